@@ -1,0 +1,103 @@
+package funcs
+
+import (
+	"reflect"
+	"strings"
+	"sync"
+
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Func is one execution function. Make one with [Define].
+type Func struct {
+	Name string
+	Doc  string
+	Out  string // the outputter that suits its result, or ""
+
+	params func() []Param
+	run    func(c *Call, args []any, kwargs *value.Map) (any, error)
+}
+
+// None is the arguments of a function that takes none.
+type None struct{}
+
+// Define declares a function whose parameters are the fields of struct A, in
+// Salt's order:
+//
+//	type getArgs struct {
+//		Key       string `arg:"key,required" help:"Path to look up."`
+//		Delimiter string `arg:"delimiter" default:":" help:"Separates the path's steps."`
+//	}
+//
+// The options after the name are required, keyword (never positional), rest
+// (a []any for *args) and kwargs (a *value.Map for **kwargs). A field is an any,
+// a string (numbers are spelt out), a bool (Python's truth), an int, a float64,
+// a *value.Map or an [Optional]. Passing None leaves a string, number or map at
+// its default. The fields of an embedded struct count as A's own.
+//
+// The result of run is converted with [value.From]. A is inspected on first
+// use, which keeps building a table cheap.
+func Define[A any](name, doc string, run func(*Call, A) (any, error)) *Func {
+	f := &Func{Name: name, Doc: doc}
+	f.params = sync.OnceValue(func() []Param { return ParamsOf(reflect.TypeFor[A]()) })
+	f.run = func(c *Call, args []any, kwargs *value.Map) (any, error) {
+		var bound A
+		if err := Bind(&bound, f.params(), args, kwargs); err != nil {
+			return nil, &ArgumentError{Func: f, Problem: err.Error()}
+		}
+		result, err := run(c, bound)
+		return value.From(result), err
+	}
+	return f
+}
+
+// Alias returns the same function under another name.
+func (f *Func) Alias(name string) *Func {
+	alias := *f
+	alias.Name, alias.Doc = name, "Another name for "+f.Name+"."
+	return &alias
+}
+
+// WithOut sets the outputter that suits f's result, and returns f.
+func (f *Func) WithOut(outputter string) *Func {
+	f.Out = outputter
+	return f
+}
+
+// Params lists the parameters. The caller must not change them.
+func (f *Func) Params() []Param { return f.params() }
+
+// Signature shows how to call f, as in "grains.get(key, default=..., delimiter=':')".
+func (f *Func) Signature() string {
+	var words []string
+	for _, p := range f.Params() {
+		words = append(words, p.String())
+	}
+	return f.Name + "(" + strings.Join(words, ", ") + ")"
+}
+
+// Help is the text that sys.doc shows.
+func (f *Func) Help() string {
+	var b strings.Builder
+	b.WriteString(f.Doc + "\n\nUsage: " + f.Signature() + "\n")
+	for i, p := range f.Params() {
+		if i == 0 {
+			b.WriteString("\n")
+		}
+		b.WriteString("    " + p.Name + ": " + p.Help + "\n")
+	}
+	return b.String()
+}
+
+// ArgumentError reports arguments that do not fit a function's parameters.
+type ArgumentError struct {
+	Func    *Func
+	Problem string
+}
+
+func (e *ArgumentError) Error() string {
+	return "Passed invalid arguments to " + e.Func.Name + ": " + e.Problem
+}
+
+// Hint shows how to call the function.
+func (e *ArgumentError) Hint() string { return "call it as " + e.Func.Signature() }
