@@ -1,0 +1,81 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+// Progress is one line of a job's stream.
+type Progress struct {
+	Targets []Target `json:"targets,omitempty"`
+	Done    bool     `json:"done,omitempty"`
+}
+
+// resumeFor is how long Watch tries to get a broken stream back.
+const resumeFor = 20 * time.Second
+
+// Watch yields each target of a job as it stands, and again whenever it
+// changes, until none is open. It carries on through a change of leader, and
+// yields a result once.
+//
+// With a patience above zero it also ends when every open target has been
+// silent for too long: away for that long, or neither begun nor away for that
+// long and ten seconds more. A job that is running is always waited for.
+func (c *Client) Watch(ctx context.Context, jid string, patience time.Duration) iter.Seq2[Target, error] {
+	path := "/jobs/" + url.PathEscape(jid) + "/watch?patience=" + strconv.FormatFloat(patience.Seconds(), 'f', -1, 64)
+	return func(yield func(Target, error) bool) {
+		w := watch{yield: yield, seen: map[string]standing{}, heard: time.Now()}
+		for {
+			err := w.follow(stream[Progress](ctx, c, path))
+			if err == nil {
+				return
+			}
+			refused := errors.As(err, new(*Error)) && !HasCode(err, CodeUnavailable) && !HasCode(err, CodeUncertain)
+			if refused || ctx.Err() != nil || time.Since(w.heard) > resumeFor {
+				yield(Target{}, err)
+				return
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(200 * time.Millisecond):
+			}
+		}
+	}
+}
+
+type standing struct {
+	state State
+	away  bool
+}
+
+type watch struct {
+	yield func(Target, error) bool
+	seen  map[string]standing
+	heard time.Time
+}
+
+// follow returns nil when the job or the caller is done.
+func (w *watch) follow(lines iter.Seq2[Progress, error]) error {
+	for line, err := range lines {
+		if err != nil {
+			return err
+		}
+		w.heard = time.Now()
+		for _, t := range line.Targets {
+			if now := (standing{t.State, t.Away}); w.seen[t.ID] != now {
+				w.seen[t.ID] = now
+				if !w.yield(t, nil) {
+					return nil
+				}
+			}
+		}
+		if line.Done {
+			return nil
+		}
+	}
+	return errors.New("the master stopped reporting on the job")
+}
