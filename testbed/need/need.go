@@ -1,0 +1,62 @@
+// Package need gives tests what they need from the machine: root, a release of
+// Salt, a program, Brine's binaries, or a network of their own.
+//
+// Where something is missing, the test is skipped with a message that names it.
+// With CI=true it fails instead, so that CI never passes by skipping.
+package need
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// Missing ends a test that lacks something: it skips, or fails in CI.
+func Missing(t testing.TB, format string, args ...any) {
+	t.Helper()
+	what := fmt.Sprintf(format, args...)
+	if os.Getenv("CI") == "true" {
+		t.Fatalf("%s needs %s", t.Name(), what)
+	}
+	t.Skipf("%s needs %s", t.Name(), what)
+}
+
+// Root needs the test to run as root.
+func Root(t testing.TB) {
+	t.Helper()
+	if os.Geteuid() != 0 {
+		Missing(t, "root; run `sudo make test`")
+	}
+}
+
+// Program returns the path of a program on PATH.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		Missing(t, "the program %s; `make test` installs it when run as root", name)
+	}
+	return path
+}
+
+// Salt returns the folder of a release's virtual environment, such as "3008",
+// whose bin/ holds python, salt-minion and the rest. The environments are in
+// $SALT_ENVS, or else in ~/.cache/salt-envs.
+func Salt(t testing.TB, release string) string {
+	t.Helper()
+	envs := os.Getenv("SALT_ENVS")
+	if envs == "" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			Missing(t, "SALT_ENVS or HOME, to find Salt %s", release)
+		}
+		envs = filepath.Join(home, ".cache", "salt-envs")
+	}
+	dir := filepath.Join(envs, release)
+	if _, err := os.Stat(filepath.Join(dir, "bin", "salt")); err != nil {
+		Missing(t, "Salt %s in %s; `make test` installs it", release, dir)
+	}
+	return dir
+}
