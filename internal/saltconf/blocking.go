@@ -1,0 +1,86 @@
+package saltconf
+
+const useFolders = "check the files out into a folder, and list that in file_roots"
+
+// blocking lists the master options that ask for what Brine lacks, with the
+// cure. Each is refused unless it has its default, which is empty or false
+// where none is given.
+var blocking = []group{
+	{
+		"Brine lacks Git, Mercurial and Subversion sources; " + useFolders,
+		`gitfs_remotes hgfs_remotes svnfs_remotes`,
+	},
+	{
+		"Brine has no reactor, scheduler or engines; remove it, and start such jobs with the salt command",
+		`reactor schedule engines`,
+	},
+	{
+		"minions cannot start jobs or runners; remove it, and share data through the mine",
+		`peer peer_run`,
+	},
+	{
+		"Brine's callers are local root and the holders of its tokens; remove it, and see brine token",
+		`publisher_acl publisher_acl_blacklist client_acl client_acl_blacklist sudo_acl external_auth eauth_acl_module`,
+	},
+	{
+		"Brine does not serve salt-api; remove it, and use the API on brine_api_port",
+		`rest_cherrypy rest_tornado rest_wsgi netapi_enable_clients netapi_allow_raw_shell`,
+	},
+	{
+		"Brine keeps every job itself and has no returners; remove it, and read jobs with brine job show --json",
+		`job_cache=true ext_job_cache master_job_cache=local_cache event_return return archive_jobs`,
+	},
+	{
+		"Brine always keeps grains and mine data, in its own store; remove it",
+		`minion_data_cache=true cache=localfs keys.cache_driver=localfs_key`,
+	},
+	{
+		"relays take the place of syndics; remove it, and run brine relay at each site",
+		`order_masters syndic_master=masterofmasters`,
+	},
+	{
+		"Brine's masters form their own cluster; remove it, and join them with brine token create master",
+		`cluster_id cluster_peers`,
+	},
+	{
+		"minions cannot upload files; remove it",
+		`file_recv`,
+	},
+	{
+		"Brine accepts keys only by salt-key or auto_accept; remove it",
+		`open_mode autosign_file autoreject_file autosign_grains_dir`,
+	},
+	{
+		"a minion may always withdraw its own key; remove it",
+		`allow_minion_key_revoke=true`,
+	},
+	{
+		"Brine reads only keys without a passphrase; decrypt the key with openssl rsa, and remove it",
+		`key_pass signing_key_pass`,
+	},
+	{
+		"Brine speaks only Salt's default protocol, version 3 over ZeroMQ; remove it here, and from the minions",
+		`transport=zeromq ssl disable_aes_with_tls minimum_auth_version=3 publish_signing_algorithm=PKCS1v15-SHA1
+			require_minion_sign_messages drop_messages_signature_fail fips_mode discovery`,
+	},
+	{
+		"Brine loads no Python on the master; remove it",
+		`master_tops external_nodes module_dirs runner_dirs outputter_dirs utils_dirs`,
+	},
+	{
+		"Brine has only the renderers jinja, yaml, json and gpg, and cannot switch them off; remove it",
+		`renderer_whitelist renderer_blacklist use_yamlloader_old`,
+	},
+	{
+		"a value that cannot be decrypted is always an error; remove it",
+		`gpg_decrypt_must_succeed=true`,
+	},
+	{
+		"Brine reaches no minion over SSH; remove it, and install a minion or brine-agent there",
+		`enable_ssh_minions`,
+	},
+	{
+		"Brine sends no presence events; remove it, and use brine status or salt-run manage.up",
+		`presence_events`,
+	},
+}

@@ -1,0 +1,174 @@
+package saltconf
+
+import (
+	"errors"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/brinemesh/brine/internal/pyre"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Master is a master's config.
+type Master struct {
+	Config
+	Paths
+
+	ID          string `opt:"id" help:"The master's name; the host's with '_master' unless set."`
+	Interface   string `opt:"interface" default:"0.0.0.0" help:"The address to listen on."`
+	IPv6        bool   `opt:"ipv6" help:"Listen on IPv6 too."`
+	PublishPort int    `opt:"publish_port" default:"4505" range:"0 65535" help:"Where minions take jobs."`
+	RetPort     int    `opt:"ret_port" default:"4506" range:"0 65535" help:"Where minions sign in and make requests."`
+
+	AutoAccept               bool          `opt:"auto_accept" default:"false" help:"Accept every new key."`
+	MaxMinions               int           `opt:"max_minions" default:"0" help:"How many minions may be signed in; 0 for any number."`
+	KeySize                  int           `opt:"keysize" default:"2048" range:"2048 16384" help:"The bits of a new key pair."`
+	SignPubMessages          bool          `opt:"sign_pub_messages" default:"true" help:"Sign jobs for the minions that check."`
+	MasterSignPubkey         bool          `opt:"master_sign_pubkey" default:"false" help:"Prove the master's key, for 'verify_master_pubkey_sign'."`
+	MasterSignKeyName        string        `opt:"master_sign_key_name" default:"master_sign" help:"The key pair in 'pki_dir' that proves it."`
+	MasterUsePubkeySignature bool          `opt:"master_use_pubkey_signature" default:"false" help:"Use a stored signature instead of that pair."`
+	MasterPubkeySignature    string        `opt:"master_pubkey_signature" default:"master_pubkey_signature" help:"The file in 'pki_dir' that holds it."`
+	RequestServerTTL         time.Duration `opt:"request_server_ttl" default:"0" help:"Refuse requests older than this many seconds; 0 for no check."`
+
+	Jobs
+	KeepJobs time.Duration `opt:"keep_jobs_seconds" default:"86400" help:"How long jobs are kept; 0 for no limit by age. 'keep_jobs' gives it in hours."`
+	MineGet  *value.Map    `opt:"mine_get" help:"Which minions may read which mine functions."`
+
+	Files
+	FileBufferSize int `opt:"file_buffer_size" default:"1048576" range:"1 67108864" help:"The bytes of a file that one reply carries."`
+	Pillar
+	States
+	Display
+
+	BrineAPIPort          int    `opt:"brine_api_port" default:"4510" range:"0 65535" help:"The HTTPS API."`
+	BrineMeshPort         int    `opt:"brine_mesh_port" default:"4508" range:"0 65535" help:"Where other masters and relays connect."`
+	BrineSite             string `opt:"brine_site" default:"local" help:"The site of this master's own relay."`
+	BrineJobBytes         int64  `opt:"brine_job_bytes" default:"2GiB" help:"The most that job history may take."`
+	BrineSpoolBytes       int64  `opt:"brine_spool_bytes" default:"1GiB" help:"The most that the relay's spool may take."`
+	BrineTemplateCommands bool   `opt:"brine_template_commands" default:"false" help:"Let templates run commands on the master."`
+}
+
+// ReadMaster reads the file master in dir, and what it includes. An empty dir
+// gives the defaults. The error lists every option that is wrong or blocking.
+func ReadMaster(dir string, settings ...Setting) (*Master, error) {
+	config, err := new(reader).read(dir, "master", settings)
+	if err != nil {
+		return nil, err
+	}
+	m := &Master{Config: config}
+	m.Opts.Set("__role", "master")
+	err = errors.Join(m.classify(), m.keepJobsInHours(), m.bind(m, "master"))
+	if err = errors.Join(err, m.checkNetwork(), m.checkFiles(), m.checkExtPillar()); err != nil {
+		return nil, err
+	}
+	if m.ID == "" {
+		m.ID = hostName() + "_master"
+		m.Opts.Set("id", m.ID)
+	}
+	m.derive(&m.Paths, &m.Pillar, "master")
+	return m, nil
+}
+
+// MinionOpts returns the options that a master hands to its minions, without
+// file_roots, whose environments only the file server knows.
+func (m *Master) MinionOpts() *value.Map {
+	opts := &value.Map{}
+	for o := range options(&States{}) {
+		opts.Set(o.name(), m.Opts.Get(o.name()))
+	}
+	opts.Delete("allow_undefined")
+	opts.Set("nodegroups", m.Nodegroups)
+	return opts
+}
+
+// keepJobsInHours lets the older option stand for keep_jobs_seconds.
+func (m *Master) keepJobsInHours() error {
+	hours := m.Opts.Get("keep_jobs")
+	if hours == nil || m.IsSet("keep_jobs_seconds") {
+		return nil
+	}
+	n, err := strconv.ParseFloat(value.Str(hours), 32)
+	if err != nil || !(n >= 0 && n < 1e9) {
+		return m.Errorf("keep_jobs", "%v", expected("a number of hours", hours))
+	}
+	m.Opts.Set("keep_jobs_seconds", int64(n*3600))
+	return nil
+}
+
+func (m *Master) checkNetwork() error {
+	var errs []error
+	m.Interface = strings.Trim(m.Interface, "[]")
+	if _, err := netip.ParseAddr(m.Interface); err != nil && strings.ContainsAny(m.Interface, ":/, ") {
+		errs = append(errs, m.Errorf("interface", "%v", expected("one address, without a port", m.Interface)))
+	}
+	if m.IPv6 && m.Interface == "0.0.0.0" {
+		m.Interface = "::"
+	}
+	users := map[int]string{}
+	for _, key := range []string{"publish_port", "ret_port", "brine_api_port", "brine_mesh_port"} {
+		port, _ := toInt(m.Opts.Get(key))
+		if other := users[port]; other != "" && port != 0 {
+			if !m.IsSet(key) {
+				key, other = other, key
+			}
+			errs = append(errs, m.Errorf(key, "port %d is also %s; change one of them", port, other))
+		}
+		users[port] = key
+	}
+	return errors.Join(errs...)
+}
+
+func (m *Master) checkFiles() error {
+	var errs []error
+	for _, backend := range m.FileserverBackend {
+		if backend != "roots" {
+			errs = append(errs, m.Errorf("fileserver_backend", "Brine lacks the backend '%s'; %s", backend, useFolders))
+		}
+	}
+	for _, pattern := range m.FileIgnoreRegex {
+		if _, err := pyre.Compile(pattern, 0); err != nil {
+			errs = append(errs, m.Errorf("file_ignore_regex", "%v", err))
+		}
+	}
+	if isURL(m.LogFile) {
+		errs = append(errs, m.Errorf("log_file", "Brine does not write to syslog; give the path of a file"))
+	}
+	return errors.Join(errs...)
+}
+
+func (m *Master) checkExtPillar() error {
+	sources := []string{"cmd_json", "cmd_yaml", "file_tree", "stack"}
+	var errs []error
+	for _, item := range m.ExtPillar {
+		entry, ok := item.(*value.Map)
+		if !ok {
+			return m.Errorf("ext_pillar", "%v", expected("items of the form '- source: settings'", item))
+		}
+		for key := range entry.All() {
+			if name := value.Str(key); !slices.Contains(sources, name) && !slices.Contains(m.ExcludeExtPillar, name) {
+				errs = append(errs, m.Errorf("ext_pillar", "Brine lacks the source '%s'; it has %s, and cmd_json can run a script of yours",
+					name, strings.Join(sources, ", ")))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// derive works out the options whose defaults depend on others.
+func (c *Config) derive(paths *Paths, pillar *Pillar, role string) {
+	if isDir(paths.LogFile) {
+		paths.LogFile = filepath.Join(paths.LogFile, role)
+		c.Opts.Set("log_file", paths.LogFile)
+	}
+	if pillar.GPGKeydir == "" && c.Dir != "" {
+		pillar.GPGKeydir = filepath.Join(c.Dir, "gpgkeys")
+		c.Opts.Set("gpg_keydir", pillar.GPGKeydir)
+	}
+	if !c.IsSet("extension_modules") {
+		c.Opts.Set("extension_modules", filepath.Join(paths.CacheDir, "extmods"))
+	}
+}
