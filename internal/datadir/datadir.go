@@ -1,0 +1,85 @@
+// Package datadir keeps a program's data folder: one process at a time, one kind
+// of program, a known format, and files that are replaced whole or not at all.
+package datadir
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Version is the newest folder format that this release reads.
+const Version = 1
+
+const (
+	lockFile   = "lock"
+	formatFile = "format"
+	formatLine = "brine %s %d\n"
+)
+
+// ErrLocked is wrapped by Open's error when another process has the folder.
+var ErrLocked = errors.New("locked by another process")
+
+// Dir is a data folder that this process has locked.
+type Dir struct {
+	// Path is the folder, as it was given to Open.
+	Path string
+	lock *os.File
+}
+
+// Open creates the folder if need be, owner-only, and locks it until Close or the
+// end of the process. kind is one word for the program, such as "master".
+func Open(path, kind string) (*Dir, error) {
+	d := &Dir{Path: path}
+	if err := d.open(kind); err != nil {
+		d.Close()
+		return nil, fmt.Errorf("data folder %s: %w", path, err)
+	}
+	return d, nil
+}
+
+func (d *Dir) open(kind string) (err error) {
+	if err := MkdirAll(d.Path); err != nil {
+		return err
+	}
+	if d.lock, err = os.OpenFile(d.Join(lockFile), os.O_CREATE|os.O_RDWR, 0o600); err != nil {
+		return err
+	}
+	if err := lock(d.lock); errors.Is(err, ErrLocked) {
+		return fmt.Errorf("%w: stop the %s that is using it, or choose another folder", err, kind)
+	} else if err != nil {
+		return fmt.Errorf("lock: %w", err)
+	}
+	text, err := os.ReadFile(d.Join(formatFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return WriteFile(d.Join(formatFile), fmt.Appendf(nil, formatLine, kind, Version), 0o600)
+	} else if err != nil {
+		return err
+	}
+	return checkFormat(string(text), kind)
+}
+
+func checkFormat(text, want string) error {
+	var kind string
+	var version int
+	_, err := fmt.Sscanf(text, formatLine, &kind, &version)
+	switch {
+	case err != nil:
+		return fmt.Errorf("its %q file was not written by Brine: choose another folder", formatFile)
+	case kind != want:
+		return fmt.Errorf("it belongs to a %s, not a %s: give each its own folder", kind, want)
+	case version > Version:
+		return fmt.Errorf("its format is version %d, and this release reads up to %d: upgrade Brine", version, Version)
+	}
+	return nil
+}
+
+// Join gives the path of something in the folder.
+func (d *Dir) Join(names ...string) string {
+	return filepath.Join(d.Path, filepath.Join(names...))
+}
+
+// Close releases the lock.
+func (d *Dir) Close() error { return d.lock.Close() }
