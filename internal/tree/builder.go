@@ -28,6 +28,7 @@ type Builder struct {
 	put     Put
 	earlier []*Tree
 	added   map[Sum]content
+	stored  map[string]bool // the blobs that need no putting; filled on first use
 
 	open   []byte // the shared pack that is being filled
 	inOpen []Sum
@@ -147,10 +148,22 @@ func (e *StoreError) Unwrap() error { return e.Err }
 
 func (b *Builder) store(ctx context.Context, data []byte) (pack, error) {
 	blob := squeeze.Compress(data)
-	if err := b.put(ctx, blob); err != nil {
-		return pack{}, &StoreError{err}
+	p := pack{Hash: HashOf(blob), Size: len(data)}
+	if b.stored == nil {
+		b.stored = map[string]bool{}
+		for _, t := range b.earlier {
+			for _, hash := range t.Blobs() {
+				b.stored[hash] = true
+			}
+		}
 	}
-	return pack{Hash: HashOf(blob), Size: len(data)}, nil
+	if !b.stored[p.Hash] {
+		if err := b.put(ctx, blob); err != nil {
+			return pack{}, &StoreError{err}
+		}
+		b.stored[p.Hash] = true
+	}
+	return p, nil
 }
 
 // Finish stores the manifest, and returns the tree, which owns envs. If an

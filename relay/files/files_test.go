@@ -56,12 +56,21 @@ func expect(t *testing.T, s *Store, from *tree.Tree, path, want string) {
 }
 
 func TestEachBlobCrossesTheLinkOnceAndLargeFilesReadAhead(t *testing.T) {
+	var masters treetest.Blobs
+	large := noise(1, 5*tree.PackSize)
+	states := masters.Build(t, map[string]string{"large": large})
+	// This also makes the process's zstd coders, which must not belong to the bubble.
+	if treetest.Contents(t, states, "base")["large"] != large {
+		t.Fatal("the tree reads back wrong")
+	}
 	synctest.Test(t, func(t *testing.T) {
-		var masters treetest.Blobs
-		large := noise(1, 5*tree.PackSize)
-		states := masters.Build(t, map[string]string{"large": large})
+		var mu sync.Mutex
+		crossings := map[string]int{}
 		s := start(t, t.TempDir(), roomy, func(ctx context.Context, hash string) ([]byte, error) {
 			time.Sleep(time.Second) // one round trip, in simulated time
+			mu.Lock()
+			defer mu.Unlock()
+			crossings[hash]++
 			return masters.Fetch(ctx, hash)
 		})
 		began := time.Now()
@@ -74,7 +83,7 @@ func TestEachBlobCrossesTheLinkOnceAndLargeFilesReadAhead(t *testing.T) {
 			t.Errorf("%d round trips, want one for the manifest and one for the packs", trips)
 		}
 		for _, hash := range states.Blobs() {
-			if n := masters.Fetches(hash); n != 1 {
+			if n := crossings[hash]; n != 1 {
 				t.Errorf("%.12s was fetched %d times", hash, n)
 			}
 		}

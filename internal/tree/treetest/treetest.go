@@ -14,11 +14,10 @@ import (
 
 // Blobs is a blob store in memory that counts its use. The zero value is ready.
 type Blobs struct {
-	mu      sync.Mutex
-	blobs   map[string][]byte
-	fetches map[string]int
-	puts    int
-	down    bool
+	mu    sync.Mutex
+	blobs map[string][]byte
+	puts  int
+	down  bool
 }
 
 // ErrDown is the error of a store that is down.
@@ -32,7 +31,7 @@ func (b *Blobs) Put(_ context.Context, blob []byte) error {
 		return ErrDown
 	}
 	if b.blobs == nil {
-		b.blobs, b.fetches = map[string][]byte{}, map[string]int{}
+		b.blobs = map[string][]byte{}
 	}
 	b.blobs[tree.HashOf(blob)] = blob
 	b.puts++
@@ -50,7 +49,6 @@ func (b *Blobs) Fetch(_ context.Context, hash string) ([]byte, error) {
 	case !ok:
 		return nil, fs.ErrNotExist
 	}
-	b.fetches[hash]++
 	return blob, nil
 }
 
@@ -66,13 +64,6 @@ func (b *Blobs) Puts() int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.puts
-}
-
-// Fetches counts the times that a blob was fetched.
-func (b *Blobs) Fetches(hash string) int {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.fetches[hash]
 }
 
 // Build stores a tree whose base environment holds files, by path.
