@@ -1,0 +1,108 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/brinemesh/brine/internal/endpoint"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Limits on events. The size is Salt's default max_event_size.
+const (
+	maxTag    = 1 << 10
+	maxEvent  = 1 << 20
+	maxEvents = 10_000 // in one request
+)
+
+// takeEvents fires what Salt's master would: for one event the whole load, and
+// for a list of them each one's data.
+func (s *server) takeEvents(ctx context.Context, q *request) (any, error) {
+	if !q.load.Has("events") {
+		return true, s.fire(ctx, q.minion, q.load.Text("tag"), q.load)
+	}
+	events, ok := value.Items(q.load.Get("events"))
+	if !ok || len(events) > maxEvents {
+		return nil, refuse("events must be a list of at most %d", maxEvents)
+	}
+	var refusal error
+	for _, item := range events {
+		event, _ := item.(*value.Map)
+		data, ok := event.Lookup("data")
+		if !ok {
+			data = event
+		}
+		// Reactors take an id in the data for the sender's.
+		if fields, ok := data.(*value.Map); ok && fields.Has("id") {
+			fields.Set("id", q.minion.id)
+		}
+		tags := []string{event.Text("tag")}
+		if pretag := q.load.Text("pretag"); pretag != "" {
+			tags = []string{pretag + "/" + tags[0], tags[0]}
+		}
+		for _, tag := range tags {
+			err := s.fire(ctx, q.minion, tag, data)
+			if errors.Is(err, endpoint.ErrRefused) {
+				refusal = err
+			} else if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return true, refusal
+}
+
+func (s *server) fire(ctx context.Context, m *minion, tag string, data any) error {
+	if !mayFire(m.id, tag) {
+		return refuse("a minion may not fire the event %.100q", tag)
+	}
+	if rest, ok := strings.CutPrefix(tag, "salt/job/"); ok {
+		jid, kind, _ := strings.Cut(rest, "/")
+		if isInternal(jid) {
+			return nil
+		}
+		if kind == "start/"+m.id { // asked for by Deliver, not by the user
+			s.site.Started(m.id, jid)
+			return nil
+		}
+	}
+	packed, err := value.Pack(data)
+	if err != nil || len(packed) > maxEvent {
+		return refuse("the event %.100q is larger than %d KiB", tag, maxEvent>>10)
+	}
+	return s.site.Event(ctx, m.id, tag, packed)
+}
+
+// mayFire reports whether a minion may use a tag. Tags of the masters are
+// closed to it, and where a tag names a minion it must name this one.
+func mayFire(id, tag string) bool {
+	if tag == "" || len(tag) > maxTag || strings.ContainsFunc(tag, unicode.IsControl) || endpoint.ValidJID(tag) {
+		return false
+	}
+	parts := strings.Split(tag, "/")
+	part := func(i int) string {
+		if i < len(parts) {
+			return parts[i]
+		}
+		return ""
+	}
+	switch part(0) + "/" + part(1) {
+	case "salt/job":
+		return slices.Contains([]string{"prog", "start", "sub"}, part(3)) && part(4) == id && !mimicsJobEvent(tag)
+	case "salt/minion", "salt/beacon", "salt/state_result", "minion/refresh":
+		return part(2) == id
+	case "salt/auth", "salt/key", "salt/run", "salt/wheel", "salt/cluster", "salt/cloud", "salt/presence",
+		"salt/batch", "salt/syndic", "salt/fileserver", "salt/stats", "salt/reactors", "salt/event":
+		return false
+	}
+	return part(0) != "brine"
+}
+
+// mimicsJobEvent reports whether a tag would match salt/job/*/ret/* or
+// salt/job/*/new, as it can since * matches slashes too.
+func mimicsJobEvent(tag string) bool {
+	return strings.Contains(tag, "/ret/") || strings.HasSuffix(tag, "/new")
+}

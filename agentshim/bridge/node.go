@@ -1,0 +1,76 @@
+package bridge
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/vmihailenco/msgpack/v5/msgpcode"
+
+	"github.com/brinemesh/brine/internal/endpoint"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+var errAway = errors.New("the minion is not connected")
+
+// node is a minion on a connection that has been proved its own.
+type node struct {
+	subscriber *subscriber
+	minion     *minion
+	since      time.Time
+	attached   atomic.Bool // false while it misses pings, and once unbound
+	unbound    chan struct{}
+	copied     atomic.Bool // it has been told to keep a result since the last sweep
+	swept      time.Time   // owned by the server's watch
+}
+
+func newNode(c *subscriber, m *minion) *node {
+	now := time.Now()
+	return &node{subscriber: c, minion: m, since: now, swept: now, unbound: make(chan struct{})}
+}
+
+// Deliver implements [endpoint.Node].
+func (n *node) Deliver(job *endpoint.Job) error {
+	options, err := job.Options.Map()
+	if err != nil {
+		return fmt.Errorf("options of job %s: %w", job.JID, err)
+	}
+	fields := n.newJob(job.JID, job.Fun, job.Args, job.User)
+	for _, name := range []string{"ret", "ret_config", "ret_kwargs", "metadata", "module_executors", "executor_opts"} {
+		if option := options.Get(name); option != nil {
+			fields.Set(name, option)
+		}
+	}
+	functions := strings.Split(job.Fun, ",")
+	if len(functions) > 1 {
+		fields.Set("fun", value.From(functions))
+	}
+	if slices.ContainsFunc(functions, worthFollowing) {
+		fields.Set("start_event", true)
+		fields.Set("ret", withCopy(fields.Text("ret")))
+		n.copied.Store(true)
+	}
+	return n.send(fields)
+}
+
+func (n *node) newJob(jid, function string, args value.Packed, user string) *value.Map {
+	if len(args) == 0 {
+		args = value.Packed{msgpcode.FixedArrayLow}
+	}
+	return value.MapOf("jid", jid, "fun", function, "arg", args,
+		"tgt", []string{n.minion.id}, "tgt_type", "list", "ret", "", "user", user)
+}
+
+func (n *node) send(job *value.Map) error {
+	s, m := n.subscriber.server, n.minion
+	if !n.attached.Load() {
+		return errAway
+	}
+	return n.subscriber.publish(job, &m.publish, s.config.SignPublishes && !m.trusting.Load())
+}
+
+// Close implements [endpoint.Node].
+func (n *node) Close() { n.subscriber.server.binder.release(n.minion) }
