@@ -15,6 +15,11 @@ const indexAbove = 8
 // key. The zero Map is empty, and so is a nil one for reading. Concurrent
 // reads are safe.
 type Map struct {
+	// Ordered marks an OrderedDict, as the yaml renderer makes. It differs from
+	// a dict only in that its keys are never sorted when it is written as YAML.
+	// Copies keep the mark; packing drops it, as in Salt.
+	Ordered bool
+
 	entries []entry
 	index   map[any]int
 }
@@ -165,7 +170,7 @@ func (m *Map) Delete(key any) (any, bool) {
 }
 
 // Clear removes every key.
-func (m *Map) Clear() { *m = Map{} }
+func (m *Map) Clear() { *m = Map{Ordered: m.Ordered} }
 
 // At returns the i-th key and its value.
 func (m *Map) At(i int) (key, value any) { return m.entries[i].key, m.entries[i].value }
@@ -202,5 +207,5 @@ func (m *Map) Clone() *Map {
 	if m == nil {
 		return &Map{}
 	}
-	return &Map{entries: slices.Clone(m.entries), index: maps.Clone(m.index)}
+	return &Map{Ordered: m.Ordered, entries: slices.Clone(m.entries), index: maps.Clone(m.index)}
 }

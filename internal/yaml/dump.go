@@ -28,8 +28,8 @@ const (
 // salt.utils.yaml.safe_dump, except for SortKeys.
 type Options struct {
 	Flow Flow
-	// SortKeys sorts each map whose keys have an order. Salt does so for plain
-	// dicts, which most data is, and not for ordered ones.
+	// SortKeys sorts each map whose keys have an order, as Salt does, unless
+	// the map is marked as Ordered.
 	SortKeys bool
 	// Indent is from 2 to 9; anything else means 2.
 	Indent int
@@ -129,7 +129,7 @@ func (r *representer) represent(v any, depth int) (*element, error) {
 
 func (r *representer) members(m *value.Map) []any {
 	var keys []any
-	if r.SortKeys {
+	if r.SortKeys && m.Len() > 1 && !m.Ordered {
 		keys, _ = m.SortedKeys()
 	}
 	members := make([]any, 0, 2*m.Len())
