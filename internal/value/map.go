@@ -52,6 +52,10 @@ func hashKey(key any) any {
 		if k == math.Trunc(k) && math.Abs(k) < 1<<63 {
 			return int64(k)
 		}
+		if k == math.Trunc(k) && !math.IsInf(k, 0) {
+			whole, _ := big.NewFloat(k).Int(nil)
+			return hashKey(Int(whole))
+		}
 	case []byte, Tuple, *big.Int:
 		return reprKey(Repr(k))
 	}

@@ -2,14 +2,19 @@ package yaml
 
 import (
 	"slices"
+	"strings"
 
 	goyaml "go.yaml.in/yaml/v4"
 
 	"github.com/brinemesh/brine/internal/value"
 )
 
+// anchorCharacters are those that libyaml allows, which are fewer than YAML 1.2's.
+const anchorCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
+
 // builder turns a syntax tree into values.
 type builder struct {
+	text    string
 	explain bool // keep outlines and traps
 	traps   []Trap
 	anchors map[*node]*built // nil while the node is being built
@@ -32,6 +37,9 @@ func (b *builder) build(n *node, depth int) (built, error) {
 	}
 	if n.Anchor == "" {
 		return b.content(n, depth)
+	}
+	if strings.Trim(n.Anchor, anchorCharacters) != "" {
+		return built{}, fail(n, "an anchor's name has only letters, digits, - and _; quote text that starts with &")
 	}
 	if done := b.anchors[n]; done != nil {
 		return *done, nil
@@ -63,6 +71,9 @@ func (b *builder) alias(n *node, depth int) (built, error) {
 }
 
 func (b *builder) content(n *node, depth int) (built, error) {
+	if err := checkBrackets(n); err != nil {
+		return built{}, err
+	}
 	tag := explicitTag(n)
 	switch {
 	case n.Kind == goyaml.ScalarNode:
@@ -82,6 +93,20 @@ func (b *builder) content(n *node, depth int) (built, error) {
 		return b.pairs(n, depth)
 	}
 	return built{}, fail(n, "could not determine a constructor for the tag '%s'", tag)
+}
+
+// checkBrackets refuses what only YAML 1.2 allows in brackets, so that the
+// argument [::1] stays text.
+func checkBrackets(n *node) error {
+	if n.Style&goyaml.FlowStyle == 0 {
+		return nil
+	}
+	for _, child := range n.Content {
+		if isPlain(child) && strings.HasPrefix(child.Value, ":") {
+			return fail(child, "text in brackets cannot start with ':'; put it in quotes")
+		}
+	}
+	return nil
 }
 
 func explicitTag(n *node) string {
@@ -198,6 +223,9 @@ func (b *builder) mapping(n *node, depth int) (built, error) {
 func (b *builder) key(n *node, depth int) (any, error) {
 	if isPlain(n) && n.Value == "=" {
 		return n.Value, nil
+	}
+	if isPlain(n) && n.Value == "" && !strings.HasSuffix(b.text[:offset(b.text, n.Line, n.Column)], "?") {
+		return nil, fail(n, "did not find expected key before ':' (did a variable render as nothing?)")
 	}
 	key, err := b.build(n, depth)
 	switch key.value.(type) {

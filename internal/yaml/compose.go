@@ -5,17 +5,61 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	goyaml "go.yaml.in/yaml/v4"
 )
 
 type node = goyaml.Node
 
+// maxRepairBytes is how much text may be parsed again after repairs.
+const maxRepairBytes = 8 << 20
+
 // compose returns the syntax tree of the only document in text, or nil.
 func compose(text string) (*node, error) {
 	if len(text) > MaxBytes {
 		return nil, &Error{1, 1, fmt.Sprintf("the document is larger than %d MiB", MaxBytes>>20)}
 	}
+	if err := checkCharacters(text); err != nil {
+		return nil, err
+	}
+	var last *Error
+	for spent := 0; ; spent += len(text) {
+		root, err := composeOnce(text)
+		bad, ok := errors.AsType[*Error](err)
+		if !ok {
+			return root, err
+		}
+		repaired, ok := repair(text, bad)
+		if !ok || spent > maxRepairBytes {
+			if last != nil && last.Line == bad.Line && last.Msg == bad.Msg {
+				bad = last // the repair was in vain, and moved the column
+			}
+			return nil, explain(bad, text)
+		}
+		text, last = repaired, bad
+	}
+}
+
+// checkCharacters finds what YAML forbids, for which the parser gives no position.
+func checkCharacters(text string) error {
+	at := Position{1, 0}
+	for i, r := range text {
+		at.Column++
+		switch {
+		case r == '\n':
+			at = Position{at.Line + 1, 0}
+		case r == utf8.RuneError && !strings.HasPrefix(text[i:], string(r)):
+			return &Error{at.Line, at.Column, fmt.Sprintf("the byte 0x%02x is not UTF-8; save the file as UTF-8", text[i])}
+		case unicode.IsControl(r) && r != '\t' && !isBreak(r), r == 0xfffe, r == 0xffff:
+			return &Error{at.Line, at.Column, fmt.Sprintf("the control character %U is not allowed; write it as %s in double quotes", r, escape(r))}
+		}
+	}
+	return nil
+}
+
+func composeOnce(text string) (*node, error) {
 	loader, err := goyaml.NewLoader(strings.NewReader(text))
 	if err != nil {
 		return nil, syntaxError(err)
@@ -44,6 +88,20 @@ func syntaxError(err error) error {
 		msg += " " + cause.ContextMsg
 	}
 	return &Error{max(cause.Mark.Line, 1), max(cause.Mark.Column, 1), msg}
+}
+
+// explain adds the cure to the errors whose cause is plain from the text.
+func explain(e *Error, text string) error {
+	rest := text[offset(text, e.Line, e.Column):]
+	switch {
+	case strings.HasPrefix(rest, "\t"):
+		e.Msg += "; indent with spaces, not tabs"
+	case strings.HasPrefix(e.Msg, "mapping values are not allowed"):
+		e.Msg += "; check the indentation, and quote text that holds ': '"
+	case strings.HasPrefix(e.Msg, "found character that cannot start"), strings.Contains(e.Msg, "while scanning an alias"):
+		e.Msg += "; quote text that starts with punctuation"
+	}
+	return e
 }
 
 func fail(n *node, format string, args ...any) error {

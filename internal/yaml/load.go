@@ -7,7 +7,8 @@
 // [Dump] writes the same bytes as PyYAML with libyaml.
 //
 // The syntax is read by go.yaml.in/yaml/v4. Scalars, tags, merge keys and the
-// emitter are our own, because no Go library treats them as Salt does.
+// emitter are our own, because no Go library treats them as Salt does. So is a
+// short cut for Load through the plainest documents, which most are.
 package yaml
 
 import (
@@ -38,13 +39,21 @@ func (e *Error) Error() string {
 }
 
 // Load returns the data of a single document, which is nil if there is none.
+// Its strings may share memory with text.
 // An alias shares the list or map of its anchor, as in Python.
 func Load(text string) (any, error) {
+	if v, ok := loadQuick(text); ok {
+		return v, nil
+	}
+	return loadFull(text)
+}
+
+func loadFull(text string) (any, error) {
 	root, err := compose(text)
 	if root == nil || err != nil {
 		return nil, err
 	}
-	var b builder
+	b := builder{text: text}
 	built, err := b.build(root, 0)
 	return built.value, err
 }
@@ -66,7 +75,7 @@ func Parse(text string) (*Document, error) {
 	if root == nil {
 		return &Document{}, nil
 	}
-	b := builder{explain: true}
+	b := builder{text: text, explain: true}
 	built, err := b.build(root, 0)
 	if err != nil {
 		return nil, err
