@@ -220,3 +220,16 @@ func convert(field, v any) (err error) {
 	}
 	return nil
 }
+
+// Words reads an argument that is a list, or text with commas between its
+// items. None has no words.
+func Words(v any) []string {
+	if _, isList := value.Items(v); isList || v == nil {
+		return value.Strings(v)
+	}
+	words := strings.Split(value.Str(v), ",")
+	for i, word := range words {
+		words[i] = strings.TrimSpace(word)
+	}
+	return words
+}

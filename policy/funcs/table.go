@@ -12,6 +12,9 @@ import (
 	"slices"
 )
 
+// SaltVersion is the release of Salt whose behaviour the functions follow.
+const SaltVersion = "3008.4"
+
 // Table holds functions by name. It never changes, so nodes may share one.
 type Table struct{ byName map[string]*Func }
 

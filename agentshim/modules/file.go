@@ -1,0 +1,202 @@
+package modules
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/brinemesh/brine/agentshim/accounts"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/policy/funcs"
+)
+
+type pathArgs struct {
+	Path string `arg:"path,required" help:"Path on this host; ~ is a home folder."`
+}
+
+type followArgs struct {
+	pathArgs
+	Follow bool `arg:"follow_symlinks" default:"true" help:"Describe what a link points to."`
+}
+
+type statsArgs struct {
+	pathArgs
+	HashType string `arg:"hash_type" help:"Also return the hash of this type, as sum."`
+	Follow   bool   `arg:"follow_symlinks" default:"true" help:"Describe what a link points to."`
+}
+
+type readlinkArgs struct {
+	pathArgs
+	Canonicalize bool `arg:"canonicalize" help:"Follow every link, to the end."`
+}
+
+type accessArgs struct {
+	pathArgs
+	Mode string `arg:"mode,required" help:"One of f (exists), r, w and x."`
+}
+
+func fileFuncs() []*funcs.Func {
+	test := func(name, doc string, is func(string) bool) *funcs.Func {
+		return funcs.Define(name, doc, func(c *funcs.Call, a pathArgs) (any, error) { return is(a.expanded(c.Ctx)), nil })
+	}
+	stat := func(key, doc string) *funcs.Func {
+		return funcs.Define("file.get_"+key, doc, func(c *funcs.Call, a followArgs) (any, error) {
+			stats, err := fileStats(c, statsArgs{pathArgs: a.pathArgs, Follow: a.Follow})
+			if err != nil {
+				return nil, err
+			}
+			return stats.(*value.Map).Get(key), nil
+		})
+	}
+	return []*funcs.Func{
+		test("file.file_exists", "Tell whether a path is a regular file.", isFile),
+		test("file.directory_exists", "Tell whether a path is a folder.", isDir),
+		test("file.is_link", "Tell whether a path is a symbolic link.", isLink),
+		test("file.is_blkdev", "Tell whether a path is a block device.", func(path string) bool { return kindAt(path) == "block" }),
+		test("file.is_chrdev", "Tell whether a path is a character device.", func(path string) bool { return kindAt(path) == "char" }),
+		test("file.is_fifo", "Tell whether a path is a named pipe.", func(path string) bool { return kindAt(path) == "pipe" }),
+		test("file.path_exists_glob", "Tell whether a pattern matches any path.", func(pattern string) bool {
+			matches, _ := filepath.Glob(pattern) // a faulty pattern matches nothing
+			return len(matches) > 0
+		}),
+		stat("user", "Return the name of a file's owner."),
+		stat("group", "Return the name of a file's group."),
+		stat("uid", "Return the number of a file's owner."),
+		stat("gid", "Return the number of a file's group."),
+		stat("mode", "Return a file's mode, in octal."),
+		funcs.Define("file.stats", "Return a file's type, size, owner, mode and times.", fileStats),
+		funcs.Define("file.readdir", "List a folder, with . and .. first.", readDir),
+		funcs.Define("file.readlink", "Return what a symbolic link points to.", readLink),
+		funcs.Define("file.access", "Tell whether this process may use a path.", access),
+	}
+}
+
+// expanded is the path with ~ or ~user replaced.
+func (a pathArgs) expanded(ctx context.Context) string {
+	first, _, _ := strings.Cut(a.Path, "/")
+	name, ok := strings.CutPrefix(first, "~")
+	if !ok {
+		return a.Path
+	}
+	home, _ := os.UserHomeDir()
+	if name != "" {
+		user, _ := accounts.DB{}.User(ctx, name)
+		home = user.Home
+	}
+	return cmp.Or(home, first) + a.Path[len(first):]
+}
+
+func (a pathArgs) absolute(ctx context.Context) (string, error) {
+	if path := a.expanded(ctx); filepath.IsAbs(path) {
+		return path, nil
+	}
+	return "", fmt.Errorf("path '%s' must be absolute", a.Path)
+}
+
+func isFile(path string) bool { return kindAt(path) == "file" }
+func isDir(path string) bool  { return kindAt(path) == "dir" }
+
+func isLink(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && kindOf(info.Mode()) == "link"
+}
+
+func kindAt(path string) string {
+	info, err := os.Stat(path)
+	if err != nil {
+		return ""
+	}
+	return kindOf(info.Mode())
+}
+
+func kindOf(mode fs.FileMode) string {
+	switch mode.Type() {
+	case fs.ModeDir:
+		return "dir"
+	case fs.ModeSymlink:
+		return "link"
+	case fs.ModeDevice:
+		return "block"
+	case fs.ModeDevice | fs.ModeCharDevice:
+		return "char"
+	case fs.ModeNamedPipe:
+		return "pipe"
+	case fs.ModeSocket:
+		return "socket"
+	}
+	return "file"
+}
+
+func fileStats(c *funcs.Call, a statsArgs) (any, error) {
+	path, err := filepath.Abs(a.expanded(c.Ctx))
+	if err != nil {
+		return nil, err
+	}
+	if real, err := filepath.EvalSymlinks(path); err == nil && a.Follow {
+		path = real
+	}
+	info, err := os.Lstat(path)
+	if err != nil {
+		return nil, fmt.Errorf("path not found: %s", a.Path)
+	}
+	stats := ownership(c.Ctx, path, info)
+	stats.Update(value.MapOf("size", info.Size(), "mode", fmt.Sprintf("%04o", permissions(info.Mode()))))
+	if a.HashType != "" {
+		sum, err := hashFile(path, a.HashType)
+		if err != nil {
+			return nil, err
+		}
+		stats.Set("sum", sum)
+	}
+	stats.Update(value.MapOf("type", kindOf(info.Mode()), "target", path))
+	return stats, nil
+}
+
+func permissions(mode fs.FileMode) uint32 {
+	bits := uint32(mode.Perm())
+	for i, special := range []fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
+		if mode&special != 0 {
+			bits |= 0o1000 << i
+		}
+	}
+	return bits
+}
+
+func readDir(c *funcs.Call, a pathArgs) (any, error) {
+	path, err := a.absolute(c.Ctx)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(path)
+	names := []string{".", ".."}
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names, err
+}
+
+func readLink(c *funcs.Call, a readlinkArgs) (any, error) {
+	path, err := a.absolute(c.Ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case !isLink(path):
+		return nil, fmt.Errorf("%s is not a symbolic link", path)
+	case a.Canonicalize:
+		return filepath.EvalSymlinks(path)
+	}
+	return os.Readlink(path)
+}
+
+func access(c *funcs.Call, a accessArgs) (any, error) {
+	bits, ok := map[string]uint32{"f": 0, "x": 1, "w": 2, "r": 4}[a.Mode]
+	if !ok {
+		return nil, fmt.Errorf("mode '%s' is none of f, r, w and x", a.Mode)
+	}
+	path, err := a.absolute(c.Ctx)
+	return err == nil && accessible(path, bits), err
+}

@@ -1,0 +1,40 @@
+package proc
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// DefaultShell is the shell for commands that name none.
+func DefaultShell() string { return cmp.Or(os.Getenv("COMSPEC"), "cmd.exe") }
+
+// ShellArgv is how shell is asked to run a command line.
+func ShellArgv(shell, line string) []string {
+	if name := strings.ToLower(shell); strings.Contains(name, "powershell") || strings.Contains(name, "pwsh") {
+		return []string{shell, "-NonInteractive", "-NoProfile", "-Command", line}
+	}
+	return []string{shell, "/c", line}
+}
+
+func isolate(cmd *exec.Cmd, c Command) error {
+	if c.As != nil || c.Umask != "" {
+		return errors.New("runas, group and umask are not supported on Windows")
+	}
+	if len(c.Argv) == 3 && c.Argv[1] == "/c" { // cmd.exe reads its line itself, unquoted
+		cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: syscall.EscapeArg(cmd.Path) + ` /s /c "` + c.Argv[2] + `"`}
+	}
+	return nil
+}
+
+func killTree(p *os.Process) {
+	if exec.Command("taskkill", "/F", "/T", "/PID", strconv.Itoa(p.Pid)).Run() != nil {
+		_ = p.Kill() // fails only if it has ended
+	}
+}
+
+func exitStatus(state *os.ProcessState) int { return state.ExitCode() }
