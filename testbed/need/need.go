@@ -6,6 +6,7 @@
 package need
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,14 +14,29 @@ import (
 	"testing"
 )
 
-// Missing ends a test that lacks something: it skips, or fails in CI.
+// Missing ends a test that lacks something: it skips, or fails in CI. A skip is
+// also noted in the file $BRINE_TEST_SKIPS, since `go test` shows none without -v.
 func Missing(t testing.TB, format string, args ...any) {
 	t.Helper()
 	what := fmt.Sprintf(format, args...)
 	if os.Getenv("CI") == "true" {
 		t.Fatalf("%s needs %s", t.Name(), what)
 	}
+	if list := os.Getenv("BRINE_TEST_SKIPS"); list != "" {
+		if err := appendLine(list, t.Name()+" needs "+what); err != nil {
+			t.Fatal(err)
+		}
+	}
 	t.Skipf("%s needs %s", t.Name(), what)
+}
+
+func appendLine(path, line string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(file, line)
+	return errors.Join(err, file.Close())
 }
 
 // Root needs the test to run as root.

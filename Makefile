@@ -1,0 +1,33 @@
+TOOLS := .cache/tools/bin
+FUZZTIME ?= 10s
+
+.PHONY: build test lint fuzz clean
+
+# Static programs in bin/.
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
+
+# Every test. One that needs root and lacks it is skipped, and named at the end.
+test:
+	.ci/install tests
+	.ci/test
+
+lint:
+	.ci/install linters
+	go vet ./...
+	$(TOOLS)/golangci-lint run ./...
+	shellcheck .ci/* $$(git ls-files '*.sh')
+	$(TOOLS)/ruff check --no-cache $$(git ls-files '*.py')
+	$(TOOLS)/ruff format --no-cache --check $$(git ls-files '*.py')
+	for file in $$(git ls-files '*.py'); do \
+		$(TOOLS)/mypy --strict --ignore-missing-imports --cache-dir .cache/mypy $$file || exit; \
+	done
+
+# Each fuzz target in turn, for FUZZTIME.
+fuzz:
+	git grep -oE '^func Fuzz\w+' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) ./$$(dirname $$file) || exit; \
+	done
+
+clean:
+	rm -rf bin .cache
