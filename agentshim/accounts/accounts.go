@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/brinemesh/brine/agentshim/proc"
+	"github.com/brinemesh/brine/internal/proc"
 )
 
 // User is a line of /etc/passwd.

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/brinemesh/brine/agentshim/proc"
+	"github.com/brinemesh/brine/internal/proc"
 )
 
 func (h *host) kernel(ctx context.Context) {

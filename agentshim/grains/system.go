@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/agentshim/accounts"
-	"github.com/brinemesh/brine/agentshim/proc"
+	"github.com/brinemesh/brine/internal/proc"
 	"github.com/brinemesh/brine/internal/value"
 )
 

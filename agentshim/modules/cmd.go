@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/brinemesh/brine/agentshim/proc"
+	"github.com/brinemesh/brine/internal/proc"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 )

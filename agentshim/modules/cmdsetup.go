@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/agentshim/accounts"
-	"github.com/brinemesh/brine/agentshim/proc"
 	"github.com/brinemesh/brine/internal/glob"
+	"github.com/brinemesh/brine/internal/proc"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 )

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/agentshim/proc"
 	"github.com/brinemesh/brine/internal/glob"
+	"github.com/brinemesh/brine/internal/proc"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/agentshim/proc"
+	"github.com/brinemesh/brine/internal/proc"
 	"github.com/brinemesh/brine/policy/funcs"
 )
 
