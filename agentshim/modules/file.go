@@ -136,8 +136,8 @@ func fileStats(c *funcs.Call, a statsArgs) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if real, err := filepath.EvalSymlinks(path); err == nil && a.Follow {
-		path = real
+	if target, err := filepath.EvalSymlinks(path); err == nil && a.Follow {
+		path = target
 	}
 	info, err := os.Lstat(path)
 	if err != nil {

@@ -1,6 +1,7 @@
 package funcs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -11,16 +12,6 @@ import (
 // MaxCallDepth bounds functions that call each other, as templates that render
 // themselves do.
 const MaxCallDepth = 64
-
-// Files is the source of salt:// files. Paths are relative and use slashes.
-type Files interface {
-	// Envs lists the environments, in the order configured.
-	Envs(ctx context.Context) ([]string, error)
-	// List gives every file of an environment, sorted. An unknown one has none.
-	List(ctx context.Context, env string) ([]string, error)
-	// Read gives a file's bytes, or an error that wraps fs.ErrNotExist.
-	Read(ctx context.Context, env, path string) ([]byte, error)
-}
 
 // Mine answers mine.get with a map from node id to data.
 type Mine interface {
@@ -48,12 +39,10 @@ type Node struct {
 // Copy returns a node with grains, pillar and options of its own.
 func (n *Node) Copy() *Node {
 	own := *n
-	for _, m := range []**value.Map{&own.Grains, &own.Pillar, &own.Opts} {
-		if *m == nil {
-			*m = &value.Map{}
-		}
-		*m = value.Copy(*m).(*value.Map)
-	}
+	// One copy of all three keeps opts['grains'] the same map as the grains.
+	all := value.Tuple{cmp.Or(n.Grains, &value.Map{}), cmp.Or(n.Pillar, &value.Map{}), cmp.Or(n.Opts, &value.Map{})}
+	all = value.Copy(all).(value.Tuple)
+	own.Grains, own.Pillar, own.Opts = all[0].(*value.Map), all[1].(*value.Map), all[2].(*value.Map)
 	return &own
 }
 

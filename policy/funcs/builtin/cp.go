@@ -1,0 +1,116 @@
+package builtin
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/digest"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/policy/funcs"
+)
+
+var errNoFiles = errors.New("no state tree can be read from here")
+
+type saltenvArgs struct {
+	Saltenv string `arg:"saltenv" help:"Environment to look in; the configured one, else base, unless given."`
+}
+
+type listMasterArgs struct {
+	saltenvArgs
+	Prefix string `arg:"prefix" help:"List only paths that start with this."`
+}
+
+type sourceArgs struct {
+	Path string `arg:"path,required" help:"A salt:// address or, on a host, a path."`
+	saltenvArgs
+}
+
+func (a saltenvArgs) env(c *funcs.Call) string {
+	return cmp.Or(a.Saltenv, c.Opts.Text("saltenv"), "base")
+}
+
+func cpFuncs() []*funcs.Func {
+	list := func(name, doc string, derive func([]string) []string) *funcs.Func {
+		return funcs.Define(name, doc, func(c *funcs.Call, a listMasterArgs) (any, error) {
+			files, err := listFiles(c, a.env(c))
+			prefix := strings.Trim(a.Prefix, "/")
+			return slices.DeleteFunc(derive(files), func(p string) bool { return !strings.HasPrefix(p, prefix) }), err
+		})
+	}
+	return []*funcs.Func{
+		list("cp.list_master", "List the files of the state tree.", slices.Clone),
+		list("cp.list_master_dirs", "List the folders of the state tree that hold files.", folders),
+		funcs.Define("cp.list_states", "List the SLS of the state tree.", func(c *funcs.Call, a saltenvArgs) (any, error) {
+			files, err := listFiles(c, a.env(c))
+			return funcs.StateNames(files), err
+		}),
+		funcs.Define("cp.envs", "List the environments.", func(c *funcs.Call, _ funcs.None) (any, error) {
+			if c.Files == nil {
+				return nil, errNoFiles
+			}
+			envs, err := c.Files.Envs(c.Ctx)
+			return slices.Sorted(slices.Values(envs)), err
+		}),
+		funcs.Define("cp.get_file_str", "Return a file's text, or False if there is no such file.", func(c *funcs.Call, a sourceArgs) (any, error) {
+			text, err := readSource(c, a.Path, a.env(c))
+			if errors.Is(err, fs.ErrNotExist) {
+				return false, nil
+			}
+			return strings.ReplaceAll(string(text), "\r\n", "\n"), err
+		}),
+		funcs.Define("cp.hash_file", "Return a file's hash and its type, or '' if there is no such file.", hashSource),
+	}
+}
+
+func listFiles(c *funcs.Call, env string) ([]string, error) {
+	if c.Files == nil {
+		return nil, errNoFiles
+	}
+	return c.Files.List(c.Ctx, env)
+}
+
+// folders lists, in order, the folders that lead to files.
+func folders(files []string) []string {
+	seen := map[string]bool{}
+	for _, file := range files {
+		for dir := path.Dir(file); dir != "." && !seen[dir]; dir = path.Dir(dir) {
+			seen[dir] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(seen))
+}
+
+// readSource reads from the state tree or, where there is one, the node's disk.
+func readSource(c *funcs.Call, source, env string) ([]byte, error) {
+	if name, ok := strings.CutPrefix(source, "salt://"); ok {
+		if c.Files == nil {
+			return nil, errNoFiles
+		}
+		name, named, _ := strings.Cut(name, "?saltenv=")
+		if name = path.Clean(strings.TrimLeft(name, "/")); !fs.ValidPath(name) {
+			return nil, fs.ErrNotExist
+		}
+		return c.Files.Read(c.Ctx, cmp.Or(named, env), name)
+	}
+	return nil, fmt.Errorf("source '%s' cannot be read from here; use a salt:// address", source)
+}
+
+func hashSource(c *funcs.Call, a sourceArgs) (any, error) {
+	data, err := readSource(c, a.Path, a.env(c))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	kind := cmp.Or(c.Opts.Text("hash_type"), "sha256")
+	sum, err := digest.Hex(kind, bytes.NewReader(data))
+	return value.MapOf("hash_type", kind, "hsum", sum), err
+}

@@ -1,0 +1,71 @@
+package builtin
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/glob"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/policy/funcs"
+)
+
+type selectArgs struct {
+	Patterns []any `arg:"args,rest" help:"Modules, functions or globs; all unless given."`
+}
+
+func sysFuncs() []*funcs.Func {
+	describe := func(name, doc string, about func(*funcs.Func) any) *funcs.Func {
+		return funcs.Define(name, doc, func(c *funcs.Call, a selectArgs) (any, error) {
+			all := &value.Map{}
+			for _, name := range a.selected(c) {
+				f, _ := c.Table.Lookup(name)
+				all.Set(name, about(f))
+			}
+			return all, nil
+		})
+	}
+	return []*funcs.Func{
+		describe("sys.doc", "Return the documentation of functions.", func(f *funcs.Func) any { return f.Help() }),
+		describe("sys.argspec", "Return the parameters of functions.", argspec),
+		funcs.Define("sys.list_functions", "List the functions that the node has.", func(c *funcs.Call, a selectArgs) (any, error) {
+			return a.selected(c), nil
+		}),
+		funcs.Define("sys.list_modules", "List the modules that the node has.", func(c *funcs.Call, a selectArgs) (any, error) {
+			names := a.selected(c)
+			for i, name := range names {
+				names[i], _, _ = strings.Cut(name, ".")
+			}
+			return slices.Compact(names), nil
+		}),
+	}
+}
+
+func (a selectArgs) selected(c *funcs.Call) []string {
+	patterns := value.Strings(value.Tuple(a.Patterns))
+	return slices.DeleteFunc(c.Table.Names(), func(name string) bool {
+		return patterns != nil && !slices.ContainsFunc(patterns, func(p string) bool {
+			return p == "" || glob.Match(p, name) || strings.HasPrefix(name, strings.TrimSuffix(p, ".")+".")
+		})
+	})
+}
+
+func argspec(f *funcs.Func) any {
+	spec := value.MapOf("args", nil, "defaults", nil, "varargs", nil, "kwargs", nil)
+	add := func(key string, item any) {
+		items, _ := value.Items(spec.Get(key))
+		spec.Set(key, value.NewList(append(items, item)...))
+	}
+	for _, p := range f.Params() {
+		switch p.Kind {
+		case funcs.Rest:
+			spec.Set("varargs", true)
+		case funcs.Kwargs:
+			spec.Set("kwargs", true)
+		default:
+			if add("args", p.Name); !p.Required {
+				add("defaults", p.Default)
+			}
+		}
+	}
+	return spec
+}
