@@ -14,6 +14,13 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    errcheck:
+      exclude-functions:
+        # These fail only on a closed connection, which the next read or write reports.
+        - (net.Conn).SetDeadline
+        - (net.Conn).SetReadDeadline
+        - (net.Conn).SetWriteDeadline
+        - (*math/rand/v2.ChaCha8).Read # never fails
     gocognit:
       min-complexity: 30
     nolintlint:

@@ -141,7 +141,7 @@ func (w *muxWire) Read(p []byte) (int, error) {
 // Close bypasses TLS, whose farewell could wait for a peer that is gone.
 func (w *muxWire) Close() error {
 	w.carrier.cancel(errors.New("the stream multiplexer failed"))
-	return w.carrier.meter.Close()
+	return w.carrier.Close()
 }
 
 func (m *muxCarrier) received() uint64         { return m.bytes.Load() }

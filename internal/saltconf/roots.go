@@ -8,7 +8,7 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
-// AnyEnv, as an environment's name, serves every environment that has no roots
+// AnyEnv names the environment that serves every other which has no roots
 // of its own. In one of its folders it stands for that environment's name.
 const AnyEnv = "__env__"
 

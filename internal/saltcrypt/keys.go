@@ -8,7 +8,7 @@ import (
 	_ "crypto/md5" // the hashes that Salt's hash_type may name
 	"crypto/rand"
 	"crypto/rsa"
-	_ "crypto/sha1"
+	_ "crypto/sha1" // likewise
 	_ "crypto/sha256"
 	_ "crypto/sha512"
 	"crypto/x509"

@@ -140,7 +140,7 @@ func taggedScalar(tag, s string) (any, error) {
 		}
 		return data, nil
 	}
-	return nil, fmt.Errorf("could not determine a constructor for the tag '%s'; quote text that starts with !", tag)
+	return nil, fmt.Errorf("could not determine a constructor for the tag '%s'; quote text that starts with '!'", tag)
 }
 
 func parseBool(s string) (any, error) {

@@ -23,7 +23,7 @@ import (
 	"time"
 )
 
-// ValuesHeader, set to "msgpack", asks for values in the Packed fields.
+// ValuesHeader asks for values in the Packed fields, when set to "msgpack".
 const ValuesHeader = "Brine-Values"
 
 const connectTimeout = 5 * time.Second

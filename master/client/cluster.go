@@ -96,7 +96,7 @@ type Event struct {
 	PackedData []byte          `json:"data_msgpack,omitempty"`
 }
 
-// Latest, as a cursor, skips every event that is stored so far.
+// Latest is the cursor that skips every event that is stored so far.
 const Latest = -1
 
 // Events yields the events after a cursor; 0 starts at the oldest one kept.

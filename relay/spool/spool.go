@@ -98,7 +98,7 @@ func (s *Spool) load() (err error) {
 		return s.damaged(err)
 	}
 	s.releasePages()
-	found := false
+	var found bool
 	switch s.head, found = headTable.Get(s, "head"); {
 	case !found && s.usage.bytes > 0:
 		return s.damaged(errors.New("its head record is missing"))

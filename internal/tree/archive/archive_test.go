@@ -64,7 +64,9 @@ func tarOf(headers ...tar.Header) []byte {
 	var stream bytes.Buffer
 	w := tar.NewWriter(&stream)
 	for _, h := range headers {
-		w.WriteHeader(&h)
+		if err := w.WriteHeader(&h); err != nil {
+			panic(err)
+		}
 	}
 	w.Close()
 	return stream.Bytes()

@@ -151,15 +151,15 @@ func TestNoEditIsMissed(t *testing.T) {
 	s := newSite(t, Config{Envs: base("current")}, files{"v0/a": "000", "v0/d/e/b": "000", "far/hard": "000", "far/soft": "000", "far/dir/c": "000"})
 	s.must(os.Symlink("v0", "current"), os.Link("far/hard", "v0/hard"), os.Symlink("../far/soft", "v0/soft"), os.Symlink("../far/dir", "v0/dir"))
 	want := files{"a": "000", "d/e/b": "000", "hard": "000", "soft": "000", "dir/c": "000"}
-	real := files{"a": "v0/a", "d/e/b": "v0/d/e/b", "hard": "far/hard", "soft": "far/soft", "dir/c": "far/dir/c"}
+	onDisk := files{"a": "v0/a", "d/e/b": "v0/d/e/b", "hard": "far/hard", "soft": "far/soft", "dir/c": "far/dir/c"}
 	names, random := slices.Sorted(maps.Keys(want)), rand.New(rand.NewPCG(3, 4))
 	for i := range 200 {
 		s.expect("base", want)
 		name := names[random.IntN(len(names))]
-		info, err := os.Stat(real[name])
+		info, err := os.Stat(onDisk[name])
 		want[name] = fmt.Sprintf("%03d", i)
-		s.write(files{real[name]: want[name]})
-		s.must(err, os.Chtimes(real[name], info.ModTime(), info.ModTime()))
+		s.write(files{onDisk[name]: want[name]})
+		s.must(err, os.Chtimes(onDisk[name], info.ModTime(), info.ModTime()))
 	}
 	s.write(files{"v1/a": "new"})
 	s.must(os.Symlink("v1", "next"), os.Rename("next", "current"))
@@ -239,7 +239,10 @@ func TestAFileThatChangesWhileReadStaysTrueToItsHash(t *testing.T) {
 			case <-stop:
 				return
 			default:
-				os.WriteFile("r/a", []byte(strings.Repeat(fmt.Sprint(i%10), tree.PackSize+i%2)), 0o644)
+				if err := os.WriteFile("r/a", []byte(strings.Repeat(fmt.Sprint(i%10), tree.PackSize+i%2)), 0o644); err != nil {
+					t.Error(err)
+					return
+				}
 			}
 		}
 	})
