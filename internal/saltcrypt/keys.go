@@ -146,3 +146,13 @@ func digest(hash crypto.Hash, data []byte) []byte {
 	h.Write(data)
 	return h.Sum(nil)
 }
+
+// Same reports whether two texts hold one public key.
+func Same(a, b string) bool {
+	if a == b {
+		return true
+	}
+	first, err := Canonical(a)
+	second, _ := Canonical(b) // an error gives "", which is no key
+	return err == nil && first == second
+}

@@ -46,7 +46,9 @@ type Relay struct {
 	RoundTripMS float64   `json:"round_trip_ms,omitempty"`
 	Backlog     int       `json:"backlog"` // records in its spool that the masters lack
 	SpoolBytes  int64     `json:"spool_bytes"`
-	Shed        int64     `json:"shed,omitempty"` // events dropped because the spool was filling
+	Shed        int64     `json:"shed,omitempty"`     // events dropped because the spool was filling
+	Trouble     string    `json:"trouble,omitempty"`  // why it takes no new jobs
+	Revision    string    `json:"revision,omitempty"` // the one whose files and pillar it holds
 	LastContact time.Time `json:"last_contact,omitzero"`
 }
 

@@ -85,6 +85,8 @@ type Target struct {
 	Site    string    `json:"site"`
 	State   State     `json:"state"`
 	Updated time.Time `json:"updated"`
+	// Reason says why it ended without a result, where the state does not.
+	Reason string `json:"reason,omitempty"`
 	// Away is set on a target without a result while its node is out of reach,
 	// and LastSeen then says when it last was in reach, if ever.
 	Away     bool      `json:"away,omitempty"`

@@ -1,0 +1,165 @@
+// Package relay serves one site's nodes on the masters' behalf. It wires the
+// packages below it together: start at [Open], and then [Relay.Run].
+package relay
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/brinemesh/brine/internal/endpoint"
+	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/internal/wake"
+	"github.com/brinemesh/brine/relay/clock"
+	"github.com/brinemesh/brine/relay/dispatch"
+	"github.com/brinemesh/brine/relay/files"
+	"github.com/brinemesh/brine/relay/roster"
+	"github.com/brinemesh/brine/relay/services"
+	"github.com/brinemesh/brine/relay/spool"
+	"github.com/brinemesh/brine/relay/uplink"
+)
+
+// DefaultFileBytes bounds the relay's copy of the state trees unless it is configured otherwise.
+const DefaultFileBytes = 4 << 30
+
+const (
+	clockTable = spool.Table[clock.Record]("clock")
+	saveEvery  = 5 * time.Second // the time and who is present
+)
+
+// Host serves nodes until ctx ends. It is started again when the site's secrets change.
+type Host func(ctx context.Context, site endpoint.Site, secrets endpoint.Secrets) error
+
+// Config describes a relay.
+type Config struct {
+	// Dir is a folder that the caller has locked.
+	Dir                   string
+	SpoolBytes, FileBytes int64
+	// Connect finds a way to a master. It is called again when that way fails.
+	Connect func(context.Context) (uplink.Route, error)
+	// Embedded is set when that master runs in the same process.
+	Embedded bool
+	Host     Host
+	// Wall is the local wall clock; time.Now unless set.
+	Wall func() time.Time
+	Log  *slog.Logger
+}
+
+// Relay is an open relay.
+type Relay struct {
+	host     Host
+	trees    *files.Store
+	services *services.Services
+}
+
+// Open reads the relay's folder. Call Run or Close next.
+func Open(config Config) (_ *Relay, err error) {
+	if config.Wall == nil {
+		config.Wall = time.Now
+	}
+	parts := services.Config{Embedded: config.Embedded, Log: config.Log}
+	if parts.Spool, err = spool.Open(config.Dir, config.SpoolBytes, config.Log); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			parts.Spool.Close()
+		}
+	}()
+	record, _ := clockTable.Get(parts.Spool, "clock")
+	parts.Clock = clock.New(config.Wall, record)
+	parts.Roster = roster.Load(parts.Spool, parts.Clock, record.Last)
+	if parts.Dispatcher, err = dispatch.Load(parts.Spool, parts.Roster, parts.Clock, config.Log); err != nil {
+		return nil, err
+	}
+	parts.Uplink = uplink.New(uplink.Config{
+		Connect: config.Connect, Spool: parts.Spool, Clock: parts.Clock, Roster: parts.Roster, Dispatcher: parts.Dispatcher, Log: config.Log,
+	})
+	trees, err := openTrees(config, parts.Uplink)
+	if err != nil {
+		return nil, err
+	}
+	parts.Trees = trees
+	return &Relay{host: config.Host, trees: trees, services: services.Load(parts)}, nil
+}
+
+func openTrees(config Config, up *uplink.Uplink) (*files.Store, error) {
+	dir := filepath.Join(config.Dir, "files")
+	if config.Embedded {
+		dir = ""
+	}
+	if config.FileBytes == 0 {
+		config.FileBytes = DefaultFileBytes
+	}
+	return files.New(dir, config.FileBytes, func(ctx context.Context, hash string) (data []byte, err error) {
+		err = up.Call(ctx, sitewire.BlobCall, hash, &data)
+		return data, err
+	})
+}
+
+// Close closes a relay that is not going to run.
+func (r *Relay) Close() error {
+	r.trees.Close()
+	return r.services.Spool.Close()
+}
+
+// Linked reports whether a master is connected.
+func (r *Relay) Linked() bool { return r.services.Uplink.Up() }
+
+// Health reports on the spool.
+func (r *Relay) Health() sitewire.Health { return r.services.Spool.Health() }
+
+// Run serves until ctx ends or the relay cannot go on, and then closes it.
+func (r *Relay) Run(ctx context.Context) error {
+	s := r.services
+	group, running := errgroup.WithContext(ctx)
+	for _, loop := range []func(context.Context) error{s.Spool.Run, s.Dispatcher.Run, s.Run, r.serveNodes, r.keepRecords} {
+		group.Go(func() error { return loop(running) })
+	}
+	group.Go(func() error { return s.Uplink.Run(running, s) })
+	err := group.Wait()
+	if ctx.Err() != nil {
+		err = nil
+	}
+	return errors.Join(err, r.Close())
+}
+
+// serveNodes runs the host once the site's secrets are known, and anew when they change.
+func (r *Relay) serveNodes(ctx context.Context) error {
+	secrets, err := r.services.NextSecrets(ctx, endpoint.Secrets{})
+	for err == nil {
+		current := secrets
+		serving, stop := context.WithCancel(ctx)
+		ended := make(chan error, 1)
+		go func() {
+			defer stop()
+			ended <- r.host(serving, r.services, current)
+		}()
+		secrets, err = r.services.NextSecrets(serving, current)
+		stop()
+		if cause := <-ended; cause != nil && !errors.Is(cause, context.Canceled) {
+			err = cause
+		}
+	}
+	return err
+}
+
+// keepRecords saves what a restart should remember, but need not know exactly.
+func (r *Relay) keepRecords(ctx context.Context) error {
+	s := r.services
+	for wake.Sleep(ctx, saveEvery) {
+		var change spool.Change
+		if record, trusted := s.Clock.Record(); trusted {
+			clockTable.Put(&change, "clock", record)
+		}
+		s.Roster.Save(&change)
+		if err := s.Spool.Commit(&change).Wait(ctx); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,109 @@
+package services
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/brinemesh/brine/internal/endpoint"
+	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/relay/spool"
+	"github.com/brinemesh/brine/relay/uplink"
+)
+
+const holdRetry = 5 * time.Second
+
+const revisionTable = spool.Table[revisions]("revisions")
+
+type revisions struct {
+	Newest sitewire.Revision `cbor:"1,keyasint"`
+	Held   sitewire.Revision `cbor:"2,keyasint"` // its files and each node's pillar are on disk
+}
+
+func (s *Services) knownRevisions() revisions {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.revisions
+}
+
+func (s *Services) updateRevisions(update func(*revisions)) spool.Receipt {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	update(&s.revisions)
+	s.changed.Fire()
+	var change spool.Change
+	revisionTable.Put(&change, "site", s.revisions)
+	return s.Spool.Commit(&change)
+}
+
+// SetRevision takes the newest revision from a master.
+func (s *Services) SetRevision(newest sitewire.Revision) {
+	s.updateRevisions(func(r *revisions) { r.Newest = newest })
+}
+
+// Holding is the revision that the site could serve if it were cut off.
+func (s *Services) Holding() string { return s.knownRevisions().Held.ID }
+
+// Files implements [endpoint.Site].
+func (s *Services) Files(ctx context.Context, id string) (endpoint.Files, error) {
+	revision, pinned := s.Dispatcher.Pinned(id)
+	if !pinned {
+		var err error
+		if revision, err = s.unpinned(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return s.Trees.Open(ctx, revision.States)
+}
+
+func (s *Services) unpinned(ctx context.Context) (sitewire.Revision, error) {
+	known := s.knownRevisions()
+	var err error
+	if known.Newest.Live || known.Newest.ID == "" {
+		err = s.Uplink.Call(ctx, sitewire.RevisionCall, nil, &known.Newest)
+	}
+	if known.Held.ID != "" && (errors.Is(err, uplink.ErrDown) || !s.Uplink.Up()) {
+		return known.Held, nil
+	}
+	return known.Newest, err
+}
+
+// holdRevisions fetches each new revision's files, and the pillar that goes with it.
+func (s *Services) holdRevisions(ctx context.Context) {
+	for {
+		changed, relinked := s.changed.Next(), s.Uplink.Changed.Next()
+		var retry <-chan time.Time
+		if known := s.knownRevisions(); known.Newest != known.Held && s.Uplink.Up() {
+			if err := s.hold(ctx, known); err != nil && ctx.Err() == nil {
+				s.Log.Warn("cannot fetch the newest revision; the one before stays in use while cut off", "error", err)
+				retry = time.After(holdRetry)
+			}
+		}
+		select {
+		case <-changed:
+		case <-relinked:
+		case <-retry:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *Services) hold(ctx context.Context, known revisions) error {
+	if !s.Embedded {
+		if err := s.Trees.Hold(ctx, known.Newest.States); err != nil {
+			return err
+		}
+		if known.Newest.Pillar != known.Held.Pillar {
+			if err := s.refreshPillars(ctx, known.Newest.ID); err != nil {
+				return err
+			}
+		}
+		// Whoever hears that the revision is held may count on the disk.
+		if err := s.Spool.Commit(&spool.Change{}).Wait(ctx); err != nil {
+			return err
+		}
+	}
+	defer s.Uplink.Announce()
+	return s.updateRevisions(func(r *revisions) { r.Held = known.Newest }).Wait(ctx)
+}
