@@ -17,7 +17,7 @@ def main(expression: str, modules: list[str]) -> None:
         scope["x"] = eval(line, scope)
         try:
             answer = {"Repr": repr(eval(code, scope))}
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 (any exception is an answer)
             answer = {"Error": f"{type(error).__name__}: {error}"}
         print(json.dumps(answer))
 
