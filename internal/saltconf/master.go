@@ -50,6 +50,8 @@ type Master struct {
 	BrineJobBytes         int64  `opt:"brine_job_bytes" default:"2GiB" help:"The most that job history may take."`
 	BrineSpoolBytes       int64  `opt:"brine_spool_bytes" default:"1GiB" help:"The most that the relay's spool may take."`
 	BrineTemplateCommands bool   `opt:"brine_template_commands" default:"false" help:"Let templates run commands on the master."`
+
+	BrinePillarTimeout time.Duration `opt:"brine_pillar_timeout" default:"50" help:"The seconds that one node's pillar may take to render. Minions give up after 60."`
 }
 
 // ReadMaster reads the file master in dir, and what it includes. An empty dir
@@ -62,7 +64,7 @@ func ReadMaster(dir string, settings ...Setting) (*Master, error) {
 	m := &Master{Config: config}
 	m.Opts.Set("__role", "master")
 	err = errors.Join(m.classify(), m.keepJobsInHours(), m.bind(m, "master"))
-	if err = errors.Join(err, m.checkNetwork(), m.checkFiles(), m.checkExtPillar()); err != nil {
+	if err = errors.Join(err, m.checkNetwork(), m.checkFiles(), m.checkExtPillar(), m.checkMineGet()); err != nil {
 		return nil, err
 	}
 	if m.ID == "" {
@@ -141,7 +143,7 @@ func (m *Master) checkFiles() error {
 }
 
 func (m *Master) checkExtPillar() error {
-	sources := []string{"cmd_json", "cmd_yaml", "file_tree", "stack"}
+	sources := []string{"cmd_json", "cmd_yaml", "extra_minion_data_in_pillar", "file_tree", "gpg", "nodegroups", "stack"}
 	var errs []error
 	for _, item := range m.ExtPillar {
 		entry, ok := item.(*value.Map)
@@ -152,6 +154,21 @@ func (m *Master) checkExtPillar() error {
 			if name := value.Str(key); !slices.Contains(sources, name) && !slices.Contains(m.ExcludeExtPillar, name) {
 				errs = append(errs, m.Errorf("ext_pillar", "Brine lacks the source '%s'; it has %s, and cmd_json can run a script of yours",
 					name, strings.Join(sources, ", ")))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (m *Master) checkMineGet() error {
+	var errs []error
+	for ids, functions := range m.MineGet.All() {
+		if _, ok := value.Items(functions); !ok {
+			errs = append(errs, m.Errorf("mine_get", "%v", expected("a list of functions for "+value.Repr(ids), functions)))
+		}
+		for _, pattern := range append(value.Strings(functions), value.Str(ids)) {
+			if _, err := pyre.Compile(pattern, 0); err != nil {
+				errs = append(errs, m.Errorf("mine_get", "it takes regular expressions, not globs: %v", err))
 			}
 		}
 	}

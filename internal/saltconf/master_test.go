@@ -141,6 +141,8 @@ func TestBadConfigNamesFileLineAndKey(t *testing.T) {
 		"file_ignore_regex: ['(']":           "file_ignore_regex: ",
 		"fileserver_backend: [roots, gitfs]": "lacks the backend 'gitfs'",
 		"ext_pillar: [{vault: x}]":           "lacks the source 'vault'",
+		"mine_get: {'*': [a]}":               "mine_get: it takes regular expressions",
+		"mine_get: {web: a}":                 "mine_get: expected a list of functions for 'web'",
 		"ext_pillar: [cmd_json]":             "ext_pillar: expected items",
 		"brine_job_bytes: lots":              "brine_job_bytes: expected a size",
 		"brine_api_prot: 1":                  "did you mean 'brine_api_port'?",

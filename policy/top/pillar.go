@@ -43,13 +43,13 @@ func LoadPillar(src Source, envs []string) (p *Pillar, errs []error) {
 	for _, env := range envs {
 		main, includes, err := load(src, env, "")
 		if err != nil {
-			errs = append(errs, &RenderError{Err: err})
+			errs = append(errs, renderError("Primary Top file", err))
 		}
 		files := []*value.Map{main}
 		for _, sls := range unique(includes...) {
 			file, _, err := load(src, env, sls)
 			if err != nil {
-				errs = append(errs, &RenderError{sls, err})
+				errs = append(errs, renderError("Top file "+sls, err))
 			}
 			files = append(files, file)
 		}
@@ -65,23 +65,9 @@ func LoadPillar(src Source, envs []string) (p *Pillar, errs []error) {
 	return p, errs
 }
 
-// RenderError reports a pillar top file that could not be rendered.
-type RenderError struct {
-	SLS string // the included file, or "" for the main one
-	Err error
+func renderError(file string, err error) error {
+	return fmt.Errorf("Rendering %s failed, render error:\n%w", file, err) //nolint:staticcheck // Salt's wording
 }
-
-// Summary is the error without its cause, which may quote the file.
-func (e *RenderError) Summary() string {
-	if e.SLS == "" {
-		return "Rendering Primary Top file failed"
-	}
-	return fmt.Sprintf("Rendering Top file %s failed", e.SLS)
-}
-
-func (e *RenderError) Error() string { return e.Summary() + ", render error:\n" + e.Err.Error() }
-
-func (e *RenderError) Unwrap() error { return e.Err }
 
 func (p *Pillar) add(file *value.Map) error {
 	const prefix = "Error encountered while rendering pillar top file"
