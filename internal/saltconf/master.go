@@ -75,6 +75,19 @@ func ReadMaster(dir string, settings ...Setting) (*Master, error) {
 	return m, nil
 }
 
+// MasterOf makes a config again from the Opts of one that [ReadMaster] gave,
+// perhaps on another host. It owns opts.
+func MasterOf(opts *value.Map) (*Master, error) {
+	m := &Master{Config: Config{Opts: opts}}
+	return m, m.bind(m, "master")
+}
+
+// SetPillarRoots replaces pillar_roots, in Opts too.
+func (m *Master) SetPillarRoots(roots Roots) {
+	m.PillarRoots = roots
+	m.Opts.Set("pillar_roots", roots.value())
+}
+
 // MinionOpts returns the options that a master hands to its minions, without
 // file_roots, whose environments only the file server knows.
 func (m *Master) MinionOpts() *value.Map {

@@ -14,6 +14,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -158,6 +159,9 @@ func (t *Tree) ReadFile(ctx context.Context, env, name string) ([]byte, error) {
 	}
 	return whole, nil
 }
+
+// Sums lists the contents that the tree holds, in no order.
+func (t *Tree) Sums() []Sum { return slices.Collect(maps.Keys(t.contents)) }
 
 // Packs lists, in order, the packs that hold files of up to maxFileSize bytes.
 func (t *Tree) Packs(maxFileSize int64) []string {

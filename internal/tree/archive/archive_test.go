@@ -35,7 +35,7 @@ func TestAFolderArrivesAsItIs(t *testing.T) {
 		os.Mkdir(at("web"), 0o755), os.Mkdir(at("empty"), 0o755), os.Mkdir(at(".git"), 0o755),
 		os.WriteFile(at("web/run.sh"), []byte("echo"), 0o700), os.WriteFile(at(".git/config"), []byte("token"), 0o600),
 		os.Symlink("web", at("alias")), os.Symlink("..", at("web/up")), os.Symlink("alias/run.sh", at("run")), os.Symlink("nowhere", at("dangling")),
-		Write(&stream, map[string]string{States: dir}))
+		Write(&stream, map[string]Folder{States: {Dir: dir}}))
 	if err != nil {
 		t.Fatal(err)
 	}

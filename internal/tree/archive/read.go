@@ -9,6 +9,7 @@ import (
 	"archive/tar"
 	"bufio"
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -23,6 +24,10 @@ import (
 
 // MaxBytes is the most that the files of one archive may hold, unpacked.
 const MaxBytes = 4 << 30
+
+// sumRecord is the PAX record of an empty entry that stands for a content which
+// the reader has already: its SHA-256, in hex.
+const sumRecord = "BRINE.sha256"
 
 // ErrInvalid marks an archive that is refused for what it holds.
 var ErrInvalid = errors.New("bad archive")
@@ -134,6 +139,13 @@ func (a *reader) add(ctx context.Context, header *tar.Header, body io.Reader) er
 }
 
 func (a *reader) store(ctx context.Context, builder *tree.Builder, header *tar.Header, body io.Reader) (tree.Sum, error) {
+	if text, named := header.PAXRecords[sumRecord]; named {
+		sum, err := hex.DecodeString(text)
+		if err != nil || len(sum) != len(tree.Sum{}) || header.Size != 0 || !builder.Has(tree.Sum(sum)) {
+			return tree.Sum{}, invalid("%.200q names a content that the master does not have, or no longer: send it again", header.Name)
+		}
+		return tree.Sum(sum), nil
+	}
 	if header.Size > MaxBytes-a.bytes {
 		return tree.Sum{}, invalid("%.200q takes it over the limit of %d GiB", header.Name, MaxBytes>>30)
 	}

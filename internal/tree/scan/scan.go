@@ -8,6 +8,7 @@ package scan
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -33,7 +34,9 @@ type Env struct {
 
 // Config says what to scan. Its zero options are Salt's defaults.
 type Config struct {
-	Envs    []Env
+	Envs []Env
+	// Folders are shell patterns. Each match is one more environment, named by its path.
+	Folders []string
 	Options value.Packed // for the tree
 	// Ignore, if set, is asked about each path twice: relative to its root, and whole.
 	Ignore func(path string) bool
@@ -67,6 +70,9 @@ func (s *Scanner) Close() { s.watch.close() }
 // and is named in a warning.
 func (s *Scanner) Scan(ctx context.Context, previous *tree.Tree) (t *tree.Tree, warnings []string, err error) {
 	envs := expand(s.config.Envs)
+	for _, folder := range globRoots(s.config.Folders) {
+		envs = append(envs, Env{Name: filepath.ToSlash(folder), Roots: []string{folder}})
+	}
 	if quiet := s.watch.drain(); quiet && s.last.stillHolds(previous, envs) {
 		return previous, s.last.warnings, nil
 	}
