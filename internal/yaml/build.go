@@ -124,7 +124,9 @@ func (b *builder) scalar(n *node, tag string) (any, error) {
 	switch {
 	case tag != "":
 		v, err = taggedScalar(tag, n.Value)
-	case isPlain(n):
+	case n.Tag == "!" && isPlain(n) && n.Value == "":
+		v = ""
+	case n.Tag == "!" || isPlain(n): // after a lone !, libyaml takes even quoted text as plain
 		v, err = plainScalar(n.Value)
 		if b.explain && err == nil {
 			b.noteTrap(n, v)
