@@ -62,3 +62,13 @@ func MkdirAll(path string) error {
 	}
 	return SyncDir(parent)
 }
+
+// RemovePartial deletes what interrupted writes have left in a folder. No write may be under way there.
+func RemovePartial(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if partial, _ := filepath.Match(TempPattern, entry.Name()); partial {
+			os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
+}

@@ -18,3 +18,10 @@ func lock(f *os.File) error {
 
 // SyncDir does nothing on Windows, which cannot sync a folder.
 func SyncDir(string) error { return nil }
+
+// Free gives the bytes left on the disk that holds path. ok is false if the disk does not say.
+func Free(path string) (bytes uint64, ok bool) {
+	name, err := windows.UTF16PtrFromString(path)
+	ok = err == nil && windows.GetDiskFreeSpaceEx(name, &bytes, nil, nil) == nil
+	return bytes, ok
+}

@@ -24,3 +24,12 @@ func SyncDir(path string) error {
 	}
 	return errors.Join(dir.Sync(), dir.Close())
 }
+
+// Free gives the bytes left on the disk that holds path. ok is false if the disk does not say.
+func Free(path string) (bytes uint64, ok bool) {
+	var fs syscall.Statfs_t
+	if syscall.Statfs(path, &fs) != nil || fs.Blocks == 0 {
+		return 0, false
+	}
+	return fs.Bavail * uint64(fs.Bsize), true
+}
