@@ -42,6 +42,8 @@ type Job struct {
 	JID string `json:"jid"`
 	Selector
 	Call
+	Options json.RawMessage `json:"options,omitempty"` // as in the request
+
 	User     string    `json:"user"`
 	Origin   string    `json:"origin"` // "api", "runner", or "node" for a run that a node began
 	Revision string    `json:"revision,omitempty"`
@@ -55,6 +57,14 @@ type Job struct {
 	Cancelling bool              `json:"cancelling,omitempty"`
 	Counts     map[State]int     `json:"counts"`
 	Targets    map[string]Target `json:"targets,omitempty"` // not in lists
+}
+
+// Size is the number of the job's targets.
+func (j Job) Size() (n int) {
+	for _, count := range j.Counts {
+		n += count
+	}
+	return n
 }
 
 // State is where one target of a job stands.
@@ -141,6 +151,13 @@ func (c *Client) Preview(ctx context.Context, selector Selector) (Preview, error
 	return call[Preview](ctx, c, http.MethodPost, "/targets", selector)
 }
 
+// RunnerRequest asks for a runner.
+type RunnerRequest struct {
+	Call
+	// TimeoutSeconds is how long the runner's jobs wait for a silent node, if not the config's timeout.
+	TimeoutSeconds int `json:"timeout_seconds,omitempty"`
+}
+
 // RunnerResult is what a runner gave.
 type RunnerResult struct {
 	Return       json.RawMessage `json:"return,omitempty"`
@@ -150,6 +167,6 @@ type RunnerResult struct {
 }
 
 // Run calls a runner on the masters, as salt-run does.
-func (c *Client) Run(ctx context.Context, runner Call) (RunnerResult, error) {
-	return call[RunnerResult](ctx, c, http.MethodPost, "/runners", runner)
+func (c *Client) Run(ctx context.Context, request RunnerRequest) (RunnerResult, error) {
+	return call[RunnerResult](ctx, c, http.MethodPost, "/runners", request)
 }

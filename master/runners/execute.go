@@ -1,0 +1,145 @@
+package runners
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/brinemesh/brine/internal/saltargs"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/policy/funcs"
+)
+
+type executeArgs struct {
+	Target     any        `arg:"tgt,required" help:"The nodes to run on."`
+	Function   string     `arg:"fun,required" help:"The function to run."`
+	Args       any        `arg:"arg" help:"A list of its arguments."`
+	Timeout    float64    `arg:"timeout" help:"Seconds to wait for a silent node."`
+	TargetType string     `arg:"tgt_type" default:"glob" help:"How the target is read."`
+	Kwargs     *value.Map `arg:"kwarg,keyword" help:"A dict of its keyword arguments."`
+}
+
+type surveyArgs struct {
+	Target     any        `arg:"tgt,required" help:"The nodes to ask."`
+	Function   string     `arg:"fun,required" help:"The function to run."`
+	Args       []any      `arg:"args,rest" help:"Its arguments."`
+	TargetType string     `arg:"tgt_type" default:"compound" help:"How the target is read."`
+	Sort       string     `arg:"survey_sort" default:"down" help:"With up, the smallest pool comes first."`
+	Kwargs     *value.Map `arg:"kwargs,kwargs" help:"Its keyword arguments."`
+}
+
+func (r *Runners) executeFuncs() []*funcs.Func {
+	return []*funcs.Func{
+		funcs.Define("salt.execute", "Run a function on nodes and return their results; False for a node that gave none.", r.execute),
+		funcs.Define("survey.hash", "Run a function on nodes and pool those that gave the same result.", r.survey),
+	}
+}
+
+func (r *Runners) execute(c *funcs.Call, a executeArgs) (any, error) {
+	args, isList := value.Items(a.Args)
+	if !isList && a.Args != nil {
+		return nil, invalidf("arg must be a list, as in arg='[%s]'", value.Str(a.Args))
+	}
+	return r.results(c.Ctx, selector(a.Target, a.TargetType), a.Function, saltargs.Join(args, a.Kwargs), seconds(c, a.Timeout, "timeout"))
+}
+
+func (r *Runners) survey(c *funcs.Call, a surveyArgs) (any, error) {
+	results, err := r.results(c.Ctx, selector(a.Target, a.TargetType), a.Function, saltargs.Join(a.Args, a.Kwargs), seconds(c, 0, "timeout"))
+	if err != nil {
+		return nil, err
+	}
+	var texts []string
+	pools := map[string][]any{}
+	for id, result := range results.All() {
+		text := value.Str(result)
+		if pools[text] == nil {
+			texts = append(texts, text)
+		}
+		pools[text] = append(pools[text], id)
+	}
+	slices.SortStableFunc(texts, func(x, y string) int {
+		if a.Sort == "up" {
+			x, y = y, x
+		}
+		return cmp.Compare(len(pools[y]), len(pools[x]))
+	})
+	report := make([]any, len(texts))
+	for i, text := range texts {
+		report[i] = value.MapOf("pool", pools[text], "result", text)
+	}
+	return report, nil
+}
+
+// results runs a job and returns each target's result, by id, or False for one without.
+func (r *Runners) results(ctx context.Context, on client.Selector, function string, args []any, patience time.Duration) (*value.Map, error) {
+	packed, err := value.Pack(value.NewList(args...))
+	if err != nil {
+		return nil, err
+	}
+	job, err := r.master.Submit(ctx, client.JobRequest{Selector: on, Call: client.Call{Fun: function, PackedArgs: packed}})
+	if err != nil {
+		return nil, err
+	}
+	results := map[string]any{}
+	for t, err := range r.master.Watch(ctx, job.JID, patience) {
+		if err != nil {
+			return nil, err
+		}
+		if results[t.ID] = false; t.State.Returned() {
+			results[t.ID] = returned(t)
+		}
+	}
+	byID := value.NewMap(len(results))
+	for _, id := range slices.Sorted(maps.Keys(results)) {
+		byID.Set(id, results[id])
+	}
+	return byID, nil
+}
+
+// askAll is [Runners.results] for the whole fleet, which may be empty.
+func (r *Runners) askAll(c *funcs.Call, function string) (*value.Map, error) {
+	results, err := r.results(c.Ctx, client.Selector{Target: "*"}, function, nil, seconds(c, 0, "timeout"))
+	if client.HasCode(err, client.CodeNoMatch) {
+		return nil, nil
+	}
+	return results, err
+}
+
+// returned never fails, so that one node's odd result cannot hide the others'.
+func returned(t client.Target) any {
+	data, err := value.Packed(t.PackedReturn).Unpack()
+	if err != nil {
+		return "The minion's return cannot be read: " + err.Error()
+	}
+	return data
+}
+
+// selector reads Salt's tgt, which for a list may be data or text.
+func selector(target any, kind string) client.Selector {
+	switch words, isList := value.Items(target); {
+	case kind == "list":
+		target = strings.Join(funcs.Words(target), ",")
+	case isList && kind == "compound":
+		target = strings.Join(value.Strings(value.Tuple(words)), " ")
+	}
+	return client.Selector{Target: value.Str(target), TargetType: kind}
+}
+
+// seconds is the given time if it is above zero, and else the config's option.
+func seconds(c *funcs.Call, given float64, option string) time.Duration {
+	const fallback, longest = 5, 365 * 24 * 60 * 60
+	configured, _ := c.Opts.Get(option).(float64)
+	if whole, ok := c.Opts.Get(option).(int64); ok {
+		configured = float64(whole)
+	}
+	for _, n := range []float64{given, configured} {
+		if n > 0 {
+			return time.Duration(min(n, longest) * float64(time.Second))
+		}
+	}
+	return fallback * time.Second
+}

@@ -1,0 +1,127 @@
+// Package runners holds the functions that salt-run calls on a master. Start
+// at [New]. Runners act only through a [Master], so their jobs pass the same
+// gate as any other, in the name of the caller that the context carries.
+package runners
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"net/http"
+	"time"
+
+	"github.com/brinemesh/brine/internal/saltargs"
+	"github.com/brinemesh/brine/internal/suggest"
+	"github.com/brinemesh/brine/internal/tree"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/policy/funcs"
+)
+
+// Master is what runners need of a master. Methods that [client.Client] also
+// has mean the same, with values in the Packed fields and refusals as [*client.Error].
+type Master interface {
+	Submit(ctx context.Context, request client.JobRequest) (client.Job, error)
+	Watch(ctx context.Context, jid string, patience time.Duration) iter.Seq2[client.Target, error]
+	Job(ctx context.Context, jid string) (client.Job, error)
+	Jobs(ctx context.Context, query client.JobQuery) ([]client.Job, error)
+	Preview(ctx context.Context, selector client.Selector) (client.Preview, error)
+	Nodes(ctx context.Context) ([]client.Node, error)
+	Keys(ctx context.Context) (client.Keys, error)
+	ChangeKeys(ctx context.Context, change client.KeyChange) ([]client.Key, error)
+	Status(ctx context.Context) (client.Status, error)
+
+	// Files rescans the file server's sources and returns what it now serves.
+	Files(ctx context.Context) (*tree.Tree, error)
+	// Fire adds an event to the log.
+	Fire(ctx context.Context, tag string, data value.Packed) error
+}
+
+// Runners is a table of runners. It is safe for concurrent use.
+type Runners struct {
+	master Master
+	opts   *value.Map
+	table  *funcs.Table
+}
+
+// New returns the built-in runners, and any more. opts is the master's config.
+func New(master Master, opts *value.Map, more ...[]*funcs.Func) *Runners {
+	r := &Runners{master: master, opts: opts}
+	r.table = funcs.NewTable(r.jobFuncs(), r.manageFuncs(), r.fileFuncs(), r.syncFuncs(), r.executeFuncs(), r.smallFuncs()).With(more...)
+	return r
+}
+
+// Run calls the runner that a request names with its PackedArgs, and fills
+// the result's PackedReturn. An unknown runner or a wrong argument is a [*client.Error].
+func (r *Runners) Run(ctx context.Context, request client.RunnerRequest) (client.RunnerResult, error) {
+	f, ok := r.table.Lookup(request.Fun)
+	if !ok {
+		return client.RunnerResult{}, r.unknown(request.Fun)
+	}
+	list, err := unpackList(request.PackedArgs)
+	if err != nil {
+		return client.RunnerResult{}, invalidf("the arguments of %s cannot be read: %v", f.Name, err)
+	}
+	call := r.newCall(ctx)
+	if request.TimeoutSeconds > 0 {
+		call.Opts.Set("timeout", int64(request.TimeoutSeconds))
+	}
+	args, kwargs := saltargs.Split(list)
+	data, err := call.Invoke(f.Name, args, kwargs)
+	if wrong := (*funcs.ArgumentError)(nil); errors.As(err, &wrong) {
+		err = invalidf("%v; %s", wrong, wrong.Hint())
+	}
+	if err != nil {
+		return client.RunnerResult{}, err
+	}
+	result := client.RunnerResult{Out: f.Out, Retcode: call.Retcode()}
+	if m, _ := data.(*value.Map); m.Len() == 2 && m.Has("data") && m.Text("outputter") != "" {
+		data, result.Out = m.Get("data"), m.Text("outputter")
+	}
+	result.PackedReturn, err = value.Pack(data)
+	return result, err
+}
+
+// Call calls a runner for other code, such as a template's saltutil.runner.
+func (r *Runners) Call(ctx context.Context, name string, args []any, kwargs *value.Map) (any, error) {
+	if _, ok := r.table.Lookup(name); !ok {
+		return nil, r.unknown(name)
+	}
+	return r.newCall(ctx).Invoke(name, args, kwargs)
+}
+
+func (r *Runners) newCall(ctx context.Context) *funcs.Call {
+	node := funcs.Node{ID: r.opts.Text("id"), Opts: r.opts, Table: r.table}
+	return node.Copy().NewCall(ctx)
+}
+
+// shownAs is Salt's way for a runner to choose the outputter of its result.
+func shownAs(outputter string, data any) any {
+	if outputter == "" {
+		return data
+	}
+	return value.MapOf("outputter", outputter, "data", data)
+}
+
+func (r *Runners) unknown(name string) error {
+	hint := suggest.Hint(name, r.table.Names())
+	if hint == "" {
+		hint = "; `salt-run -d` lists the runners"
+	}
+	return &client.Error{Status: http.StatusNotFound, Code: client.CodeNotFound, Message: "'" + name + "' is not available" + hint}
+}
+
+func invalidf(format string, args ...any) error {
+	return &client.Error{Status: http.StatusBadRequest, Code: client.CodeInvalid, Message: fmt.Sprintf(format, args...)}
+}
+
+// unpackList reads an argument list, which may be absent.
+func unpackList(packed value.Packed) ([]any, error) {
+	data, err := packed.Unpack()
+	list, isList := value.Items(data)
+	if err == nil && !isList && data != nil {
+		err = fmt.Errorf("they are a %s, not a list", value.TypeName(data))
+	}
+	return list, err
+}
