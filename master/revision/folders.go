@@ -1,0 +1,85 @@
+package revision
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/glob"
+	"github.com/brinemesh/brine/internal/pyre"
+	"github.com/brinemesh/brine/internal/saltconf"
+	"github.com/brinemesh/brine/internal/tree"
+	"github.com/brinemesh/brine/internal/tree/scan"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// folders scans what a Salt config names.
+type folders struct {
+	trees          *tree.Cache
+	states, pillar *scan.Scanner
+}
+
+func (s *Store) newFolders(pillarFolders []string) (*folders, error) {
+	states := scan.Config{NoFollow: !s.conf.FileserverFollowSymlinks, UnlistLinks: s.conf.FileserverIgnoreSymlinks}
+	for _, root := range s.conf.FileRoots {
+		states.Envs = append(states.Envs, scan.Env{Name: root.Env, Roots: root.Dirs})
+	}
+	var err error
+	if states.Ignore, err = ignored(s.conf.Files); err != nil {
+		return nil, err
+	}
+	pillar := scan.Config{Folders: pillarFolders, Ignore: inGit}
+	if pillar.Options, err = value.Pack(s.conf.Opts); err != nil {
+		return nil, fmt.Errorf("record the master's options: %w", err)
+	}
+	return &folders{trees: s.trees, states: scan.New(states, s.trees, s.put), pillar: scan.New(pillar, s.trees, s.put)}, nil
+}
+
+func inGit(path string) bool { return strings.Contains("/"+path+"/", "/.git/") }
+
+// ignored returns the test of file_ignore_glob and file_ignore_regex, or nil if neither is set.
+func ignored(conf saltconf.Files) (func(path string) bool, error) {
+	if len(conf.FileIgnoreGlob)+len(conf.FileIgnoreRegex) == 0 {
+		return nil, nil
+	}
+	expressions := make([]*pyre.Regexp, len(conf.FileIgnoreRegex))
+	for i, pattern := range conf.FileIgnoreRegex {
+		var err error
+		if expressions[i], err = pyre.Compile(pattern, 0); err != nil {
+			return nil, fmt.Errorf("file_ignore_regex: %w", err)
+		}
+	}
+	return func(path string) bool {
+		return slices.ContainsFunc(conf.FileIgnoreGlob, func(pattern string) bool { return glob.Match(pattern, path) }) ||
+			slices.ContainsFunc(expressions, func(re *pyre.Regexp) bool {
+				match, err := re.Search(path)
+				return match != nil || err != nil // in doubt, a file stays private
+			})
+	}, nil
+}
+
+// scan brings a source up to date with the folders.
+func (f *folders) scan(ctx context.Context, source *Source) (warnings []string, err error) {
+	for scanner, hash := range map[*scan.Scanner]*string{f.states: &source.States, f.pillar: &source.Pillar} {
+		previous, err := f.trees.Open(ctx, *hash)
+		if err != nil {
+			// Its blobs are lost, and the folders are the only way to mend that.
+			if previous, err = f.trees.Open(ctx, ""); err != nil {
+				return nil, err
+			}
+		}
+		scanned, problems, err := scanner.Scan(ctx, previous)
+		if err != nil {
+			return nil, err
+		}
+		*hash, warnings = scanned.Hash(), append(warnings, problems...)
+	}
+	slices.Sort(warnings)
+	return warnings, nil
+}
+
+func (f *folders) close() {
+	f.states.Close()
+	f.pillar.Close()
+}
