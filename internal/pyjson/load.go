@@ -41,6 +41,15 @@ func Load(text string) (any, error) {
 	return v, nil
 }
 
+// LoadFirst reads the first of several values, and returns the text after it.
+func LoadFirst(text string) (v any, rest string, err error) {
+	r := reader{text: text}
+	if v, err = r.value(0); err != nil {
+		return nil, text, err
+	}
+	return v, text[r.pos:], nil
+}
+
 type reader struct {
 	text string
 	pos  int

@@ -57,22 +57,31 @@ func Program(t testing.TB, name string) string {
 	return path
 }
 
-// Salt returns the folder of a release's virtual environment, such as "3008",
-// whose bin/ holds python, salt-minion and the rest. The environments are in
-// $SALT_ENVS, or else in ~/.cache/salt-envs.
+// Salt returns [SaltEnv] for a release.
 func Salt(t testing.TB, release string) string {
 	t.Helper()
+	dir, err := SaltEnv(release)
+	if err != nil {
+		Missing(t, "Salt: %v", err)
+	}
+	return dir
+}
+
+// SaltEnv returns the folder of a release's virtual environment, such as "3008",
+// whose bin/ holds python, salt-minion and the rest. The environments are in
+// $SALT_ENVS, or else in ~/.cache/salt-envs.
+func SaltEnv(release string) (string, error) {
 	envs := os.Getenv("SALT_ENVS")
 	if envs == "" {
 		home, err := os.UserHomeDir()
 		if err != nil {
-			Missing(t, "SALT_ENVS or HOME, to find Salt %s", release)
+			return "", fmt.Errorf("set SALT_ENVS, since %w", err)
 		}
 		envs = filepath.Join(home, ".cache", "salt-envs")
 	}
 	dir := filepath.Join(envs, release)
 	if _, err := os.Stat(filepath.Join(dir, "bin", "salt")); err != nil {
-		Missing(t, "Salt %s in %s; `make test` installs it", release, dir)
+		return "", fmt.Errorf("release %s is not in %s; `make test` installs it", release, dir)
 	}
-	return dir
+	return filepath.Abs(dir)
 }
