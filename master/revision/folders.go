@@ -6,9 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/glob"
-	"github.com/brinemesh/brine/internal/pyre"
-	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/tree"
 	"github.com/brinemesh/brine/internal/tree/scan"
 	"github.com/brinemesh/brine/internal/value"
@@ -26,7 +23,7 @@ func (s *Store) newFolders(pillarFolders []string) (*folders, error) {
 		states.Envs = append(states.Envs, scan.Env{Name: root.Env, Roots: root.Dirs})
 	}
 	var err error
-	if states.Ignore, err = ignored(s.conf.Files); err != nil {
+	if states.Ignore, err = s.conf.Ignored(); err != nil {
 		return nil, err
 	}
 	pillar := scan.Config{Folders: pillarFolders, Ignore: inGit}
@@ -37,27 +34,6 @@ func (s *Store) newFolders(pillarFolders []string) (*folders, error) {
 }
 
 func inGit(path string) bool { return strings.Contains("/"+path+"/", "/.git/") }
-
-// ignored returns the test of file_ignore_glob and file_ignore_regex, or nil if neither is set.
-func ignored(conf saltconf.Files) (func(path string) bool, error) {
-	if len(conf.FileIgnoreGlob)+len(conf.FileIgnoreRegex) == 0 {
-		return nil, nil
-	}
-	expressions := make([]*pyre.Regexp, len(conf.FileIgnoreRegex))
-	for i, pattern := range conf.FileIgnoreRegex {
-		var err error
-		if expressions[i], err = pyre.Compile(pattern, 0); err != nil {
-			return nil, fmt.Errorf("file_ignore_regex: %w", err)
-		}
-	}
-	return func(path string) bool {
-		return slices.ContainsFunc(conf.FileIgnoreGlob, func(pattern string) bool { return glob.Match(pattern, path) }) ||
-			slices.ContainsFunc(expressions, func(re *pyre.Regexp) bool {
-				match, err := re.Search(path)
-				return match != nil || err != nil // in doubt, a file stays private
-			})
-	}, nil
-}
 
 // scan brings a source up to date with the folders.
 func (f *folders) scan(ctx context.Context, source *Source) (warnings []string, err error) {
