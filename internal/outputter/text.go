@@ -29,6 +29,10 @@ func plainData(data any) any {
 			if strings.ContainsFunc(leaf, unicode.IsControl) {
 				return Plain(leaf)
 			}
+		case []byte:
+			if utf8.Valid(leaf) {
+				return []byte(Plain(string(leaf)))
+			}
 		case value.Ext:
 			return Plain(leaf.String())
 		}
