@@ -5,6 +5,12 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
+
+	"github.com/brinemesh/brine/cmd/internal/operate"
+	"github.com/brinemesh/brine/cmd/internal/salt"
+	"github.com/brinemesh/brine/cmd/internal/saltcp"
+	"github.com/brinemesh/brine/cmd/internal/saltkey"
+	"github.com/brinemesh/brine/cmd/internal/saltrun"
 )
 
 // tool is one of Salt's programs.
@@ -14,12 +20,22 @@ type tool struct {
 }
 
 var tools = []tool{
+	{"salt", "Run a function on nodes", salt.Main},
+	{"salt-key", "List, accept, reject and delete the keys of nodes", saltkey.Main},
+	{"salt-run", "Call a runner on the masters", saltrun.Main},
+	{"salt-cp", "Copy files to nodes", saltcp.Main},
 	{"salt-api", "", refuseSaltAPI},
 }
 
 // commands makes Brine's own commands.
 func commands() []*cobra.Command {
 	return []*cobra.Command{
+		operate.Status(),
+		operate.Nodes(),
+		operate.Job(),
+		operate.Events(),
+		operate.Token(),
+		operate.CA(),
 		versionCommand(),
 	}
 }

@@ -87,6 +87,9 @@ func (p *Parser) Refuse(names, cure string) {
 	p.options[len(p.options)-1].refused = true
 }
 
+// Has reports whether an option with this spelling is declared.
+func (p *Parser) Has(name string) bool { return p.exact(name) != nil }
+
 // Given reports whether the option with this spelling was on the command line.
 func (p *Parser) Given(name string) bool {
 	o := p.exact(name)

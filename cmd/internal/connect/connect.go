@@ -1,0 +1,107 @@
+// Package connect finds the master that a command talks to: the one that
+// BRINE_URL names, or else the one whose socket Salt's config folder leads to.
+package connect
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/brinemesh/brine/cmd/internal/optparse"
+	"github.com/brinemesh/brine/internal/saltconf"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/client"
+)
+
+// ConfigDirHelp describes the option that names Salt's config folder.
+const ConfigDirHelp = "Salt's config folder (default: $SALT_CONFIG_DIR, or /etc/salt). BRINE_URL names another master."
+
+// Master is a client, with the settings of Salt's config.
+type Master struct {
+	*client.Client
+	URL  string
+	Opts *value.Map
+}
+
+// Open reads the config in dir, or in the default folder if dir is empty. A
+// default folder that is missing stands for Salt's defaults. Nothing is dialled
+// yet. Values will come packed, and so exact.
+func Open(dir string) (*Master, error) { return open(dir, true) }
+
+// OpenJSON is [Open] for a caller that wants values as JSON, not packed.
+func OpenJSON(dir string) (*Master, error) { return open(dir, false) }
+
+func open(dir string, packed bool) (*Master, error) {
+	config := client.FromEnv()
+	if _, err := os.Stat(dir); dir != "" && err != nil {
+		return nil, fmt.Errorf("read the config folder: %w", err)
+	}
+	salt, err := saltconf.ReadClient(cmp.Or(dir, os.Getenv("SALT_CONFIG_DIR"), "/etc/salt"))
+	if err != nil {
+		return nil, err
+	}
+	config.URL = cmp.Or(config.URL, "unix:"+filepath.Join(salt.SockDir, "api.sock"))
+	config.Msgpack = packed
+	if user := os.Getenv("SUDO_USER"); user != "" {
+		config.User = "sudo_" + user
+	}
+	c, err := client.New(config)
+	return &Master{Client: c, URL: config.URL, Opts: salt.Opts}, err
+}
+
+// Patience is how long to wait for a silent node: seconds if that is above
+// zero, and else the config's timeout.
+func (m *Master) Patience(seconds int) time.Duration {
+	configured, _ := m.Opts.Get("timeout").(int64)
+	return time.Duration(cmp.Or(int64(seconds), max(configured, 0), 5)) * time.Second
+}
+
+// Flags are the options that all of Salt's tools for a master share.
+type Flags struct {
+	tool, dir, saltfile string
+	debug               bool
+}
+
+// Declare adds the options to p. It takes -l only if the tool has not.
+func (f *Flags) Declare(p *optparse.Parser) {
+	f.tool = p.Name
+	p.Section("Connection")
+	p.String(&f.dir, "-c --config-dir DIR", ConfigDirHelp)
+	p.String(&f.saltfile, "--saltfile FILE", "Take config_dir from this file (default: ./Saltfile or ~/.salt/Saltfile).")
+	names := "-l --log-level LEVEL"
+	if p.Has("-l") {
+		names = "--log-level LEVEL"
+	}
+	p.Func(names, "At debug and below, say on standard error which master is called.", func(level string) error {
+		switch level {
+		case "all", "garbage", "trace", "debug":
+			f.debug = true
+		case "profile", "info", "warning", "error", "critical", "quiet":
+		default:
+			return fmt.Errorf("invalid choice: '%s'", level)
+		}
+		return nil
+	})
+	p.Refuse("--log-file --log-file-level VALUE", "the tools keep no log; redirect standard error instead")
+	p.Refuse("--hard-crash", "errors are always reported in full")
+	const tokens = "set BRINE_TOKEN to a token from `brine token create admin`"
+	p.Refuse("-a --auth --eauth --external-auth --username --password VALUE", tokens)
+	p.Refuse("-T --make-token", tokens)
+}
+
+// Open is [Open] with the folder that the options name.
+func (f *Flags) Open(stderr io.Writer) (*Master, error) {
+	dir, err := saltfileDir(f.saltfile, f.tool)
+	if err != nil {
+		return nil, err
+	}
+	m, err := Open(cmp.Or(f.dir, dir))
+	if err == nil && f.debug {
+		slog.New(slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: slog.LevelDebug})).Debug("calling a master", "url", m.URL)
+	}
+	return m, err
+}

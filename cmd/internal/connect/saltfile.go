@@ -1,0 +1,61 @@
+package connect
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/brinemesh/brine/internal/textfile"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/yaml"
+)
+
+// saltfileDir returns the config folder that a Saltfile gives a tool, if any.
+// Without a name, it looks where Salt does.
+func saltfileDir(name, tool string) (string, error) {
+	if name = cmp.Or(name, os.Getenv("SALT_SALTFILE"), findSaltfile()); name == "" {
+		return "", nil
+	}
+	data, err := readYAML(name)
+	if err != nil {
+		return "", fmt.Errorf("read the Saltfile %s: %w", name, err)
+	}
+	options := data.Map(tool)
+	for key := range options.All() {
+		if key != "config_dir" {
+			return "", fmt.Errorf("%s: %s: Brine reads only config_dir from a Saltfile; give %s on the command line", name, tool, value.Str(key))
+		}
+	}
+	return options.Text("config_dir"), nil
+}
+
+func findSaltfile() string {
+	home, _ := os.UserHomeDir()
+	for _, name := range []string{"Saltfile", filepath.Join(home, ".salt", "Saltfile")} {
+		if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
+			return name
+		}
+	}
+	return ""
+}
+
+func readYAML(name string) (*value.Map, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, yaml.MaxBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	data, err := yaml.Load(textfile.Clean(text))
+	m, ok := data.(*value.Map)
+	if err == nil && !ok && data != nil {
+		err = errors.New("it is not a map from each tool to its options")
+	}
+	return m, err
+}

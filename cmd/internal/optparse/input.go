@@ -1,0 +1,69 @@
+package optparse
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"strings"
+	"time"
+)
+
+// maxStdin bounds the arguments that --args-stdin reads.
+const maxStdin = 16 << 20
+
+// Input holds the options that say how a function's arguments are read.
+type Input struct {
+	NoParse []string // keywords whose values stay text
+
+	parser    *Parser
+	fromStdin bool
+}
+
+// Declare adds the options to p.
+func (in *Input) Declare(p *Parser) {
+	in.parser = p
+	setNoParse := func(names string) error {
+		in.NoParse = strings.Fields(strings.ReplaceAll(names, ",", " "))
+		return nil
+	}
+	_ = setNoParse(os.Getenv("SALT_NO_PARSE"))
+	p.Func("--no-parse NAMES", "Pass these keyword arguments (with commas between) as text, not as YAML.", setNoParse)
+	p.Bool(&in.fromStdin, "--args-stdin", "Read more options and arguments from standard input, one a line.")
+}
+
+// Words returns words, and after them any that --args-stdin asks for.
+func (in *Input) Words(words []string, stdin io.Reader) ([]string, error) {
+	if !in.fromStdin {
+		return words, nil
+	}
+	text, err := io.ReadAll(io.LimitReader(stdin, maxStdin+1))
+	if err != nil {
+		return nil, fmt.Errorf("read standard input: %w", err)
+	}
+	if len(text) > maxStdin {
+		return nil, Usagef("option --args-stdin: the input is longer than %d MiB", maxStdin>>20)
+	}
+	var lines []string
+	for line := range strings.Lines(string(text)) {
+		lines = append(lines, strings.TrimRight(line, "\r\n"))
+	}
+	more, err := in.parser.Parse(lines)
+	return append(words, more...), err
+}
+
+// Duration reads a length of time above zero, such as 90s, 1h30m or 7d. A bare number is seconds.
+func Duration(text string) (time.Duration, error) {
+	spelt, scale := text, int64(1)
+	switch strings.TrimLeft(text, "0123456789.") {
+	case "d":
+		spelt, scale = strings.TrimSuffix(text, "d")+"h", 24
+	case "":
+		spelt += "s"
+	}
+	d, err := time.ParseDuration(spelt)
+	if err != nil || d <= 0 || int64(d) > math.MaxInt64/scale {
+		return 0, fmt.Errorf("'%s' is not a duration such as 90s, 2h or 7d", text)
+	}
+	return time.Duration(int64(d) * scale), nil
+}

@@ -1,0 +1,166 @@
+// Package salt is the salt command: it runs a function on nodes and prints their results.
+package salt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+
+	"github.com/brinemesh/brine/cmd/internal/connect"
+	"github.com/brinemesh/brine/cmd/internal/output"
+	"github.com/brinemesh/brine/cmd/internal/remote"
+	"github.com/brinemesh/brine/internal/outputter"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/client"
+)
+
+// Main runs the command and returns its exit code.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	return run(ctx, args, stdin, stdout, stderr)
+}
+
+// command is one call of salt.
+type command struct {
+	options
+	master *connect.Master
+	out    *output.Printer
+	stderr io.Writer
+}
+
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	c := &command{stderr: stderr}
+	p := c.parser()
+	return p.Run(args, stdout, stderr, func(words []string) (err error) {
+		if words, err = c.input.Words(words, stdin); err != nil {
+			return err
+		}
+		if len(words) < 2 && !c.doc && !c.preview {
+			fmt.Fprint(stdout, p.Help())
+		}
+		if words, err = c.complete(words); err != nil {
+			return err
+		}
+		if err = c.checkCombination(); err != nil {
+			return err
+		}
+		if c.master, err = c.connection.Open(stderr); err != nil {
+			return err
+		}
+		defer c.master.Close()
+		c.configure(c.master.Opts)
+		if c.out, err = c.output.Printer(stdout, c.master.Opts); err != nil {
+			return err
+		}
+		return errors.Join(c.execute(ctx, words), c.out.Close())
+	})
+}
+
+func (c *command) execute(ctx context.Context, words []string) error {
+	if c.preview {
+		return c.showTargets(ctx, c.targeting.Selector(words[0]))
+	}
+	request, kwargs, err := c.request(words[0], words[1], words[2:])
+	if err != nil {
+		return err
+	}
+	c.out.Filter(kwargs)
+	if c.batch.given() || c.safeLimit > 1 {
+		ids, err := c.match(ctx, request.Selector)
+		if err != nil {
+			refusal := remote.Refusal(ctx, c.master.Client, request.Selector, c.out, err)
+			if c.batch.given() && !c.static && client.HasCode(err, client.CodeNoMatch) {
+				c.out.Linef("No minions matched the target.") // Salt's batches say it twice
+			}
+			return refusal
+		}
+		if !c.batch.given() && len(ids) >= c.safeLimit {
+			c.note("\nNOTICE: Too many minions targeted, switching to batch execution.")
+			c.batch = c.safeSize
+		}
+		if c.batch.given() {
+			return c.runBatches(ctx, request, ids)
+		}
+	}
+	return c.runJob(ctx, request)
+}
+
+func (c *command) runJob(ctx context.Context, request client.JobRequest) error {
+	job, err := c.submit(ctx, request)
+	if err != nil {
+		return remote.Refusal(ctx, c.master.Client, request.Selector, c.out, err)
+	}
+	if c.async {
+		c.out.Linef("Executed command with job ID: %s", job.JID)
+		return nil
+	}
+	f := c.follower(ctx, job.Size())
+	defer f.Close()
+	c.announce(job.JID)
+	f.Follow(job.JID)
+	r := c.newReport(request.Fun)
+	if err := f.Each(r.add); err != nil {
+		return err
+	}
+	return r.finish()
+}
+
+// submit starts a job. If it is interrupted, it says that the job may exist.
+func (c *command) submit(ctx context.Context, request client.JobRequest) (client.Job, error) {
+	job, err := c.master.Submit(ctx, request)
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted before the master answered; `brine job list` shows whether the job started")
+	}
+	return job, err
+}
+
+func (c *command) follower(ctx context.Context, expected int) *remote.Follower {
+	f := remote.NewFollower(ctx, c.master.Client, c.master.Patience(c.timeout), c.out, c.stderr)
+	f.Expected = expected
+	return f
+}
+
+func (c *command) announce(jid string) {
+	if title := "Executing job with jid " + jid; c.verbose {
+		c.note("%s\n%s\n", title, strings.Repeat("-", len(title)))
+	} else if c.showJID {
+		c.note("jid: %s", jid)
+	}
+}
+
+// note prints a remark among the results, or aside if they are to be one document.
+func (c *command) note(format string, args ...any) {
+	if c.static {
+		c.warn(format, args...)
+	} else {
+		c.out.Linef(format, args...)
+	}
+}
+
+func (c *command) warn(format string, args ...any) {
+	fmt.Fprintln(c.stderr, outputter.Plain(fmt.Sprintf(format, args...)))
+}
+
+// match lists the nodes that a selector picks; none is an error.
+func (c *command) match(ctx context.Context, selector client.Selector) ([]string, error) {
+	preview, err := remote.Match(ctx, c.master.Client, selector)
+	if len(preview.Undecided) > 0 {
+		c.warn("Left out because their grains or pillar are not known: %s", strings.Join(preview.Undecided, " "))
+	}
+	return preview.Matched, err
+}
+
+func (c *command) showTargets(ctx context.Context, selector client.Selector) error {
+	ids, err := c.match(ctx, selector)
+	if client.HasCode(err, client.CodeNoMatch) || client.HasCode(err, client.CodeInvalid) {
+		err = remote.NoReturn(err.Error())
+	} else if err != nil {
+		return err
+	}
+	return errors.Join(err, c.out.Print(value.From(ids), "", 0))
+}
