@@ -52,6 +52,15 @@ func (c *Cache[K, V]) Put(key K, v V, cost int) {
 	}
 }
 
+// Delete removes key, if it is there.
+func (c *Cache[K, V]) Delete(key K) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e, ok := c.entries[key]; ok {
+		c.drop(e)
+	}
+}
+
 func (c *Cache[K, V]) drop(e *list.Element) {
 	old := c.recent.Remove(e).(*entry[K, V])
 	delete(c.entries, old.key)

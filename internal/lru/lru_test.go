@@ -23,3 +23,17 @@ func TestEntryAboveCapacityIsNotKept(t *testing.T) {
 		t.Error("the cache holds more than its capacity")
 	}
 }
+
+func TestDeleteFreesItsCost(t *testing.T) {
+	c := New[string, int](2)
+	c.Put("kept", 1, 1)
+	c.Put("deleted", 2, 1)
+	c.Delete("deleted")
+	c.Delete("absent")
+	c.Put("new", 3, 1)
+	for key, want := range map[string]bool{"kept": true, "deleted": false, "new": true} {
+		if _, ok := c.Get(key); ok != want {
+			t.Errorf("holds %s: %v, want %v", key, ok, want)
+		}
+	}
+}
