@@ -3,9 +3,7 @@ package bridge
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/value"
@@ -13,7 +11,6 @@ import (
 
 // Limits on events. The size is Salt's default max_event_size.
 const (
-	maxTag    = 1 << 10
 	maxEvent  = 1 << 20
 	maxEvents = 10_000 // in one request
 )
@@ -56,7 +53,7 @@ func (s *server) takeEvents(ctx context.Context, q *request) (any, error) {
 }
 
 func (s *server) fire(ctx context.Context, m *minion, tag string, data any) error {
-	if !mayFire(m.id, tag) {
+	if !endpoint.MayFire(m.id, tag) {
 		return refuse("a minion may not fire the event %.100q", tag)
 	}
 	if rest, ok := strings.CutPrefix(tag, "salt/job/"); ok {
@@ -74,35 +71,4 @@ func (s *server) fire(ctx context.Context, m *minion, tag string, data any) erro
 		return refuse("the event %.100q is larger than %d KiB", tag, maxEvent>>10)
 	}
 	return s.site.Event(ctx, m.id, tag, packed)
-}
-
-// mayFire reports whether a minion may use a tag. Tags of the masters are
-// closed to it, and where a tag names a minion it must name this one.
-func mayFire(id, tag string) bool {
-	if tag == "" || len(tag) > maxTag || strings.ContainsFunc(tag, unicode.IsControl) || endpoint.ValidJID(tag) {
-		return false
-	}
-	parts := strings.Split(tag, "/")
-	part := func(i int) string {
-		if i < len(parts) {
-			return parts[i]
-		}
-		return ""
-	}
-	switch part(0) + "/" + part(1) {
-	case "salt/job":
-		return slices.Contains([]string{"prog", "start", "sub"}, part(3)) && part(4) == id && !mimicsJobEvent(tag)
-	case "salt/minion", "salt/beacon", "salt/state_result", "minion/refresh":
-		return part(2) == id
-	case "salt/auth", "salt/key", "salt/run", "salt/wheel", "salt/cluster", "salt/cloud", "salt/presence",
-		"salt/batch", "salt/syndic", "salt/fileserver", "salt/stats", "salt/reactors", "salt/event":
-		return false
-	}
-	return part(0) != "brine"
-}
-
-// mimicsJobEvent reports whether a tag would match salt/job/*/ret/* or
-// salt/job/*/new, as it can since * matches slashes too.
-func mimicsJobEvent(tag string) bool {
-	return strings.Contains(tag, "/ret/") || strings.HasSuffix(tag, "/new")
 }

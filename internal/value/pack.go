@@ -99,6 +99,12 @@ func (p *packer) packAll(err error, depth int, items ...any) error {
 // string if they are valid UTF-8, and []byte if not.
 func (p Packed) Unpack() (any, error) { return p.unpack(nil) }
 
+// Check reports why [Packed.Unpack] would fail, without building the value.
+func (p Packed) Check() error {
+	_, err := p.read(&unpacker{skipping: true})
+	return err
+}
+
 // Map decodes a map; nil gives an empty one. The values of the top-level keys
 // named in keep are checked but stay [Packed].
 func (p Packed) Map(keep ...string) (*Map, error) {
@@ -116,11 +122,13 @@ func (p Packed) Map(keep ...string) (*Map, error) {
 	return m, nil
 }
 
-func (p Packed) unpack(keep []string) (any, error) {
+func (p Packed) unpack(keep []string) (any, error) { return p.read(&unpacker{keep: keep}) }
+
+func (p Packed) read(u *unpacker) (any, error) {
 	if len(p) == 0 {
 		return nil, nil
 	}
-	u := unpacker{data: p, keep: keep, dec: msgpack.GetDecoder()}
+	u.data, u.dec = p, msgpack.GetDecoder()
 	defer msgpack.PutDecoder(u.dec)
 	u.src.Reset(p)
 	u.dec.Reset(&u.src)
