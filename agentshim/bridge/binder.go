@@ -33,15 +33,14 @@ type binder struct {
 	courting sync.WaitGroup
 	changed  chan struct{} // signals that there are changes
 
-	mu           sync.Mutex
-	subscribers  map[*subscriber]struct{}
-	searches     map[*subscriber]*search
-	probes       map[string]probe // by jid
-	shared       *publishKey
-	sharedSince  time.Time
-	progress     time.Time // when a probe was last answered
-	changes      []change
-	hintsChanged bool
+	mu          sync.Mutex
+	subscribers map[*subscriber]struct{}
+	searches    map[*subscriber]*search
+	probes      map[string]probe // by jid
+	shared      *publishKey
+	sharedSince time.Time
+	progress    time.Time // when a probe was last answered
+	changes     []change
 }
 
 // search is the state of an unbound connection.

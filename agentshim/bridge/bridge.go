@@ -8,6 +8,7 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"crypto/rsa"
 	"errors"
@@ -38,6 +39,9 @@ type Config struct {
 	SignPublishes bool
 	// RequestTTL, if set, refuses requests that a minion dated longer ago.
 	RequestTTL time.Duration
+	// FileChunk is Salt's file_buffer_size: the most of a file that one reply
+	// holds. It is 1 MiB unless set, and 8 MiB at most.
+	FileChunk int
 	// Heartbeat is the time between pings to each minion, 5 s unless set. The
 	// other waits of presence and binding are multiples of it.
 	Heartbeat time.Duration
@@ -49,6 +53,8 @@ type Config struct {
 
 const (
 	defaultHeartbeat = 5 * time.Second
+	defaultFileChunk = 1 << 20
+	maxFileChunk     = 8 << 20
 	maxRequest       = 32 << 20
 	maxSubscription  = 1 << 10
 )
@@ -69,12 +75,6 @@ type Bridge struct {
 
 // Listen binds the ports. Minions that connect wait until [Bridge.Run].
 func Listen(config Config) (*Bridge, error) {
-	if config.Log == nil {
-		config.Log = slog.New(slog.DiscardHandler)
-	}
-	if config.Heartbeat <= 0 {
-		config.Heartbeat = defaultHeartbeat
-	}
 	publish, err := listen(config.Interface, config.PublishPort, "publish_port")
 	if err != nil {
 		return nil, err
@@ -84,7 +84,17 @@ func Listen(config Config) (*Bridge, error) {
 		publish.Close()
 		return nil, err
 	}
-	return &Bridge{config: config, publish: publish, returns: returns}, nil
+	return New(config, publish, returns), nil
+}
+
+// New is [Listen] for a caller that has its own listeners, with TCP addresses.
+func New(config Config, publish, returns net.Listener) *Bridge {
+	if config.Log == nil {
+		config.Log = slog.New(slog.DiscardHandler)
+	}
+	config.Heartbeat = cmp.Or(config.Heartbeat, defaultHeartbeat)
+	config.FileChunk = min(cmp.Or(config.FileChunk, defaultFileChunk), maxFileChunk)
+	return &Bridge{config: config, publish: publish, returns: returns}
 }
 
 func listen(host string, port int, setting string) (net.Listener, error) {

@@ -13,9 +13,6 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
-// fileChunk is the most that one reply holds of a file.
-const fileChunk = 1 << 20
-
 // serveFiles answers the file server's requests. Names are only ever keys into
 // the site's tree, so none can reach outside it.
 func (s *server) serveFiles(ctx context.Context, q *request) (any, error) {
@@ -23,7 +20,7 @@ func (s *server) serveFiles(ctx context.Context, q *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	env, name := textOf(q.load.Get("saltenv")), strings.TrimPrefix(q.load.Text("path"), "|") // "|" marks an escaped path
+	env := textOf(q.load.Get("saltenv"))
 	list := func() endpoint.Listing { return files.List(env, strings.Trim(q.load.Text("prefix"), "/")) }
 	switch q.load.Text("cmd") {
 	case "_master_opts":
@@ -39,7 +36,7 @@ func (s *server) serveFiles(ctx context.Context, q *request) (any, error) {
 	case "_symlink_list":
 		return list().Links, nil
 	}
-	file := findFile(files, env, name)
+	file := findFile(files, env, q.load.Text("path"))
 	switch q.load.Text("cmd") {
 	case "_file_hash":
 		return file.hash(), nil
@@ -51,7 +48,7 @@ func (s *server) serveFiles(ctx context.Context, q *request) (any, error) {
 		}
 		return value.MapOf("path", file.path, "rel", file.path, "stat", file.stat()), nil
 	}
-	return file.chunk(ctx, files, q.load)
+	return file.chunk(ctx, files, q.load, s.config.FileChunk)
 }
 
 // file is a name that was looked up in a tree.
@@ -61,7 +58,19 @@ type file struct {
 	found     bool
 }
 
+// findFile looks up a name, which may choose its environment with ?saltenv=
+// unless a leading | says that a question mark is part of it.
 func findFile(files endpoint.Files, env, name string) file {
+	name, escaped := strings.CutPrefix(name, "|")
+	if !escaped {
+		var query string
+		name, query, _ = strings.Cut(name, "?")
+		for option := range strings.SplitSeq(query, "&") {
+			if chosen, ok := strings.CutPrefix(option, "saltenv="); ok {
+				env = chosen
+			}
+		}
+	}
 	f := file{env: env, path: path.Clean(name)}
 	if fs.ValidPath(f.path) {
 		f.FileInfo, f.found = files.Stat(env, f.path)
@@ -84,7 +93,7 @@ func (f file) stat() any {
 	return []any{f.Mode, 0, 0, 1, 0, 0, f.Size, 0, 0, 0}
 }
 
-func (f file) chunk(ctx context.Context, files endpoint.Files, load *value.Map) (any, error) {
+func (f file) chunk(ctx context.Context, files endpoint.Files, load *value.Map, limit int) (any, error) {
 	offset, ok := load.Get("loc").(int64)
 	if !f.found || !ok || offset < 0 {
 		return value.MapOf("data", "", "dest", ""), nil
@@ -92,7 +101,7 @@ func (f file) chunk(ctx context.Context, files endpoint.Files, load *value.Map) 
 	if offset >= f.Size {
 		return value.MapOf("data", []byte{}, "dest", f.path), nil
 	}
-	data, err := files.Read(ctx, f.env, f.path, offset, fileChunk)
+	data, err := files.Read(ctx, f.env, f.path, offset, limit)
 	if err != nil {
 		return nil, err
 	}

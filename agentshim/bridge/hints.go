@@ -7,8 +7,10 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"time"
 
-	"github.com/fxamacker/cbor/v2"
+	"github.com/brinemesh/brine/internal/codec"
+	"github.com/brinemesh/brine/internal/datadir"
 )
 
 const (
@@ -16,8 +18,8 @@ const (
 	hintsVersion = 1
 )
 
-// hints is what the bridge keeps on disk. It only improves the first guess at
-// who a connection belongs to, so losing it costs a sign-in and nothing else.
+// hints is what the bridge keeps on disk. Losing it costs each minion a sign-in
+// or two, and puts off its sweep until after its next job.
 type hints struct {
 	Version int             `cbor:"1,keyasint"`
 	Minions map[string]hint `cbor:"2,keyasint"`
@@ -26,6 +28,7 @@ type hints struct {
 type hint struct {
 	Addr     []byte `cbor:"1,keyasint"`
 	Trusting bool   `cbor:"2,keyasint,omitempty"`
+	Sweep    int64  `cbor:"3,keyasint,omitempty"` // when one is due, in Unix seconds
 }
 
 func (s *server) loadHints() {
@@ -41,6 +44,9 @@ func (s *server) loadHints() {
 		if m := s.accepted(id); m != nil {
 			m.addr, _ = netip.AddrFromSlice(hint.Addr)
 			m.trusting.Store(hint.Trusting)
+			if hint.Sweep > 0 {
+				m.litter.due, m.litter.more = time.Unix(hint.Sweep, 0), true
+			}
 		}
 	}
 }
@@ -51,7 +57,7 @@ func readHints(path string) (map[string]hint, error) {
 		return nil, err
 	}
 	var saved hints
-	if err := cbor.Unmarshal(data, &saved); err != nil {
+	if err := codec.Unmarshal(data, &saved); err != nil {
 		return nil, err
 	}
 	if saved.Version != hintsVersion {
@@ -60,7 +66,7 @@ func readHints(path string) (map[string]hint, error) {
 	return saved.Minions, nil
 }
 
-// saveHints writes the hints if any connection has been bound since last time.
+// saveHints writes the hints if they have changed.
 func (s *server) saveHints() {
 	minions := s.binder.newHints()
 	if s.config.Dir == "" || minions == nil {
@@ -72,31 +78,26 @@ func (s *server) saveHints() {
 }
 
 func writeHints(dir string, minions map[string]hint) error {
-	data, err := cbor.Marshal(hints{Version: hintsVersion, Minions: minions})
+	data, err := codec.Marshal(hints{Version: hintsVersion, Minions: minions})
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := datadir.MkdirAll(dir); err != nil {
 		return err
 	}
-	path := filepath.Join(dir, hintsFile)
-	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
+	return datadir.WriteFile(filepath.Join(dir, hintsFile), data, 0o600)
 }
 
 // newHints returns the hints, or nil if they are as they last were.
 func (b *binder) newHints() map[string]hint {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if !b.hintsChanged {
+	if !b.roster.changed.Swap(false) {
 		return nil
 	}
-	b.hintsChanged = false
 	minions := map[string]hint{}
 	for _, m := range b.roster.all() {
-		minions[m.id] = hint{Addr: m.addr.AsSlice(), Trusting: m.trusting.Load()}
+		minions[m.id] = hint{Addr: m.addr.AsSlice(), Trusting: m.trusting.Load(), Sweep: max(0, m.litter.next().Unix())}
 	}
 	return minions
 }

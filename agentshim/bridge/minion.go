@@ -26,6 +26,7 @@ type minion struct {
 	nonces  nonces
 	// trusting is set once the minion has said that it takes unsigned jobs.
 	trusting atomic.Bool
+	litter   litter
 
 	// Guarded by the binder's lock.
 	addr     netip.Addr  // where it was last heard from
@@ -54,7 +55,8 @@ func (k *publishKey) prove(site *rsa.PrivateKey) ([]byte, error) {
 
 // roster holds the accepted minions that have been heard from.
 type roster struct {
-	seed []byte
+	seed    []byte
+	changed atomic.Bool // since the hints were saved
 
 	mu      sync.RWMutex
 	minions map[string]*minion

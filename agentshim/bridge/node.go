@@ -3,7 +3,6 @@ package bridge
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -23,13 +22,10 @@ type node struct {
 	since      time.Time
 	attached   atomic.Bool // false while it misses pings, and once unbound
 	unbound    chan struct{}
-	copied     atomic.Bool // it has been told to keep a result since the last sweep
-	swept      time.Time   // owned by the server's watch
 }
 
 func newNode(c *subscriber, m *minion) *node {
-	now := time.Now()
-	return &node{subscriber: c, minion: m, since: now, swept: now, unbound: make(chan struct{})}
+	return &node{subscriber: c, minion: m, since: time.Now(), unbound: make(chan struct{})}
 }
 
 // Deliver implements [endpoint.Node].
@@ -48,10 +44,12 @@ func (n *node) Deliver(job *endpoint.Job) error {
 	if len(functions) > 1 {
 		fields.Set("fun", value.From(functions))
 	}
-	if slices.ContainsFunc(functions, worthFollowing) {
+	if worthFollowing(functions) {
 		fields.Set("start_event", true)
 		fields.Set("ret", withCopy(fields.Text("ret")))
-		n.copied.Store(true)
+		if n.minion.litter.add() {
+			n.subscriber.server.roster.changed.Store(true)
+		}
 	}
 	return n.send(fields)
 }

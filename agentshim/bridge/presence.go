@@ -33,7 +33,7 @@ func (b *binder) bind(c *subscriber, m *minion) {
 	n := newNode(c, m)
 	c.node, m.node = n, n
 	m.addr, m.signedIn, m.borrowed = c.addr, time.Time{}, false
-	b.hintsChanged = true
+	b.roster.changed.Store(true)
 	c.peer.Vouch()
 	b.setAttached(n, true)
 }
