@@ -2,8 +2,8 @@ package saltconf
 
 import (
 	"errors"
+	"iter"
 	"maps"
-	"os/user"
 	"slices"
 	"strings"
 
@@ -12,92 +12,112 @@ import (
 )
 
 // group is some options that Brine does not honour, for one reason. They are
-// separated by spaces, and each may be followed by = and its default.
+// separated by spaces, and each may be followed by = and its default, and
+// that by | and each other value that a blocking option may have.
 type group struct{ why, options string }
 
-// entry is one option of a group.
-type entry struct {
-	why, fallback string
-	blocking      bool
+// class is what setting an option leads to.
+type class int
+
+const (
+	honoured class = iota
+	ignored
+	refused
+	refusedByAgent // but ignored by salt-call
+)
+
+// catalogue has every option of a master or a minion.
+type catalogue struct {
+	fields   any    // points to the struct whose fields declare the honoured options
+	unlisted string // honoured too, by code that reads them from Opts
+	groups   [refusedByAgent + 1][]group
 }
 
-// unlisted are honoured while the files are read, so that no field declares them.
-const unlisted = "include default_include conf_file config_dir keep_jobs __role"
+func masterCatalogue() catalogue {
+	c := catalogue{fields: &Master{}, unlisted: "include default_include conf_file config_dir keep_jobs __role"}
+	c.groups[refused], c.groups[ignored] = blocking, harmless
+	return c
+}
 
-// knownOptions returns every master option. Honoured ones have a zero entry.
-func knownOptions() map[string]entry {
-	known := map[string]entry{}
-	for name := range strings.FieldsSeq(unlisted) {
-		known[name] = entry{}
-	}
-	for o := range options(&Master{}) {
-		known[o.name()] = entry{}
-	}
-	for i, g := range slices.Concat(blocking, harmless) {
-		for word := range strings.FieldsSeq(g.options) {
-			name, fallback, _ := strings.Cut(word, "=")
-			known[name] = entry{g.why, fallback, i < len(blocking)}
+func minionCatalogue() catalogue {
+	c := catalogue{fields: &Minion{}, unlisted: minionUnlisted}
+	c.groups[refused], c.groups[refusedByAgent], c.groups[ignored] = minionBlocking, agentBlocking, minionHarmless
+	return c
+}
+
+// entry is what a catalogue knows of one option.
+type entry struct {
+	class       class
+	why, values string
+}
+
+// all yields each option's name and entry, in the order declared.
+func (c catalogue) all() iter.Seq2[string, entry] {
+	return func(yield func(string, entry) bool) {
+		for o := range options(c.fields) {
+			if !yield(o.name(), entry{}) {
+				return
+			}
+		}
+		c.groups[honoured] = []group{{options: c.unlisted}}
+		for kind, groups := range c.groups {
+			for _, g := range groups {
+				for word := range strings.FieldsSeq(g.options) {
+					if name, values, _ := strings.Cut(word, "="); !yield(name, entry{class(kind), g.why, values}) {
+						return
+					}
+				}
+			}
 		}
 	}
-	return known
 }
 
 // allows reports whether v leaves the option as good as unset.
 func (e entry) allows(v any) bool {
-	if fallback := parseDefault(e.fallback, "master"); value.Truthy(fallback) {
-		return v == nil || value.Equal(v, fallback)
-	}
-	return !value.Truthy(v)
+	return v == nil || slices.ContainsFunc(strings.Split(e.values, "|"), func(text string) bool {
+		allowed := parseDefault(text, "")
+		return value.Equal(v, allowed) || !value.Truthy(v) && !value.Truthy(allowed)
+	})
 }
 
 // classify refuses blocking options, warns of keys that look mistyped, and adds
-// the defaults of harmless options.
-func (m *Master) classify() error {
-	known := knownOptions()
-	var errs []error
-	for key, v := range m.Opts.All() {
-		name := value.Str(key)
-		switch e, ok := known[name]; {
-		case !ok:
-			errs = append(errs, m.unknown(name, slices.Sorted(maps.Keys(known))))
-		case e.blocking && !e.allows(v):
-			errs = append(errs, m.Errorf(name, "not supported: %s", e.why))
+// the defaults of the options that no field declares.
+func (c *Config) classify(options catalogue) error {
+	known := maps.Collect(options.all())
+	errs := []error{c.refuse(known, refused)}
+	for _, key := range c.Opts.Keys() {
+		if _, ok := known[value.Str(key)]; !ok {
+			errs = append(errs, c.unknown(value.Str(key), slices.Sorted(maps.Keys(known))))
 		}
 	}
-	m.checkUser()
-	for _, g := range slices.Concat(blocking, harmless) {
-		m.setDefaults(g.options)
+	for name, e := range options.all() {
+		if fallback, _, _ := strings.Cut(e.values, "|"); fallback != "" && !c.Opts.Has(name) {
+			c.Opts.Set(name, parseDefault(fallback, ""))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// refuse returns an error for each option of a class that is set.
+func (c *Config) refuse(known map[string]entry, kind class) error {
+	var errs []error
+	for key, v := range c.Opts.All() {
+		name := value.Str(key)
+		if e := known[name]; e.class == kind && !e.allows(v) {
+			errs = append(errs, c.Errorf(name, "not supported: %s", e.why))
+		}
 	}
 	return errors.Join(errs...)
 }
 
 // unknown keeps a key as the user's own data, as Salt does, unless it claims to be Brine's.
-func (m *Master) unknown(name string, known []string) error {
+func (c *Config) unknown(name string, known []string) error {
 	hint := suggest.Hint(name, known)
 	if strings.HasPrefix(name, "brine_") {
-		return m.Errorf(name, "Brine has no such option%s", hint)
+		return c.Errorf(name, "Brine has no such option%s", hint)
 	}
 	if hint != "" {
-		m.warnf(name, "not an option of Salt or Brine, so only templates will see it%s", hint)
+		c.warnf(name, "not an option of Salt or Brine, so only templates will see it%s", hint)
 	}
 	return nil
-}
-
-func (m *Master) checkUser() {
-	name := m.Opts.Text("user")
-	if name == "" || name == "root" {
-		return
-	}
-	if current, err := user.Current(); err == nil && current.Username != name {
-		m.warnf("user", "Brine stays %s, who started it; to run as %s, set User= in its systemd unit", current.Username, name)
-	}
-}
-
-// setDefaults adds those of a group's options that have a default and are not set.
-func (c *Config) setDefaults(options string) {
-	for word := range strings.FieldsSeq(options) {
-		if name, fallback, ok := strings.Cut(word, "="); ok && !c.Opts.Has(name) {
-			c.Opts.Set(name, parseDefault(fallback, ""))
-		}
-	}
 }

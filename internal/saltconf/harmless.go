@@ -34,9 +34,7 @@ var harmless = []group{
 	},
 	{
 		"Brine has one log, in one format, and none of Salt's telemetry.",
-		`log_datefmt log_datefmt_logfile log_fmt_console log_fmt_jid log_fmt_logfile log_fmt_minion_id
-			log_granular_levels log_level_logfile log_rotate_backup_count log_rotate_max_bytes key_logfile master_stats
-			master_stats_event_iter tracing metrics`,
+		logOptions + ` key_logfile master_stats master_stats_event_iter tracing metrics`,
 	},
 	{
 		"They thin out Salt's events and job records, or make its job ids unique, as Brine's always are.",
@@ -60,37 +58,43 @@ var harmless = []group{
 	},
 	{
 		"They belong to salt-ssh, winrepo, queues, range or the pass renderer, which Brine does not provide.",
-		`ssh_config_file ssh_identities_only ssh_keepalive ssh_keepalive_count_max ssh_keepalive_interval
+		winrepoOptions + ` ssh_config_file ssh_identities_only ssh_keepalive ssh_keepalive_count_max ssh_keepalive_interval
 			ssh_list_nodegroups ssh_log_file ssh_passwd ssh_port ssh_priv_passwd ssh_scan_ports ssh_scan_timeout ssh_sudo
 			ssh_sudo_user ssh_timeout ssh_use_home_key ssh_user regen_thin thin_exclude_saltexts thin_extra_mods
-			thin_saltext_allowlist thin_saltext_blocklist min_extra_mods roster roster_file roster_defaults winrepo_branch
-			winrepo_cachefile winrepo_depth winrepo_dir winrepo_dir_ng winrepo_fallback winrepo_insecure_auth
-			winrepo_passphrase winrepo_password winrepo_privkey winrepo_proxy winrepo_pubkey winrepo_refspecs
-			winrepo_remotes winrepo_remotes_ng winrepo_ssl_verify winrepo_user sqlite_queue_dir queue_dirs range_server
-			pass_dir pass_gnupghome pass_strict_fetch pass_variable_prefix`,
+			thin_saltext_allowlist thin_saltext_blocklist min_extra_mods roster roster_file roster_defaults sqlite_queue_dir
+			queue_dirs range_server pass_dir pass_gnupghome pass_strict_fetch pass_variable_prefix`,
 	},
 	{
 		"They have no effect without a blocking option or a backend that Brine refuses.",
-		`gitfs_base gitfs_depth gitfs_disable_saltenv_mapping gitfs_fallback gitfs_global_lock gitfs_insecure_auth
-			gitfs_mountpoint gitfs_passphrase gitfs_password gitfs_privkey gitfs_proxy gitfs_pubkey gitfs_ref_types
-			gitfs_refspecs gitfs_root gitfs_saltenv gitfs_saltenv_blacklist gitfs_saltenv_whitelist gitfs_ssl_verify
-			gitfs_update_interval gitfs_user gitfs_provider git_pillar_base git_pillar_branch git_pillar_depth
-			git_pillar_disable_saltenv_mapping git_pillar_env git_pillar_fallback git_pillar_global_lock
-			git_pillar_includes git_pillar_insecure_auth git_pillar_passphrase git_pillar_password git_pillar_privkey
-			git_pillar_proxy git_pillar_pubkey git_pillar_ref_types git_pillar_refspecs git_pillar_root
-			git_pillar_ssl_verify git_pillar_update_interval git_pillar_user git_pillar_verify_config git_pillar_provider
-			hgfs_base hgfs_branch_method hgfs_mountpoint hgfs_root hgfs_saltenv_blacklist hgfs_saltenv_whitelist
-			hgfs_update_interval svnfs_branches svnfs_mountpoint svnfs_root svnfs_saltenv_blacklist
-			svnfs_saltenv_whitelist svnfs_tags svnfs_trunk svnfs_update_interval minionfs_blacklist minionfs_env
-			minionfs_mountpoint minionfs_update_interval minionfs_whitelist s3fs_update_interval azurefs_update_interval
+		gitOptions + ` hgfs_base hgfs_branch_method hgfs_mountpoint hgfs_root hgfs_saltenv_blacklist hgfs_saltenv_whitelist
+			hgfs_update_interval svnfs_branches svnfs_mountpoint svnfs_root svnfs_saltenv_blacklist svnfs_saltenv_whitelist
+			svnfs_tags svnfs_trunk svnfs_update_interval minionfs_blacklist minionfs_env minionfs_mountpoint
+			minionfs_update_interval minionfs_whitelist s3fs_update_interval azurefs_update_interval
 			syndic_event_forward_timeout syndic_failover syndic_forward_all_events syndic_jid_forward_cache_hwm
 			syndic_log_file syndic_pidfile syndic_wait syndic_master_port reactor_refresh_interval reactor_worker_hwm
 			reactor_worker_threads event_return_blacklist event_return_queue event_return_whitelist
-			event_return_queue_max_seconds cluster_auto_replace_voters cluster_demote_cooldown
-			cluster_encryption_algorithm cluster_isolated_filesystem cluster_key_pass cluster_max_log_size
-			cluster_max_voters cluster_min_voters cluster_mode cluster_pki_dir cluster_pool_port cluster_pub_fingerprint
-			cluster_secret cluster_voter_health_check_interval cluster_voter_timeout file_recv_max_size autosign_timeout
-			token_expire token_expire_user_override eauth_tokens eauth_tokens.cache_driver eauth_tokens.cluster_id
-			client_acl_verify permissive_acl keep_acl_in_token django_auth_path django_auth_settings rest_timeout`,
+			event_return_queue_max_seconds cluster_auto_replace_voters cluster_demote_cooldown cluster_encryption_algorithm
+			cluster_isolated_filesystem cluster_key_pass cluster_max_log_size cluster_max_voters cluster_min_voters
+			cluster_mode cluster_pki_dir cluster_pool_port cluster_pub_fingerprint cluster_secret
+			cluster_voter_health_check_interval cluster_voter_timeout file_recv_max_size autosign_timeout token_expire
+			token_expire_user_override eauth_tokens eauth_tokens.cache_driver eauth_tokens.cluster_id client_acl_verify
+			permissive_acl keep_acl_in_token django_auth_path django_auth_settings rest_timeout`,
 	},
 }
+
+// Options that are harmless to masters and minions alike.
+const (
+	gitOptions = `git_pillar_base git_pillar_branch git_pillar_depth git_pillar_disable_saltenv_mapping git_pillar_env
+		git_pillar_fallback git_pillar_global_lock git_pillar_includes git_pillar_insecure_auth git_pillar_passphrase
+		git_pillar_password git_pillar_privkey git_pillar_provider git_pillar_proxy git_pillar_pubkey
+		git_pillar_ref_types git_pillar_refspecs git_pillar_root git_pillar_ssl_verify git_pillar_update_interval
+		git_pillar_user git_pillar_verify_config gitfs_base gitfs_depth gitfs_disable_saltenv_mapping gitfs_fallback
+		gitfs_global_lock gitfs_insecure_auth gitfs_mountpoint gitfs_passphrase gitfs_password gitfs_privkey
+		gitfs_provider gitfs_proxy gitfs_pubkey gitfs_ref_types gitfs_refspecs gitfs_root gitfs_saltenv
+		gitfs_saltenv_blacklist gitfs_saltenv_whitelist gitfs_ssl_verify gitfs_update_interval gitfs_user`
+	logOptions = `log_datefmt log_datefmt_logfile log_fmt_console log_fmt_jid log_fmt_logfile log_fmt_minion_id
+		log_granular_levels log_level_logfile=null log_rotate_backup_count log_rotate_max_bytes`
+	winrepoOptions = `winrepo_branch winrepo_cachefile winrepo_depth winrepo_dir winrepo_dir_ng winrepo_fallback winrepo_insecure_auth
+		winrepo_passphrase winrepo_password winrepo_privkey winrepo_proxy winrepo_pubkey winrepo_refspecs
+		winrepo_remotes winrepo_remotes_ng winrepo_ssl_verify winrepo_user`
+)

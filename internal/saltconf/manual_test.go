@@ -5,18 +5,16 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
 
-var update = flag.Bool("update", false, "rewrite the tables in docs/configuration.md")
+var update = flag.Bool("update", false, "rewrite the tables in docs/")
 
-const (
-	manual = "../../docs/configuration.md"
-	marker = "<!-- The rest is generated: go test ./internal/saltconf -run Manual -update -->\n"
-)
+const marker = "<!-- The rest is generated: go test ./internal/saltconf -run Manual -update -->\n"
 
-func tables() string {
+func masterTables() string {
 	var b strings.Builder
 	quoted := regexp.MustCompile(`(^|\s)'(\S+?)'`)
 	b.WriteString("\n## Honoured options\n\n| Option | Default | Meaning |\n| --- | --- | --- |\n")
@@ -33,13 +31,38 @@ func tables() string {
 		}
 		fmt.Fprintf(&b, "| `%s` | %s | %s |\n", o.name(), fallback, help)
 	}
-	b.WriteString("\n## Blocking options\n\nEach is refused unless it is empty, false, or has the value shown.\n\n")
-	b.WriteString("| Options | Why, and what to do |\n| --- | --- |\n")
-	for _, g := range blocking {
-		fmt.Fprintf(&b, "| `%s` | %s |\n", strings.ReplaceAll(strings.Join(strings.Fields(g.options), "`, `"), "=", ": "), g.why)
+	b.WriteString("\n## Blocking options\n\n" + blockingTable(blocking) + "\n## Harmless options\n\n" + harmlessTable(harmless))
+	return b.String()
+}
+
+func minionTables() string {
+	var names []string
+	for name, e := range minionCatalogue().all() {
+		if e.class == honoured && !strings.HasPrefix(name, "__") {
+			names = append(names, name)
+		}
 	}
-	b.WriteString("\n## Harmless options\n\n| Options | Why they change nothing |\n| --- | --- |\n")
-	for _, g := range harmless {
+	slices.Sort(names)
+	return "\n## Honoured options\n\nThey mean what they mean to Salt.\n\n`" + strings.Join(names, "`, `") + "`\n" +
+		"\n## Blocking options\n\n" + blockingTable(minionBlocking) +
+		"\n## Options that block only the agent\n\n" + blockingTable(agentBlocking) +
+		"\n## Harmless options\n\n" + harmlessTable(minionHarmless)
+}
+
+func blockingTable(groups []group) string {
+	var b strings.Builder
+	values := strings.NewReplacer("=|", ": ", "={}", "", `=""`, "", "=", ": ", "|", "` or `")
+	b.WriteString("Each is refused unless it is empty, false, or has the value shown.\n\n| Options | Why, and what to do |\n| --- | --- |\n")
+	for _, g := range groups {
+		fmt.Fprintf(&b, "| `%s` | %s |\n", values.Replace(strings.Join(strings.Fields(g.options), "`, `")), g.why)
+	}
+	return b.String()
+}
+
+func harmlessTable(groups []group) string {
+	var b strings.Builder
+	b.WriteString("| Options | Why they change nothing |\n| --- | --- |\n")
+	for _, g := range groups {
 		names := strings.Fields(regexp.MustCompile(`=\S*`).ReplaceAllString(g.options, ""))
 		fmt.Fprintf(&b, "| `%s` | %s |\n", strings.Join(names, "`, `"), g.why)
 	}
@@ -47,31 +70,36 @@ func tables() string {
 }
 
 func TestManualIsCurrent(t *testing.T) {
-	page, err := os.ReadFile(manual)
-	if err != nil {
-		t.Fatal(err)
-	}
-	prose, generated, _ := strings.Cut(string(page), marker)
-	if *update {
-		if err := os.WriteFile(manual, []byte(prose+marker+tables()), 0o644); err != nil {
+	for name, want := range map[string]string{"configuration.md": masterTables(), "minion-options.md": minionTables()} {
+		path := "../../docs/" + name
+		page, err := os.ReadFile(path)
+		if err != nil {
 			t.Fatal(err)
 		}
-	} else if generated != tables() {
-		t.Error("docs/configuration.md is stale; run: go test ./internal/saltconf -run Manual -update")
+		prose, generated, _ := strings.Cut(string(page), marker)
+		if *update {
+			if err := os.WriteFile(path, []byte(prose+marker+want), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		} else if generated != want {
+			t.Errorf("docs/%s is stale; run: go test ./internal/saltconf -run Manual -update", name)
+		}
 	}
 }
 
 func TestEachOptionIsDeclaredOnce(t *testing.T) {
-	count := len(strings.Fields(unlisted))
 	for o := range options(&Master{}) {
-		if count++; o.tag.Get("help") == "" {
+		if o.tag.Get("help") == "" {
 			t.Errorf("%s has no help", o.name())
 		}
 	}
-	for _, groups := range [][]group{blocking, harmless} {
-		for _, g := range groups {
-			count += len(strings.Fields(g.options))
+	for _, c := range []catalogue{masterCatalogue(), minionCatalogue()} {
+		seen := map[string]bool{}
+		for name := range c.all() {
+			if seen[name] {
+				t.Errorf("%T has %s twice", c.fields, name)
+			}
+			seen[name] = true
 		}
 	}
-	want(t, "declarations", count, len(knownOptions()))
 }

@@ -63,9 +63,12 @@ func ReadMaster(dir string, settings ...Setting) (*Master, error) {
 	}
 	m := &Master{Config: config}
 	m.Opts.Set("__role", "master")
-	err = errors.Join(m.classify(), m.keepJobsInHours(), m.bind(m, "master"))
-	if err = errors.Join(err, m.checkNetwork(), m.checkFiles(), m.checkExtPillar(), m.checkMineGet()); err != nil {
+	err = errors.Join(m.classify(masterCatalogue()), m.keepJobsInHours(), m.bind(m, "master"))
+	if err = errors.Join(err, m.checkNetwork(), m.checkFiles(&m.Files), m.checkLog(&m.Paths), m.checkExtPillar(), m.checkMineGet()); err != nil {
 		return nil, err
+	}
+	if current := m.otherUser(); current != "" {
+		m.warnf("user", "Brine stays %s, who started it; to run as %s, set User= in its systemd unit", current, m.Opts.Text("user"))
 	}
 	if m.ID == "" {
 		m.ID = hostName() + "_master"
@@ -133,24 +136,6 @@ func (m *Master) checkNetwork() error {
 			errs = append(errs, m.Errorf(key, "port %d is also %s; change one of them", port, other))
 		}
 		users[port] = key
-	}
-	return errors.Join(errs...)
-}
-
-func (m *Master) checkFiles() error {
-	var errs []error
-	for _, backend := range m.FileserverBackend {
-		if backend != "roots" {
-			errs = append(errs, m.Errorf("fileserver_backend", "Brine lacks the backend '%s'; %s", backend, useFolders))
-		}
-	}
-	for _, pattern := range m.FileIgnoreRegex {
-		if _, err := pyre.Compile(pattern, 0); err != nil {
-			errs = append(errs, m.Errorf("file_ignore_regex", "%v", err))
-		}
-	}
-	if isURL(m.LogFile) {
-		errs = append(errs, m.Errorf("log_file", "Brine does not write to syslog; give the path of a file"))
 	}
 	return errors.Join(errs...)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"maps"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -40,17 +41,10 @@ type Minion struct {
 	Display
 }
 
-// minionDefaults are further options that templates and config.get read.
-const minionDefaults = `user=root interface=0.0.0.0 ipv6=null transport=zeromq master_type=str local=false
-	lock_saltenv=false backup_mode="" startup_states="" sls_list=[] top_file="" master_tops_first=false
-	mine_enabled=true mine_interval=60 multiprocessing=true providers={} beacons={} schedule={} features={}
-	pillar_mask_output=true gpg_decrypt_must_succeed=true disabled_requisites=[] state_queue=false
-	grains_deep_merge=false enable_fqdns_grains=false sign_pub_messages=false file_buffer_size=262144
-	use_master_when_local=false sudo_user="" proxy_host="" proxy_port=0 log_level_logfile=null`
-
 // ReadMinion reads the file minion in dir, what it includes, and the file
 // grains. An id that is not set comes from the file minion_id, or else from the
-// host's name. An empty dir gives the defaults.
+// host's name. An empty dir gives the defaults. The error lists every option
+// that is wrong or blocking.
 func ReadMinion(dir string, settings ...Setting) (*Minion, error) {
 	r := new(reader)
 	config, err := r.read(dir, "minion", settings)
@@ -62,10 +56,13 @@ func ReadMinion(dir string, settings ...Setting) (*Minion, error) {
 	if m.Opts.Get("saltenv") == nil && m.Opts.Has("environment") {
 		m.Opts.Set("saltenv", m.Opts.Get("environment"))
 	}
-	if err := m.bind(m, "minion"); err != nil {
+	err = errors.Join(m.classify(minionCatalogue()), m.bind(m, "minion"))
+	if m.FileClient == "local" {
+		err = errors.Join(err, m.checkFiles(&m.Files))
+	}
+	if err != nil {
 		return nil, err
 	}
-	m.setDefaults(minionDefaults)
 	m.derive(&m.Paths, &m.Pillar, "minion")
 	if err := m.findID(); err != nil {
 		return nil, err
@@ -79,6 +76,29 @@ func ReadMinion(dir string, settings ...Setting) (*Minion, error) {
 		m.Grains = static.Opts
 	}
 	return m, nil
+}
+
+// CheckAgent refuses the options that ask a running minion for what the agent
+// lacks, such as a schedule. salt-call has no need of it.
+func (m *Minion) CheckAgent() error {
+	known := maps.Collect(minionCatalogue().all())
+	if jobs := m.Opts.Map("schedule"); jobs != nil && !slices.ContainsFunc(jobs.Keys(), isUsersJob) {
+		delete(known, "schedule")
+	}
+	errs := []error{m.refuse(known, refusedByAgent), m.checkLog(&m.Paths)}
+	if m.FileClient == "local" {
+		errs = append(errs, m.Errorf("file_client", "a running agent reads its files from its relay; use salt-call --local without one"))
+	}
+	if os.Getuid() == 0 && m.otherUser() != "" { // jobs would run as root, where the minion's did not
+		errs = append(errs, m.Errorf("user", "the agent does not change its user; start it as %s", m.Opts.Text("user")))
+	}
+	return errors.Join(errs...)
+}
+
+// isUsersJob tells a user's scheduled job from Salt's own entries, such as
+// __mine_interval, which every minion saves in minion.d/_schedule.conf.
+func isUsersJob(name any) bool {
+	return name != "enabled" && !strings.HasPrefix(value.Str(name), "__")
 }
 
 func (m *Minion) findID() error {

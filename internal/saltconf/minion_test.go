@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/testbed/need"
 )
 
 func minion(t *testing.T, files ...string) *Minion {
@@ -41,4 +42,36 @@ func TestQualify(t *testing.T) {
 	const hosts = "# 10.0.0.9 web.old web\n127.0.0.1 localhost\n10.0.0.1 web.example.com web\n"
 	want(t, "listed", qualify("web", hosts), "web.example.com")
 	want(t, "unlisted", qualify("db", hosts), "db")
+}
+
+func TestBadMinionConfigNamesFileLineAndKey(t *testing.T) {
+	for text, message := range map[string]string{
+		"master_port: 0":         "master_port: 0 is not between 1 and 65535",
+		"disable_modules: [cmd]": "disable_modules: not supported",
+		"brine_tokn: a":          "brine_tokn: Brine has no such option",
+		"fileserver_backend: [gitfs]\nfile_client: local": "fileserver_backend: Brine lacks the backend 'gitfs'",
+	} {
+		dir := folder(t, "minion", "id: m\n"+text)
+		if _, err := ReadMinion(dir); err == nil || !strings.HasPrefix(err.Error(), dir+"/minion:2: "+message) {
+			t.Errorf("%s: got %v, want %q at line 2", text, err, message)
+		}
+	}
+}
+
+func TestOnlyTheAgentRefusesWhatADaemonWouldDo(t *testing.T) {
+	want(t, "by default", minion(t, "minion", "schedule: {__mine_interval: {}}\nmaster_type: failover\nmodule_executors: [direct_call]\nfileserver_backend: [gitfs]").CheckAgent(), nil)
+	m := minion(t, "minion", "schedule: {a: {function: test.ping}}\nlog_file: udp://loghost:514\nmaster_type: func")
+	err := m.CheckAgent()
+	for _, message := range []string{"/minion:1: schedule: not supported", "/minion:2: log_file: ", "/minion:3: master_type: not supported"} {
+		if err == nil || !strings.Contains(err.Error(), m.Dir+message) {
+			t.Errorf("got %v, want %q", err, message)
+		}
+	}
+}
+
+func TestTheAgentDoesNotTakeAnotherUsersJobsAsRoot(t *testing.T) {
+	need.Root(t)
+	if err := minion(t, "minion", "user: nobody").CheckAgent(); err == nil || !strings.Contains(err.Error(), "start it as nobody") {
+		t.Errorf("got %v", err)
+	}
 }

@@ -1,6 +1,7 @@
 package saltconf
 
 import (
+	"maps"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -27,16 +28,18 @@ print(json.dumps({"master": c.DEFAULT_MASTER_OPTS, "minion": c.DEFAULT_MINION_OP
 }
 
 func TestEverySaltOptionIsClassed(t *testing.T) {
-	known := knownOptions()
 	for _, release := range []string{"3006", "3007", "3008"} {
-		defaults, _ := saltDefaults(t, release)
-		for key, fallback := range defaults.All() {
-			e, ok := known[key.(string)]
-			if !ok {
-				t.Errorf("%s of Salt %s is in no table", key, release)
-			}
-			if release == "3008" && e.blocking && !e.allows(fallback) {
-				t.Errorf("%s is refused at its default, %s", key, value.Repr(fallback))
+		master, minion := saltDefaults(t, release)
+		for defaults, options := range map[*value.Map]catalogue{master: masterCatalogue(), minion: minionCatalogue()} {
+			known := maps.Collect(options.all())
+			for key, fallback := range defaults.All() {
+				e, ok := known[key.(string)]
+				if !ok {
+					t.Errorf("%s of Salt %s is in no table of %T", key, release, options.fields)
+				}
+				if release == "3008" && e.class >= refused && !e.allows(fallback) {
+					t.Errorf("%s is refused at its default, %s", key, value.Repr(fallback))
+				}
 			}
 		}
 	}

@@ -4,8 +4,8 @@
 // Each gives a struct of typed options with Salt's defaults, and [Config.Opts],
 // the merged options as templates see them. An option is declared once, in the
 // tags of its field, which give its name, default, valid values and manual entry.
-// Every other master option that Salt knows is either harmless or blocking, and
-// a master whose config sets a blocking one is refused.
+// Every other option that Salt knows is either harmless or blocking, and a
+// config that sets a blocking one is refused.
 package saltconf
 
 import (

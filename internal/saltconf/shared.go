@@ -1,6 +1,12 @@
 package saltconf
 
-import "github.com/brinemesh/brine/internal/value"
+import (
+	"errors"
+	"os/user"
+
+	"github.com/brinemesh/brine/internal/pyre"
+	"github.com/brinemesh/brine/internal/value"
+)
 
 // The groups of options that masters, minions and clients share.
 
@@ -81,4 +87,37 @@ type Display struct {
 	CLISummary         bool   `opt:"cli_summary" default:"false" help:"As '--summary'."`
 	ShowJID            bool   `opt:"show_jid" default:"false" help:"As '--show-jid'."`
 	ShowTimeout        bool   `opt:"show_timeout" default:"true" help:"Name the minions that did not return."`
+}
+
+func (c *Config) checkFiles(files *Files) error {
+	var errs []error
+	for _, backend := range files.FileserverBackend {
+		if backend != "roots" {
+			errs = append(errs, c.Errorf("fileserver_backend", "Brine lacks the backend '%s'; %s", backend, useFolders))
+		}
+	}
+	for _, pattern := range files.FileIgnoreRegex {
+		if _, err := pyre.Compile(pattern, 0); err != nil {
+			errs = append(errs, c.Errorf("file_ignore_regex", "%v", err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (c *Config) checkLog(paths *Paths) error {
+	if isURL(paths.LogFile) {
+		return c.Errorf("log_file", "Brine does not write to syslog; give the path of a file")
+	}
+	return nil
+}
+
+// otherUser returns the name of the user who started this process, if the
+// config names another.
+func (c *Config) otherUser() string {
+	if name := c.Opts.Text("user"); name != "" && name != "root" {
+		if current, err := user.Current(); err == nil && current.Username != name {
+			return current.Username
+		}
+	}
+	return ""
 }
