@@ -9,11 +9,8 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
-// Limits on events. The size is Salt's default max_event_size.
-const (
-	maxEvent  = 1 << 20
-	maxEvents = 10_000 // in one request
-)
+// maxEvents is how many events one request may hold.
+const maxEvents = 10_000
 
 // takeEvents fires what Salt's master would: for one event the whole load, and
 // for a list of them each one's data.
@@ -67,8 +64,8 @@ func (s *server) fire(ctx context.Context, m *minion, tag string, data any) erro
 		}
 	}
 	packed, err := value.Pack(data)
-	if err != nil || len(packed) > maxEvent {
-		return refuse("the event %.100q is larger than %d KiB", tag, maxEvent>>10)
+	if err != nil || len(packed) > endpoint.MaxEvent {
+		return refuse("the event %.100q is larger than %d KiB", tag, endpoint.MaxEvent>>10)
 	}
 	return s.site.Event(ctx, m.id, tag, packed)
 }

@@ -6,8 +6,11 @@ import (
 	"unicode"
 )
 
-// MaxTag is the longest tag of an event, in bytes.
-const MaxTag = 1 << 10
+// Limits on an event, in bytes. That on its data is Salt's default max_event_size.
+const (
+	MaxTag   = 1 << 10
+	MaxEvent = 1 << 20
+)
 
 // MayFire reports whether a node may use a tag. Tags of the masters are
 // closed to it, and where a tag names a node it must name this one.

@@ -19,6 +19,19 @@ type Batch struct {
 	Order       uint64   `cbor:"4,keyasint"` // the last order on the relay's disk
 }
 
+// Size is about how many bytes a batch holds.
+func (b Batch) Size() (n int) {
+	for _, r := range b.Reports {
+		if n += 64 + len(r.Node) + len(r.Reason); r.Result != nil {
+			n += len(r.Result.Return.Data) + len(r.Result.Args.Data)
+		}
+		if r.Event != nil {
+			n += len(r.Event.Tag) + len(r.Event.Data)
+		}
+	}
+	return n
+}
+
 // Ack says how many of the stream's oldest unanswered batches are committed.
 type Ack struct {
 	Batches int `cbor:"1,keyasint"`

@@ -107,8 +107,29 @@ const (
 	CodeNoMatch      = "no_match"    // the target names no node; nothing was sent
 	CodeUnavailable  = "unavailable" // nothing was done; try again
 	CodeUncertain    = "uncertain"   // it may have been done
+	CodeGap          = "gap"         // the events after the cursor are past retention
 	CodeInternal     = "internal"
 )
+
+// Errorf makes an [Error] with that code, and the HTTP status that goes with it.
+func Errorf(code, format string, args ...any) *Error {
+	status := http.StatusInternalServerError
+	switch code {
+	case CodeInvalid:
+		status = http.StatusBadRequest
+	case CodeUnauthorized:
+		status = http.StatusUnauthorized
+	case CodeNotFound, CodeNoMatch:
+		status = http.StatusNotFound
+	case CodeGap:
+		status = http.StatusGone
+	case CodeUnavailable:
+		status = http.StatusServiceUnavailable
+	case CodeUncertain:
+		status = http.StatusGatewayTimeout
+	}
+	return &Error{Status: status, Code: code, Message: fmt.Sprintf(format, args...)}
+}
 
 // HasCode reports whether err is an [Error] with that code.
 func HasCode(err error, code string) bool {

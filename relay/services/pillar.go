@@ -44,7 +44,7 @@ func (a answers) questions(s *Services, id string) (questions []string) {
 }
 
 func (a answers) keep(s *Services, id, question string, answer value.Packed) {
-	if s.Embedded || len(question) > maxTag {
+	if s.Embedded || len(question) > endpoint.MaxTag {
 		return
 	}
 	old, known := a.get(s, id, question)

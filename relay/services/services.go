@@ -23,11 +23,7 @@ import (
 	"github.com/brinemesh/brine/relay/uplink"
 )
 
-const (
-	signInTimeout = 5 * time.Second
-	maxEvent      = 1 << 20 // Salt's max_event_size
-	maxTag        = 1024
-)
+const signInTimeout = 5 * time.Second
 
 const secretsTable = spool.Table[endpoint.Secrets]("secrets")
 
@@ -160,8 +156,8 @@ func (s *Services) Return(ctx context.Context, id string, result endpoint.Result
 
 // Event implements [endpoint.Site].
 func (s *Services) Event(ctx context.Context, id, tag string, data value.Packed) error {
-	if len(data) > maxEvent || len(tag) > maxTag {
-		return fmt.Errorf("%w: an event may have a tag of %d bytes and data of %d", endpoint.ErrRefused, maxTag, maxEvent)
+	if len(data) > endpoint.MaxEvent || len(tag) > endpoint.MaxTag {
+		return fmt.Errorf("%w: an event may have a tag of %d bytes and data of %d", endpoint.ErrRefused, endpoint.MaxTag, endpoint.MaxEvent)
 	}
 	class := spool.Work
 	if strings.HasPrefix(tag, "salt/beacon/") {

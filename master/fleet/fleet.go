@@ -1,0 +1,138 @@
+// Package fleet is who the masters know: each node's key, site and grains, each
+// site's secrets, and, on the leader alone, who is [Presence] present.
+package fleet
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/brinemesh/brine/consensus"
+	"github.com/brinemesh/brine/internal/endpoint"
+	"github.com/brinemesh/brine/internal/keylock"
+	"github.com/brinemesh/brine/internal/lru"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/wake"
+	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/events"
+)
+
+// Sealer encrypts what must not lie in raft in the clear.
+type Sealer interface {
+	Seal(plain []byte) []byte
+	Unseal(sealed []byte) ([]byte, error)
+}
+
+// Fleet is safe for concurrent use.
+type Fleet struct {
+	// Rekeyed has a topic for each site, which names the ids whose accepted key
+	// changed. The empty name stands for the site's secrets.
+	Rekeyed  wake.Topics
+	Presence *Presence
+
+	group    *consensus.Group
+	sealer   Sealer
+	events   *events.Log
+	onRemove []func(tx *consensus.Tx, id string)
+	founding keylock.Set
+	decoded  *lru.Cache[digest, *value.Map]
+
+	signIn     consensus.Command[signIn, endpoint.KeyState]
+	changeKeys consensus.Command[keyChange, []client.Key]
+	importKeys consensus.Command[keyChange, int]
+	move       consensus.Command[move, struct{}]
+	putGrains  consensus.Command[newGrains, struct{}]
+	putSite    consensus.Command[newSite, struct{}]
+
+	mu      sync.RWMutex
+	members map[string]member // the accepted nodes
+	sorted  []string          // their ids; nil when out of date
+}
+
+type member struct {
+	site   string
+	grains digest // zero until it has sent some
+}
+
+// Open defines the fleet's commands.
+func Open(group *consensus.Group, sealer Sealer, log *events.Log) *Fleet {
+	f := &Fleet{group: group, sealer: sealer, events: log, decoded: lru.New[digest, *value.Map](decodedGrainBytes)}
+	f.Presence = &Presence{fleet: f}
+	f.signIn = consensus.Define(group, "fleet.signin", f.applySignIn)
+	f.changeKeys = consensus.Define(group, "fleet.keys", f.applyKeyChange)
+	f.importKeys = consensus.Define(group, "fleet.import", f.applyImport)
+	f.move = consensus.Define(group, "fleet.move", f.applyMove)
+	f.putGrains = consensus.Define(group, "fleet.grains", f.applyGrains)
+	f.putSite = consensus.Define(group, "fleet.site", f.applySite)
+	group.OnLoad(f.load)
+	return f
+}
+
+// OnRemove has fn run, in the same raft entry, when a node's key stops being
+// accepted. Call it before the group runs.
+func (f *Fleet) OnRemove(fn func(tx *consensus.Tx, id string)) { f.onRemove = append(f.onRemove, fn) }
+
+func (f *Fleet) load(tx *consensus.Tx) {
+	members := map[string]member{}
+	for id, n := range nodes.Scan(tx, "", "") {
+		if n.State == endpoint.Accepted {
+			members[id] = member{site: n.Key.Site, grains: n.Grains}
+		}
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.members, f.sorted = members, nil
+}
+
+// remember brings the memory in line with a row that has changed.
+func (f *Fleet) remember(id string, n node) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	_, was := f.members[id]
+	if n.State == endpoint.Accepted {
+		f.members[id] = member{site: n.Key.Site, grains: n.Grains}
+	} else {
+		delete(f.members, id)
+	}
+	if was != (n.State == endpoint.Accepted) {
+		f.sorted = nil
+	}
+}
+
+func (f *Fleet) member(id string) (member, bool) {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	m, ok := f.members[id]
+	return m, ok
+}
+
+// SiteOf gives the site of an accepted node, and "" for any other id.
+func (f *Fleet) SiteOf(id string) string {
+	m, _ := f.member(id)
+	return m.site
+}
+
+// IDs lists the accepted nodes, in order. The caller must not change the list.
+func (f *Fleet) IDs() []string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.sorted == nil {
+		f.sorted = slices.Sorted(maps.Keys(f.members))
+	}
+	return f.sorted
+}
+
+// Nodes lists the accepted nodes with their presence, which only the leader knows.
+func (f *Fleet) Nodes(context.Context) ([]client.Node, error) {
+	list := []client.Node{}
+	for _, id := range f.IDs() {
+		at := f.Presence.Find(id)
+		n := client.Node{ID: id, Site: at.Site, Up: at.Up(), LastSeen: at.LastSeen.Std()}
+		if n.Up {
+			n.Relay = at.Relays[0]
+		}
+		list = append(list, n)
+	}
+	return list, nil
+}

@@ -1,0 +1,83 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/brinemesh/brine/consensus"
+	"github.com/brinemesh/brine/internal/endpoint"
+	"github.com/brinemesh/brine/internal/saltcrypt"
+	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/master/events"
+)
+
+// Limits on what strangers can make the masters store.
+const (
+	MaxPending = 20_000 // keys, in each site
+	maxKeyText = 4096
+)
+
+type signIn struct {
+	ID         string        `cbor:"1,keyasint"`
+	Key        key           `cbor:"2,keyasint"`
+	AutoAccept bool          `cbor:"3,keyasint,omitempty"`
+	Time       sitewire.Time `cbor:"4,keyasint"`
+}
+
+// SignIn decides on a key that a node showed to a relay of site. Raft is
+// written only if that is news.
+func (f *Fleet) SignIn(ctx context.Context, site string, request sitewire.SignIn, autoAccept bool) (state endpoint.KeyState, err error) {
+	if err := endpoint.CheckID(request.ID); err != nil {
+		return "", err
+	}
+	if len(request.Key) > maxKeyText {
+		return "", fmt.Errorf("the key of %s has %d bytes, and the limit is %d", request.ID, len(request.Key), maxKeyText)
+	}
+	if _, err := saltcrypt.ParsePublic(request.Key); err != nil {
+		return "", fmt.Errorf("the key of %s: %w", request.ID, err)
+	}
+	in := signIn{request.ID, key{request.Key, site}, autoAccept, sitewire.At(time.Now())}
+	var old, next node
+	f.group.View(func(tx *consensus.Tx) { old, next, state, err = decide(tx, in) })
+	// A follower may be behind, and a minion that is turned away exits.
+	if err != nil || old == next && (state == endpoint.Accepted || state == endpoint.Pending || f.group.IsLeader()) {
+		return state, err
+	}
+	return f.signIn.Submit(ctx, in)
+}
+
+func decide(tx *consensus.Tx, in signIn) (old, next node, state endpoint.KeyState, err error) {
+	old, _ = nodes.Get(tx, in.ID)
+	next = old
+	switch {
+	case old.State == endpoint.Rejected:
+		return old, next, endpoint.Rejected, nil
+	case old.State == "":
+		if waiting, _ := pending.Get(tx, in.Key.Site); waiting >= MaxPending && !in.AutoAccept {
+			return old, next, "", fmt.Errorf("%d keys are pending in site %s: accept or delete some with salt-key", waiting, in.Key.Site)
+		}
+		next.Key, next.State = in.Key, endpoint.Pending
+	case !saltcrypt.Same(old.Key.PEM, in.Key.PEM):
+		next.Denied = in.Key
+		return old, next, endpoint.Denied, nil
+	case old.Key.Site != in.Key.Site:
+		next.Denied = in.Key // it waits to be moved
+		return old, next, endpoint.Pending, nil
+	}
+	if in.AutoAccept {
+		next.State = endpoint.Accepted
+	}
+	return old, next, next.State, nil
+}
+
+func (f *Fleet) applySignIn(tx *consensus.Tx, in signIn) (endpoint.KeyState, error) {
+	old, next, state, err := decide(tx, in)
+	if err != nil || next == old {
+		return state, err
+	}
+	f.put(tx, in.ID, old, next)
+	act := map[endpoint.KeyState]string{endpoint.Accepted: "accept", endpoint.Pending: "pend", endpoint.Denied: "denied"}[state]
+	f.events.Append(tx, events.New("salt/auth", in.Time, "result", state != endpoint.Denied, "act", act, "id", in.ID, "pub", in.Key.PEM, "site", in.Key.Site))
+	return state, nil
+}

@@ -1,0 +1,101 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/brinemesh/brine/internal/endpoint"
+	"github.com/brinemesh/brine/internal/suggest"
+	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/policy/target"
+)
+
+// typoChecks is how many unknown ids of one list are compared with every known one.
+const typoChecks = 32
+
+// selection is who a selector picks.
+type selection struct {
+	client.Preview
+	strangers []string // ids that it names, and that no accepted key has
+}
+
+// Preview resolves a selector as Submit would, and sends nothing.
+func (g *Gate) Preview(ctx context.Context, selector client.Selector) (client.Preview, error) {
+	picked, err := g.resolve(ctx, selector)
+	return picked.Preview, err
+}
+
+func (g *Gate) resolve(ctx context.Context, selector client.Selector) (picked selection, err error) {
+	if len(selector.Target) > MaxTarget {
+		return picked, invalid("the target has %d bytes, and the limit is %d: use a pattern or a grain", len(selector.Target), MaxTarget)
+	}
+	current, err := g.Revisions.Refresh(ctx)
+	if err != nil {
+		g.Log.WarnContext(ctx, "a job goes ahead with the last good revision", "error", err)
+	}
+	settings, err := g.Revisions.Settings(ctx, current)
+	if err != nil {
+		return picked, err
+	}
+	matcher, err := target.Compile(selector.Target, selector.TargetType, target.Options{Nodegroups: settings.Nodegroups, Delimiter: selector.Delimiter})
+	if err != nil {
+		return picked, invalid("%v", err)
+	}
+	if names, literal := matcher.Names(); literal {
+		return g.byName(names, selector.TargetType != "nodegroup")
+	}
+	picked.Matched, picked.Undecided, err = g.Select(ctx, current.ID, matcher)
+	if picked.Matched == nil {
+		picked.Matched = []string{}
+	}
+	return picked, err
+}
+
+// byName looks ids up. One that was typed, and is nearly a known id that the
+// list lacks, is taken for a mistake.
+func (g *Gate) byName(names []string, typed bool) (picked selection, err error) {
+	picked.Matched = []string{}
+	for _, id := range slices.Sorted(slices.Values(names)) {
+		if g.Fleet.SiteOf(id) != "" {
+			picked.Matched = append(picked.Matched, id)
+		} else if endpoint.CheckID(id) == nil {
+			picked.strangers = append(picked.strangers, id)
+		}
+	}
+	if !typed || len(picked.Matched) == 0 || len(picked.strangers) == 0 {
+		return picked, nil
+	}
+	unnamed := slices.DeleteFunc(slices.Clone(g.Fleet.IDs()), func(id string) bool {
+		_, named := slices.BinarySearch(picked.Matched, id)
+		return named
+	})
+	for _, id := range picked.strangers[:min(len(picked.strangers), typoChecks)] {
+		if hint := suggest.Hint(id, unnamed); hint != "" && g.Fleet.KeyState(id) == "" {
+			return picked, client.Errorf(client.CodeNoMatch, "there is no node '%s'%s", id, hint)
+		}
+	}
+	return picked, nil
+}
+
+// noMatch explains a selection without a node.
+func (g *Gate) noMatch(selector client.Selector, picked selection) error {
+	why := fmt.Sprintf("no accepted node matches '%.200s'", selector.Target)
+	switch {
+	case len(picked.strangers) > 0:
+		id := picked.strangers[0]
+		switch g.Fleet.KeyState(id) {
+		case endpoint.Pending:
+			why = fmt.Sprintf("the key of '%s' is not yet accepted: check it with `salt-key -f %[1]s`, then run `salt-key -a %[1]s`", id)
+		case endpoint.Rejected:
+			why = fmt.Sprintf("the key of '%s' was rejected: see `salt-key -L`", id)
+		default:
+			why = fmt.Sprintf("there is no node '%s'%s", id, suggest.Hint(id, g.Fleet.IDs()))
+		}
+	case len(picked.Undecided) > 0:
+		why += fmt.Sprintf("; the grains or pillar of %d, such as %s, are not known", len(picked.Undecided), picked.Undecided[0])
+	case len(g.Fleet.IDs()) == 0:
+		why += "; no key is accepted yet: see `salt-key -L`"
+	}
+	return client.Errorf(client.CodeNoMatch, "%s", why)
+}

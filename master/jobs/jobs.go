@@ -1,0 +1,76 @@
+// Package jobs is the record of every job, and of where each target stands.
+//
+// An open target has at most one owner: the relay that was ordered to deliver
+// it. Only the owner's reports can end it without a result, since only the owner
+// knows whether the job has left. A target without an owner waits with the
+// masters, and the leader steers it to a relay when it can.
+//
+// Jobs enter through [Store.Submit], which only the gate calls. Relays are
+// served by [Store.Attach], [Store.Orders] and [Store.Record].
+package jobs
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/brinemesh/brine/consensus"
+	"github.com/brinemesh/brine/consensus/blobs"
+	"github.com/brinemesh/brine/internal/wake"
+	"github.com/brinemesh/brine/master/events"
+	"github.com/brinemesh/brine/master/fleet"
+	"github.com/brinemesh/brine/master/revision"
+)
+
+// Config holds a store's collaborators.
+type Config struct {
+	Group     *consensus.Group
+	Blobs     *blobs.Store
+	Fleet     *fleet.Fleet
+	Events    *events.Log
+	Revisions *revision.Store
+	// Retention says how much history to keep now.
+	Retention func(context.Context) (Retention, error)
+	Log       *slog.Logger
+}
+
+// Store is safe for concurrent use.
+type Store struct {
+	// Ordered has a topic for each relay, which fires when it has new orders.
+	Ordered wake.Topics
+
+	config  Config
+	open    openJobs
+	changed wake.Topics // by jid: the ids of targets
+	grown   wake.Signal // the history
+
+	submit consensus.Command[submission, header]
+	cancel consensus.Command[cancellation, struct{}]
+	steer  consensus.Command[moves, struct{}]
+	attach consensus.Command[attachment, bool]
+	retire consensus.Command[attachment, struct{}]
+	record consensus.Command[delivery, struct{}]
+	drop   consensus.Command[dropping, int]
+}
+
+// Open defines the commands on jobs, and the leader's work on them.
+func Open(config Config) *Store {
+	s, g := &Store{config: config}, config.Group
+	s.submit = consensus.Define(g, "jobs.submit", s.applySubmit)
+	s.cancel = consensus.Define(g, "jobs.cancel", s.applyCancel)
+	s.steer = consensus.Define(g, "jobs.steer", s.applyMoves)
+	s.attach = consensus.Define(g, "jobs.attach", s.applyAttach)
+	s.retire = consensus.Define(g, "jobs.retire", s.applyRetire)
+	s.record = consensus.Define(g, "jobs.record", s.applyReports)
+	s.drop = consensus.Define(g, "jobs.drop", s.applyDrop)
+	g.OnLoad(s.open.load)
+	g.WhileLeader(s.keepSteering)
+	g.WhileLeader(s.keepTrimming)
+	config.Events.Describe = s.describe
+	config.Blobs.Keep(s.neededBlobs)
+	config.Revisions.Keep(func(tx *consensus.Tx, yield func(string)) {
+		for _, id := range openIndex.Scan(tx, "", "") {
+			yield(id)
+		}
+	})
+	return s
+}

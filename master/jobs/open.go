@@ -1,0 +1,88 @@
+package jobs
+
+import (
+	"sync"
+
+	"github.com/brinemesh/brine/consensus"
+	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/internal/wake"
+	"github.com/brinemesh/brine/master/client"
+)
+
+// Limits on what may be open at once. Retention cannot bound that.
+const (
+	MaxOpenTargets = 1_000_000
+	maxOpenBytes   = 4 << 30
+)
+
+// openJobs mirrors the open targets in memory, for the leader to steer.
+type openJobs struct {
+	// orphaned fires when a target is left without an owner.
+	orphaned wake.Signal
+
+	mu   sync.RWMutex
+	jobs map[string]*openJob
+}
+
+type openJob struct {
+	expires sitewire.Time
+	queue   bool
+	bytes   int64
+	targets map[string]standing
+}
+
+func newOpenJob(h header) *openJob {
+	return &openJob{expires: h.Expires, queue: h.Queue, bytes: h.Bytes, targets: make(map[string]standing, h.Open)}
+}
+
+func (o *openJobs) load(tx *consensus.Tx) {
+	jobs := map[string]*openJob{}
+	for jid := range openIndex.Scan(tx, "", "") {
+		h, _ := headers.Get(tx, jid)
+		jobs[jid] = newOpenJob(h)
+		for key, t := range targets.Scan(tx, jid, "") {
+			if t.State.Open() {
+				jobs[jid].targets[key[jidLength:]] = t.standing
+			}
+		}
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.jobs = jobs
+}
+
+func (o *openJobs) update(j *edited) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if j.Open == 0 {
+		delete(o.jobs, j.JID)
+		return
+	}
+	job := o.jobs[j.JID]
+	if job == nil {
+		job = newOpenJob(j.header)
+		o.jobs[j.JID] = job
+	}
+	for i, now := range j.changes {
+		if !now.State.Open() {
+			delete(job.targets, j.ids[i])
+		} else if job.targets[j.ids[i]] = now; now.Owner == "" {
+			o.orphaned.Fire()
+		}
+	}
+}
+
+// admit refuses a job of that many targets if too much is open.
+func (o *openJobs) admit(count int) error {
+	o.mu.RLock()
+	defer o.mu.RUnlock()
+	var bytes int64
+	for _, job := range o.jobs {
+		count, bytes = count+len(job.targets), bytes+job.bytes
+	}
+	if count > MaxOpenTargets || bytes > maxOpenBytes {
+		return client.Errorf(client.CodeUnavailable, "open jobs may have %d targets and take %d GiB in all: wait for some to end, or cancel them",
+			MaxOpenTargets, maxOpenBytes>>30)
+	}
+	return nil
+}
