@@ -105,3 +105,14 @@ func (f *Flags) Open(stderr io.Writer) (*Master, error) {
 	}
 	return m, err
 }
+
+// saltfileDir returns the config folder that a Saltfile gives a tool, if any.
+func saltfileDir(name, tool string) (string, error) {
+	options, name, err := optparse.Saltfile(name, tool)
+	for key := range options.All() {
+		if key != "config_dir" {
+			return "", fmt.Errorf("%s: %s: Brine reads only config_dir from a Saltfile; give %s on the command line", name, tool, value.Str(key))
+		}
+	}
+	return options.Text("config_dir"), err
+}

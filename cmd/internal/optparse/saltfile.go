@@ -1,4 +1,4 @@
-package connect
+package optparse
 
 import (
 	"cmp"
@@ -13,23 +13,17 @@ import (
 	"github.com/brinemesh/brine/internal/yaml"
 )
 
-// saltfileDir returns the config folder that a Saltfile gives a tool, if any.
-// Without a name, it looks where Salt does.
-func saltfileDir(name, tool string) (string, error) {
+// Saltfile returns the options that a Saltfile gives a tool, and the file's name.
+// Without a name, it looks where Salt does, and may find none.
+func Saltfile(name, tool string) (options *value.Map, found string, err error) {
 	if name = cmp.Or(name, os.Getenv("SALT_SALTFILE"), findSaltfile()); name == "" {
-		return "", nil
+		return nil, "", nil
 	}
 	data, err := readYAML(name)
 	if err != nil {
-		return "", fmt.Errorf("read the Saltfile %s: %w", name, err)
+		return nil, name, fmt.Errorf("read the Saltfile %s: %w", name, err)
 	}
-	options := data.Map(tool)
-	for key := range options.All() {
-		if key != "config_dir" {
-			return "", fmt.Errorf("%s: %s: Brine reads only config_dir from a Saltfile; give %s on the command line", name, tool, value.Str(key))
-		}
-	}
-	return options.Text("config_dir"), nil
+	return data.Map(tool), name, nil
 }
 
 func findSaltfile() string {
