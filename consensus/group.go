@@ -251,6 +251,14 @@ func (g *Group) keepSaved(ctx context.Context) {
 	})
 }
 
+// Check says, without asking the others, why a command would be refused here: [ErrNoSpace] or [ErrNoLeader].
+func (g *Group) Check() error {
+	if _, _, ok := g.findLeader(); !ok {
+		return fmt.Errorf("%w: %s", ErrNoLeader, g.diagnose())
+	}
+	return g.checkDisk(0)
+}
+
 // checkDisk reports whether this master can store an entry of the given size.
 func (g *Group) checkDisk(size int) error {
 	if free, ok := datadir.Free(g.dir); ok && free < diskReserve+2*uint64(size) {

@@ -92,6 +92,18 @@ func (ca *CA) NewIdentity(m Member) (*Identity, error) {
 	return fromRecord(record{Version: recordVersion, CA: ca.Cert.Raw, Cert: cert.Raw, Seed: key.Seed()})
 }
 
+// Succeed gives a master's identity in the next generation, in memory. It keeps its name and key.
+func (ca *CA) Succeed(id *Identity) (*Identity, error) {
+	m, r := id.Member, id.current()
+	m.Generation = NextGeneration(id.newestGeneration())
+	cert, err := ca.Issue(m, KeyOf(id.Cert()))
+	if err != nil {
+		return nil, err
+	}
+	r.Cert = cert.Raw
+	return fromRecord(r)
+}
+
 // IssueServer makes a key and a certificate for HTTPS on the given names and addresses.
 // It names no role, so it is no member's certificate.
 func (ca *CA) IssueServer(hosts []string) (*tls.Certificate, error) {

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -31,6 +32,10 @@ type record struct {
 	Seed    []byte   `json:"key"`
 	Masters []string `json:"masters,omitempty"`
 	Secrets []byte   `json:"secrets,omitempty"`
+	// Generation is the newest that the member has heard of.
+	Generation string `json:"generation,omitempty"`
+	// Token is the hash of the last token that the masters took.
+	Token []byte `json:"token,omitempty"`
 }
 
 // Identity is one member's key and certificate, and what it knows of its cluster.
@@ -132,12 +137,15 @@ func (id *Identity) store(r record) error {
 // Cert is the member's present certificate.
 func (id *Identity) Cert() *x509.Certificate { return id.cert.Load().Leaf }
 
-// SetCert takes a new certificate for the same member and key. New connections use it.
-func (id *Identity) SetCert(der []byte) error {
+// update changes the record, and saves it if that made a difference. A new
+// certificate must be for the same member and key; new connections use it.
+func (id *Identity) update(change func(*record)) error {
 	id.mu.Lock()
 	defer id.mu.Unlock()
 	r := id.record
-	r.Cert = der
+	if change(&r); reflect.DeepEqual(r, id.record) {
+		return nil
+	}
 	cert, err := r.certificate(id.CA)
 	if err != nil {
 		return err
@@ -152,46 +160,28 @@ func (id *Identity) SetCert(der []byte) error {
 	return nil
 }
 
-// Masters gives the masters' addresses, as last heard.
-func (id *Identity) Masters() []string {
+func (id *Identity) current() record {
 	id.mu.Lock()
 	defer id.mu.Unlock()
-	return slices.Clone(id.record.Masters)
+	return id.record
 }
 
-// SetMasters replaces the masters' addresses. An empty list is ignored.
-func (id *Identity) SetMasters(addrs []string) error {
-	id.mu.Lock()
-	defer id.mu.Unlock()
-	r := id.record
-	if len(addrs) == 0 || slices.Equal(addrs, r.Masters) {
-		return nil
-	}
-	r.Masters = slices.Clone(addrs)
-	return id.store(r)
-}
+// Masters gives the masters' addresses, as last heard.
+func (id *Identity) Masters() []string { return slices.Clone(id.current().Masters) }
+
+func (id *Identity) newestGeneration() string { return max(id.Generation, id.current().Generation) }
 
 // Secrets gives what only masters hold. Its form is their business.
-func (id *Identity) Secrets() []byte {
-	id.mu.Lock()
-	defer id.mu.Unlock()
-	return id.record.Secrets
-}
+func (id *Identity) Secrets() []byte { return id.current().Secrets }
 
 // SetSecrets replaces what Secrets gives.
 func (id *Identity) SetSecrets(secrets []byte) error {
-	id.mu.Lock()
-	defer id.mu.Unlock()
-	r := id.record
-	r.Secrets = secrets
-	return id.store(r)
+	return id.update(func(r *record) { r.Secrets = secrets })
 }
 
 // Derive gives a 32-byte secret that is the same for as long as the member keeps its key.
 func (id *Identity) Derive(purpose string) []byte {
-	id.mu.Lock()
-	defer id.mu.Unlock()
-	mac := hmac.New(sha256.New, id.record.Seed)
+	mac := hmac.New(sha256.New, id.current().Seed)
 	mac.Write([]byte(purpose))
 	return mac.Sum(nil)
 }

@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/ed25519"
@@ -22,12 +23,11 @@ import (
 const (
 	// JoinStream is the one stream that a master serves to a peer without a certificate.
 	JoinStream = "cluster.join"
-	// RefreshStream is where a member asks a master for a [Grant] without secrets.
-	RefreshStream = "cluster.refresh"
 	// pendingFile holds the key of a join that has begun.
 	pendingFile = "joining.key"
 
 	defaultPatience = 30 * time.Second
+	rejoinPatience  = 5 * time.Second
 	attemptTimeout  = 15 * time.Second
 	retryPause      = 250 * time.Millisecond
 )
@@ -44,6 +44,14 @@ type JoinRequest struct {
 	Role  string `cbor:"4,keyasint"`
 	// Addresses are where a joining master listens.
 	Addresses []string `cbor:"5,keyasint,omitempty"`
+	Site      string   `cbor:"6,keyasint,omitempty"`
+}
+
+func newRequest(t Token, key ed25519.PrivateKey, addresses []string) JoinRequest {
+	return JoinRequest{
+		Secret: t.Secret, Key: key.Public().(ed25519.PublicKey), Proof: ed25519.Sign(key, proofText(t.Secret)),
+		Role: t.Role, Site: t.Site, Addresses: addresses,
+	}
 }
 
 // Proven reports whether the sender holds the private half of Key.
@@ -61,6 +69,8 @@ type Grant struct {
 	Cert    []byte   `cbor:"3,keyasint,omitempty"`
 	Masters []string `cbor:"4,keyasint,omitempty"`
 	Secrets []byte   `cbor:"5,keyasint,omitempty"`
+	// Generation is the masters'.
+	Generation string `cbor:"6,keyasint,omitempty"`
 }
 
 // JoinOptions describes the one who joins.
@@ -105,14 +115,26 @@ func Join(ctx context.Context, token string, options JoinOptions) (*Identity, er
 	case t.Site != id.Site:
 		return nil, fmt.Errorf("the join token is for the site %s, but the relay in %s serves %s: leave out --join, or use an empty folder", t.Site, options.Dir, id.Site)
 	}
-	// A new token is how an operator tells a member that every master has moved.
-	addrs := id.Masters()
-	for _, addr := range t.Addresses {
-		if !slices.Contains(addrs, addr) {
-			addrs = append(addrs, addr)
-		}
+	return id, id.rejoin(ctx, t, options)
+}
+
+// rejoin shows the masters a token that is new to a relay. That is how an operator
+// tells it that they have all moved, or enrols it again after a restore.
+func (id *Identity) rejoin(ctx context.Context, t Token, options JoinOptions) error {
+	if id.Role != RoleRelay || bytes.Equal(id.current().Token, t.hash()) {
+		return nil
 	}
-	return id, id.SetMasters(addrs)
+	options.Patience = cmp.Or(options.Patience, rejoinPatience)
+	grant, err := insist(ctx, t, options, newRequest(t, ed25519.NewKeyFromSeed(id.current().Seed), nil))
+	switch {
+	case err != nil: // the site must work without the masters
+		return id.update(func(r *record) {
+			r.Masters = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Masters, t.Addresses))))
+		})
+	case grant.Refusal != "":
+		return errors.New(grant.Refusal)
+	}
+	return id.update(func(r *record) { r.Token, r.Masters, r.Generation = t.hash(), grant.Masters, grant.Generation })
 }
 
 // Joining reports whether a join was begun in dir and may have reached the masters.
@@ -127,10 +149,7 @@ func enrol(ctx context.Context, t Token, options JoinOptions) (*Identity, error)
 	if err != nil {
 		return nil, err
 	}
-	grant, err := insist(ctx, t, options, JoinRequest{
-		Secret: t.Secret, Key: key.Public().(ed25519.PublicKey), Proof: ed25519.Sign(key, proofText(t.Secret)),
-		Role: options.Role, Addresses: options.Addresses,
-	})
+	grant, err := insist(ctx, t, options, newRequest(t, key, options.Addresses))
 	if err != nil {
 		return nil, err
 	}
@@ -140,6 +159,7 @@ func enrol(ctx context.Context, t Token, options JoinOptions) (*Identity, error)
 	}
 	id, err := fromRecord(record{
 		Version: recordVersion, CA: grant.CA, Cert: grant.Cert, Seed: key.Seed(), Masters: grant.Masters, Secrets: grant.Secrets,
+		Generation: grant.Generation, Token: t.hash(),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("the master granted a bad identity: %w", err)
@@ -203,19 +223,4 @@ func ask(ctx context.Context, t Token, addrs []string, options link.Options, req
 	defer conn.Close()
 	err = link.Call(ctx, conn, JoinStream, request, &grant)
 	return grant, err
-}
-
-// Refresh asks a master for the masters' present addresses and, if one is due,
-// a new certificate. A relay calls it after it connects, and now and then.
-func (id *Identity) Refresh(ctx context.Context, master link.Conn) error {
-	var grant Grant
-	if err := link.Call(ctx, master, RefreshStream, struct{}{}, &grant); err != nil {
-		return err
-	}
-	if grant.Cert != nil {
-		if err := id.SetCert(grant.Cert); err != nil {
-			return err
-		}
-	}
-	return id.SetMasters(grant.Masters)
 }

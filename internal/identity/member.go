@@ -12,7 +12,9 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"fmt"
+	"strconv"
 	"strings"
+	"time"
 )
 
 // The roles of members.
@@ -30,8 +32,15 @@ type Member struct {
 	// Site is a relay's site.
 	Site string
 	// Generation is shared by the masters of one raft group. A restore or a
-	// recovery starts a new one, which shuts out the masters of the old.
+	// recovery starts a new one, which shuts out the masters of the old. Later ones sort higher.
 	Generation string
+}
+
+// NextGeneration gives a generation that is later than last and, since a backup
+// knows nothing of those that came after it, than any made before now.
+func NextGeneration(last string) string {
+	number, _ := strconv.ParseInt(last, 10, 64) // the first has no last
+	return fmt.Sprintf("%019d", max(number+1, time.Now().UnixNano()))
 }
 
 // NewMember names the holder of a key: "master-1f2e3d4c", or for a relay in the site lab, "lab-1f2e3d4c".

@@ -28,8 +28,32 @@ func (id *Identity) ClientTLS(role string) *tls.Config {
 		MinVersion:           tls.VersionTLS13,
 		InsecureSkipVerify:   true, // VerifyConnection does it, without host names or the clock
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return id.cert.Load(), nil },
-		VerifyConnection:     func(state tls.ConnectionState) error { return verifyPeer(id.CA, state, role) },
+		VerifyConnection: func(state tls.ConnectionState) error {
+			if err := verifyPeer(id.CA, state, role); err != nil {
+				return err
+			}
+			if m := Of(state.PeerCertificates[0]); m.Role == RoleMaster && m.Generation < id.newestGeneration() {
+				return fmt.Errorf("%s was left behind when the cluster was recovered or restored", m.Name)
+			}
+			return nil
+		},
 	}
+}
+
+// MasterTLS is for dialling one master in particular.
+func (id *Identity) MasterTLS(name string) *tls.Config {
+	config := id.ClientTLS(RoleMaster)
+	verify := config.VerifyConnection
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		if err := verify(state); err != nil {
+			return err
+		}
+		if other := Of(state.PeerCertificates[0]).Name; other != name {
+			return fmt.Errorf("%s answers there, not %s", other, name)
+		}
+		return nil
+	}
+	return config
 }
 
 // ServerTLS is for listening to members. A master also lets in peers that show

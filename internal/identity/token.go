@@ -62,6 +62,11 @@ func ParseToken(text string) (Token, error) {
 	return t, nil
 }
 
+func (t Token) hash() []byte {
+	sum := sha256.Sum256(t.Secret)
+	return sum[:]
+}
+
 func (t Token) isFor(ca *x509.Certificate) bool { return sha256.Sum256(ca.Raw) == t.Fingerprint }
 
 // clientTLS trusts only a master whose chain holds the CA that the token names.

@@ -60,6 +60,12 @@ func (l *Listener) bind(addr string) (err error) {
 	return err
 }
 
+// Secure replaces the TLS configuration and [Options.ResetKey], for a caller that
+// binds its port before it has a certificate. Call it before Serve.
+func (l *Listener) Secure(config *tls.Config, resetKey []byte) {
+	l.config, l.options.ResetKey = config, resetKey
+}
+
 // Addr is the address that was bound.
 func (l *Listener) Addr() net.Addr {
 	if l.tcp != nil {
