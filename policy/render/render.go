@@ -1,0 +1,148 @@
+// Package render is Salt's renderer pipeline: it turns an SLS, a top file or a
+// file template into data or text, by way of jinja, yaml, json and gpg.
+//
+// Fill in a [Renderer] for one node, then call [Renderer.Render] for data or
+// [Renderer.Text] for a managed file. Failures are an [*Error], which names the
+// place in the source even when it was the rendered YAML that broke.
+package render
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/brinemesh/brine/internal/textfile"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/yaml"
+	"github.com/brinemesh/brine/policy/jinja"
+)
+
+// Files is where templates are read from.
+type Files interface {
+	// Read gives a file's bytes, or an error that wraps fs.ErrNotExist.
+	Read(ctx context.Context, saltenv, path string) ([]byte, error)
+}
+
+// Error is a failure at a place in a source file.
+type Error = jinja.Error
+
+// Position is a place in a source file.
+type Position = jinja.Position
+
+// Renderer renders files for one node. Every field is optional.
+type Renderer struct {
+	Files     Files
+	Functions jinja.Functions
+	// Templates see these three and can change them, as in Salt. Opts also
+	// gives renderer, renderer_blacklist, renderer_whitelist, jinja_env,
+	// jinja_sls_env and allow_undefined.
+	Opts, Grains, Pillar *value.Map
+	// Decrypt is the gpg renderer: it returns data with its ciphertexts replaced.
+	Decrypt func(data any) (any, error)
+
+	Host   jinja.Host
+	Limits jinja.Limits
+	// Cache should be one [jinja.NewCache] for the whole process.
+	Cache *jinja.Cache
+}
+
+// Input is one thing to render.
+type Input struct {
+	Saltenv string
+	// SLS is the dotted name, or "" for a top file or a file template.
+	SLS string
+	// Path is the file's place in Saltenv, such as "web/init.sls". It names the
+	// file in errors, and gives tpldir and its kin.
+	Path string
+	// Source is the content. If it is nil, Path is read from Files.
+	Source []byte
+	// FullPath is what templates see as tplpath. It defaults to Path.
+	FullPath string
+	// Context holds more variables, which win over the usual ones.
+	Context *value.Map
+	// Pipeline applies if the file has no shebang line. It defaults to the
+	// renderer option, and that to "jinja|yaml".
+	Pipeline string
+}
+
+// Result is what a file rendered to.
+type Result struct {
+	// Data is a string if the pipeline ends in text. Maps from the yaml
+	// renderer are marked as ordered.
+	Data any
+
+	file     string
+	text     *jinja.Output // what the yaml or json renderer read
+	document func() (*yaml.Document, error)
+	notes    []Warning
+}
+
+// Render runs a file through its pipeline. A file of nothing but whitespace
+// gives an empty map. A missing file gives an error that wraps fs.ErrNotExist.
+func (r *Renderer) Render(ctx context.Context, in Input) (*Result, error) {
+	source, err := r.read(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	j := r.newJob(in, textfile.Clean(source))
+	if strings.TrimSpace(j.source.Text) == "" {
+		j.Data = &value.Map{}
+		return &j.Result, nil
+	}
+	stages, err := j.pipeline()
+	if err != nil {
+		return nil, err
+	}
+	if in.Source == nil && slices.ContainsFunc(stages, func(s stage) bool { return s.name == "yaml" }) {
+		j.endLastLine()
+	}
+	for _, s := range stages {
+		if err := j.apply(ctx, s); err != nil {
+			return nil, err
+		}
+	}
+	return &j.Result, nil
+}
+
+// Text renders a managed file with Jinja alone; a shebang line means nothing
+// there. As in Salt, a byte order mark stays, and a binary file is left as it is.
+func (r *Renderer) Text(ctx context.Context, in Input) (string, error) {
+	source, err := r.read(ctx, in)
+	if err != nil {
+		return "", err
+	}
+	if !utf8.Valid(source) && slices.Contains(source, 0) {
+		return string(source), nil
+	}
+	j := r.newJob(in, strings.ReplaceAll(string(source), "\r\n", "\n"))
+	if err := j.apply(ctx, stage{name: "jinja"}); err != nil {
+		return "", err
+	}
+	return j.text.Text, nil
+}
+
+// Check reports a syntax error in a template without rendering it.
+func (r *Renderer) Check(ctx context.Context, in Input) error {
+	source, err := r.read(ctx, in)
+	if err != nil {
+		return err
+	}
+	env, file, err := r.newJob(in, textfile.Clean(source)).template(ctx)
+	if err != nil {
+		return err
+	}
+	return env.Check(ctx, file)
+}
+
+func (r *Renderer) read(ctx context.Context, in Input) ([]byte, error) {
+	switch {
+	case in.Source != nil:
+		return in.Source, nil
+	case r.Files == nil:
+		return nil, &fs.PathError{Op: "read", Path: in.Path, Err: fs.ErrNotExist}
+	}
+	return r.Files.Read(ctx, cmp.Or(in.Saltenv, "base"), in.Path)
+}
