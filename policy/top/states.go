@@ -196,6 +196,9 @@ func (s *selection) addEntries(env string, entries []any, depth int) error {
 		}
 		key, name := settings.At(settings.Len() - 1)
 		if other, _ := key.(string); other == "base" || slices.Contains(s.envs, other) {
+			if _, ok := name.(string); !ok {
+				return malformed("The entry %s in the top file must name one SLS of %s", value.Repr(settings), other)
+			}
 			list := s.list(other)
 			list.Items = append(list.Items, name)
 		}
