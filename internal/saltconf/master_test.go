@@ -186,6 +186,11 @@ func TestNearMissIsKeptWithAWarning(t *testing.T) {
 	want(t, "hint", strings.Contains(errors.Join(m.Warnings...).Error(), "did you mean 'auto_accept'?"), true)
 }
 
+func TestPastedIndentationIsWarnedOf(t *testing.T) {
+	m := master(t, "master", "file_roots:\n\u00a0\u00a0base: [/srv/states]")
+	want(t, "warning", strings.Contains(errors.Join(m.Warnings...).Error(), `/master:2: "\u00a0\u00a0base" has a no-break space`), true)
+}
+
 func TestFilesAsEditorsSaveThem(t *testing.T) {
 	for _, text := range []string{
 		"\ufeffid: Zoë\r\ntimeout: 7",

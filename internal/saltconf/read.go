@@ -90,6 +90,7 @@ func (r *reader) file(path string) (Config, error) {
 	if bad, ok := errors.AsType[*yaml.Error](err); ok {
 		return c, &Error{File: path, Line: bad.Line, Msg: bad.Msg}
 	}
+	r.warnOfSpaces(path, text)
 	if !value.Truthy(data) {
 		return c, nil
 	}
@@ -103,6 +104,20 @@ func (r *reader) file(path string) (Config, error) {
 		c.origins[value.Str(key)] = f
 	}
 	return c, nil
+}
+
+// warnOfSpaces finds the no-break spaces that change what a file means.
+func (r *reader) warnOfSpaces(path, text string) {
+	if !strings.Contains(text, yaml.NoBreakSpace) {
+		return
+	}
+	if doc, err := yaml.Parse(text); err == nil {
+		for _, trap := range doc.Traps {
+			if trap.Kind == yaml.TrapSpace {
+				r.warnings = append(r.warnings, &Error{File: path, Line: trap.Line, Msg: trap.String()})
+			}
+		}
+	}
 }
 
 func readText(path string) (string, error) {

@@ -93,15 +93,31 @@ func syntaxError(err error) error {
 // explain adds the cure to the errors whose cause is plain from the text.
 func explain(e *Error, text string) error {
 	rest := text[offset(text, e.Line, e.Column):]
-	switch {
+	switch line := misplacedSpace(text, e.Line); {
 	case strings.HasPrefix(rest, "\t"):
 		e.Msg += "; indent with spaces, not tabs"
+	case line > 0:
+		e.Msg += fmt.Sprintf("; line %d has a no-break space (U+00A0) in place of a plain one", line)
+	case strings.HasPrefix(rest, "```"):
+		e.Msg += "; remove the Markdown fence"
 	case strings.HasPrefix(e.Msg, "mapping values are not allowed"):
 		e.Msg += "; check the indentation, and quote text that holds ': '"
 	case strings.HasPrefix(e.Msg, "found character that cannot start"), strings.Contains(e.Msg, "while scanning an alias"):
 		e.Msg += "; quote text that starts with punctuation"
 	}
 	return e
+}
+
+// misplacedSpace returns the number of the given line or of the one before, if
+// it has a no-break space where the syntax needs a space. Otherwise it returns 0.
+func misplacedSpace(text string, near int) int {
+	for number := max(near-1, 1); number <= near; number++ {
+		line, _, _ := strings.Cut(text[offset(text, number, 1):], "\n")
+		if strings.HasPrefix(strings.TrimLeft(line, " -"), NoBreakSpace) || strings.Contains(line, ":"+NoBreakSpace) {
+			return number
+		}
+	}
+	return 0
 }
 
 func fail(n *node, format string, args ...any) error {

@@ -62,6 +62,9 @@ func TestErrors(t *testing.T) {
 		"a:\n\tb: 1":                             "line 2, column 1: found character that cannot start any token while scanning for the next token; indent with spaces",
 		"a: b: c":                                "line 1, column 5: mapping values are not allowed",
 		"a:\n    b: 1\nc: d\n e: f":              "line 4, column 3: mapping values are not allowed",
+		"a: 1\nb:\u00a02\nc: 3":                  "line 2 has a no-break space",
+		"a:\u00a01\nb: 2":                        "line 1 has a no-break space",
+		"```yaml\na: 1\n```":                     "remove the Markdown fence",
 		"a: {{ b }}":                             "line 1, column 5: found unacceptable key",
 		"a: 1\n: 2":                              "line 2, column",
 		"a: !secret b":                           "line 1, column 4: could not determine a constructor for the tag '!secret'",
@@ -119,7 +122,7 @@ func TestPositions(t *testing.T) {
 }
 
 func TestTraps(t *testing.T) {
-	doc, err := Parse("[16:10, 0644, 3.10, NO,\n '16:10', 644, 3.0, 0.5, 0, 0x10, true, 80:80]")
+	doc, err := Parse("[16:10, 0644, 3.10, NO,\n '16:10', 644, 3.0, 0.5, 0, 0x10, true, 80:80, a\u00a0b,\na:\u00a0b]")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -130,7 +133,8 @@ func TestTraps(t *testing.T) {
 	const want = `2 base-60 16:10 is read as 970; write '16:10' if it is meant as text
 9 leading-zero 0644 is read as 644; write '0644' if it is meant as text
 15 float 3.10 is read as 3.1; write '3.10' if it is meant as text
-21 boolean NO is read as False; write 'NO' if it is meant as text`
+21 boolean NO is read as False; write 'NO' if it is meant as text
+1 no-break-space "a:\u00a0b" has a no-break space, which is read as text; type a plain space, or quote the text`
 	if strings.Join(got, "\n") != want {
 		t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), want)
 	}

@@ -12,11 +12,15 @@ type TrapKind string
 
 // The kinds of trap.
 const (
-	TrapBase60      TrapKind = "base-60"      // 16:10 is 970
-	TrapLeadingZero TrapKind = "leading-zero" // 0644 is 644, which is harmless in a file mode
-	TrapFloat       TrapKind = "float"        // 3.10 is 3.1
-	TrapBool        TrapKind = "boolean"      // no, on and their kin are booleans
+	TrapBase60      TrapKind = "base-60"        // 16:10 is 970
+	TrapLeadingZero TrapKind = "leading-zero"   // 0644 is 644, which is harmless in a file mode
+	TrapFloat       TrapKind = "float"          // 3.10 is 3.1
+	TrapBool        TrapKind = "boolean"        // no, on and their kin are booleans
+	TrapSpace       TrapKind = "no-break-space" // pasted from a web page, it neither indents nor ends a key
 )
+
+// NoBreakSpace looks like a space, but is text to YAML.
+const NoBreakSpace = "\u00a0"
 
 // Trap is an unquoted scalar whose value no longer reads as it was written.
 type Trap struct {
@@ -28,6 +32,9 @@ type Trap struct {
 
 // String gives the cause and the cure.
 func (t Trap) String() string {
+	if t.Kind == TrapSpace {
+		return fmt.Sprintf("%+q has a no-break space, which is read as text; type a plain space, or quote the text", t.Text)
+	}
 	return fmt.Sprintf("%s is read as %s; write '%[1]s' if it is meant as text", t.Text, value.Repr(t.Value))
 }
 
@@ -40,6 +47,8 @@ func (b *builder) noteTrap(n *node, v any) {
 func trapKind(s string) TrapKind {
 	_, digits := cutSign(s)
 	switch kind := classify(s); {
+	case strings.HasPrefix(digits, NoBreakSpace), strings.HasSuffix(s, NoBreakSpace), strings.Contains(s, ":"+NoBreakSpace):
+		return TrapSpace
 	case kind == kindBool && !strings.EqualFold(s, "true") && !strings.EqualFold(s, "false"):
 		return TrapBool
 	case kind != kindInt && kind != kindFloat:
