@@ -28,6 +28,8 @@ type Minion struct {
 	KeySize            int           `opt:"keysize" default:"2048" range:"1024 16384"`
 	AcceptanceWaitTime time.Duration `opt:"acceptance_wait_time" default:"10"`
 
+	MineInterval int `opt:"mine_interval" default:"60" range:"1 5000000"` // minutes
+
 	FileClient string     `opt:"file_client" default:"remote" oneof:"remote local"`
 	Saltenv    string     `opt:"saltenv" default:"null"`
 	Test       bool       `opt:"test" default:"false"`

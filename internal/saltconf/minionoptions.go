@@ -8,8 +8,8 @@ const minionUnlisted = `include default_include conf_file config_dir __role envi
 	verify_master_pubkey_sign always_verify_signature master_sign_key_name cmd_blacklist_glob cmd_whitelist_glob
 	grains_blacklist grains_deep_merge=false enable_fqdns_grains=false skip_grains lock_saltenv=false pillar
 	pillar_mask_output=true pillar_raise_on_missing gpg_decrypt_must_succeed=true renderer_blacklist renderer_whitelist
-	mine_enabled=true mine_functions mine_interval=60 cmd_safe process_count_max multifunc_ordered
-	enable_legacy_startup_events`
+	mine_enabled=true mine_functions cmd_safe process_count_max=-1 multifunc_ordered
+	enable_legacy_startup_events pass_to_ext_pillars`
 
 // minionBlocking would change what a function may do, or what it returns.
 var minionBlocking = []group{
@@ -62,8 +62,8 @@ var agentBlocking = []group{
 		`open_mode ssl fips_mode`,
 	},
 	{
-		"the agent sends no grains or data of its choice with its key, start event or pillar request; remove it",
-		`autosign_grains start_event_grains pass_to_ext_pillars`,
+		"the agent sends no grains with its key or its start event; remove it",
+		`autosign_grains start_event_grains`,
 	},
 	{
 		"the agent reads its config only from the usual files; remove it, and use include",

@@ -1,0 +1,116 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/brinemesh/brine/agentshim/grains"
+	"github.com/brinemesh/brine/agentshim/siteclient"
+	"github.com/brinemesh/brine/internal/endpoint"
+	"github.com/brinemesh/brine/internal/keylock"
+	"github.com/brinemesh/brine/internal/saltconf"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/policy/funcs"
+	"github.com/brinemesh/brine/policy/merge"
+)
+
+// facts is what jobs know of their node: its grains, pillar and options.
+type facts struct {
+	conf       *saltconf.Minion
+	site       *siteclient.Client
+	node       atomic.Pointer[funcs.Node] // replaced whole, never changed
+	refreshing keylock.Set
+}
+
+func newFacts(ctx context.Context, conf *saltconf.Minion, site *siteclient.Client, table *funcs.Table, log *slog.Logger) (*facts, error) {
+	f := &facts{conf: conf, site: site}
+	f.node.Store(&funcs.Node{
+		ID: conf.ID, Opts: conf.Opts, Table: table, Log: log,
+		Files: siteclient.Files{Client: site}, Mine: siteclient.Mine{Client: site}, FreshPillar: f.freshPillar,
+		Pillar: value.MapOf("_errors", value.NewList("The agent has not been given its pillar yet.")),
+	})
+	return f, f.refreshGrains(ctx)
+}
+
+// now returns the node as it is. A job runs on a copy.
+func (f *facts) now() *funcs.Node { return f.node.Load() }
+
+// update replaces the node. One update runs at a time, so that a slow answer
+// never overwrites a newer one.
+func (f *facts) update(ctx context.Context, change func(*funcs.Node) error) error {
+	unlock, err := f.refreshing.Lock(ctx, "")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	next := *f.now()
+	if err := change(&next); err != nil {
+		return err
+	}
+	next.Opts = next.Opts.Clone()
+	next.Opts.Update(value.MapOf("grains", next.Grains, "pillar", next.Pillar))
+	f.node.Store(&next)
+	return nil
+}
+
+func (f *facts) refreshGrains(ctx context.Context) error {
+	return f.update(ctx, func(n *funcs.Node) (err error) {
+		opts := f.conf.Opts
+		if f.conf.Dir != "" { // as in Salt, an edit of the option grains counts too
+			edited, err := saltconf.ReadMinion(f.conf.Dir)
+			if err != nil {
+				return err
+			}
+			if edited.IsSet("grains") {
+				opts = opts.Clone()
+				opts.Set("grains", edited.Opts.Get("grains"))
+			}
+		}
+		n.Grains, err = grains.Collect(ctx, opts, f.conf.Dir)
+		return err
+	})
+}
+
+func (f *facts) refreshPillar(ctx context.Context) error {
+	return f.update(ctx, func(n *funcs.Node) (err error) {
+		n.Pillar, err = f.freshPillar(ctx, "", nil)
+		return err
+	})
+}
+
+func (f *facts) freshPillar(ctx context.Context, pillarenv string, override *value.Map) (*value.Map, error) {
+	request := endpoint.PillarRequest{SaltEnv: f.conf.Saltenv, PillarEnv: cmp.Or(pillarenv, f.conf.Pillarenv)}
+	if request.PillarEnv == "" && f.conf.PillarenvFromSaltenv {
+		request.PillarEnv = request.SaltEnv
+	}
+	var errs [3]error
+	request.Grains, errs[0] = value.Pack(f.now().Grains)
+	request.Override, errs[1] = value.Pack(override.Clone())
+	request.Extra, errs[2] = value.Pack(extraData(f.conf.Opts))
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, err
+	}
+	return f.site.Pillar(ctx, request)
+}
+
+// extraData gathers the options that pass_to_ext_pillars names.
+func extraData(opts *value.Map) *value.Map {
+	data := &value.Map{}
+	for _, path := range value.Strings(opts.Get("pass_to_ext_pillars")) {
+		found, ok := value.Traverse(opts, path, ":")
+		if !ok {
+			continue
+		}
+		found = value.Copy(found)
+		for _, step := range slices.Backward(strings.Split(path, ":")) {
+			found = value.MapOf(step, found)
+		}
+		merge.Update(data, found.(*value.Map), false)
+	}
+	return data
+}

@@ -1,0 +1,80 @@
+// Brine-agent is Brine's own node: it takes a salt-minion's place, with that
+// minion's config and key.
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/brinemesh/brine/agentshim/agent"
+	"github.com/brinemesh/brine/cmd/internal/optparse"
+	"github.com/brinemesh/brine/cmd/internal/saltlog"
+	"github.com/brinemesh/brine/internal/saltconf"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// flags are the options of the command line.
+type flags struct {
+	configDir string
+	settings  []saltconf.Setting
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	var f flags
+	p := &optparse.Parser{
+		Name: "brine-agent", Usage: "[options]", About: "Runs this host's jobs, in place of salt-minion.",
+		Example: "  brine-agent\n  brine-agent -c /etc/salt -l info",
+	}
+	set := func(key string) func(string) error {
+		return func(text string) error {
+			f.settings = append(f.settings, saltconf.Setting{Key: key, Value: text})
+			return nil
+		}
+	}
+	p.Section("Configuration")
+	p.String(&f.configDir, "-c --config-dir DIR", "The minion's config folder (default: $SALT_CONFIG_DIR, or /etc/salt).")
+	p.Func("--master HOST", "Use this relay, whatever the config says.", set("master"))
+	p.Func("--id ID", "Use this id.", set("id"))
+	p.Section("Logging")
+	p.Func("-l --log-level LEVEL", "What to log: quiet, critical, error, warning, info or debug.", set("log_level"))
+	p.Func("--log-file FILE", "Where to log, besides standard error.", set("log_file"))
+	p.Func("--log-file-level LEVEL", "What to log there.", set("log_level_logfile"))
+	p.Bool(new(bool), "--disable-keepalive", "Makes no difference: the agent is one process.")
+	p.Refuse("-d --daemon", "run it in the foreground, under the system's service manager")
+	p.Refuse("--pid-file FILE", "the service manager knows the process")
+	p.Refuse("-u --user USER", "start it as that user")
+	p.Refuse("--saltfile FILE", "give the options on the command line")
+	return p.Run(args, stdout, stderr, func(words []string) error {
+		if len(words) > 0 {
+			return optparse.Usagef("unexpected argument '%s'", words[0])
+		}
+		return f.serve(ctx, stderr)
+	})
+}
+
+func (f *flags) serve(ctx context.Context, stderr io.Writer) error {
+	dir := cmp.Or(f.configDir, os.Getenv("SALT_CONFIG_DIR"))
+	if _, err := os.Stat(dir); dir != "" && err != nil {
+		return fmt.Errorf("read the config folder: %w", err)
+	}
+	conf, err := saltconf.ReadMinion(cmp.Or(dir, saltconf.DefaultDir), f.settings...)
+	if err != nil {
+		return err
+	}
+	log, closeLog, err := saltlog.Open(&conf.Config, conf.Paths, stderr, true)
+	if err != nil {
+		return err
+	}
+	defer closeLog()
+	return agent.Run(ctx, agent.Config{Conf: conf, Log: log})
+}
