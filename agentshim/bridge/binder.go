@@ -242,7 +242,8 @@ func (b *binder) reconsider(s *search) {
 func (b *binder) signedIn(m *minion, addr netip.Addr) *publishKey {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	m.addr, m.signedIn = addr, time.Now()
+	m.signedIn = time.Now()
+	b.locate(m, addr)
 	if m.reachable() {
 		m.node.subscriber.peer.Ping(b.ttl()) // if its host has rebooted, this finds out
 	}
@@ -259,6 +260,13 @@ func (b *binder) signedIn(m *minion, addr netip.Addr) *publishKey {
 		}
 	}
 	return b.sharedKey()
+}
+
+func (b *binder) locate(m *minion, addr netip.Addr) {
+	if m.addr != addr {
+		m.addr = addr
+		b.roster.changed.Store(true)
+	}
 }
 
 // needsShared reports whether m may be signing in because of a probe that was
@@ -288,7 +296,9 @@ func (b *binder) answered(m *minion, result endpoint.Result) {
 		return
 	}
 	delete(b.probes, p.jid)
-	m.trusting.Store(demand == false)
+	if trusting := demand == false; m.trusting.Swap(trusting) != trusting {
+		b.roster.changed.Store(true)
+	}
 	b.progress = time.Now()
 	switch s := p.search; {
 	case p.guess == m && p.round == s.round: // no probe under another key follows this one

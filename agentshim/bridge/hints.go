@@ -29,6 +29,7 @@ type hint struct {
 	Addr     []byte `cbor:"1,keyasint"`
 	Trusting bool   `cbor:"2,keyasint,omitempty"`
 	Sweep    int64  `cbor:"3,keyasint,omitempty"` // when one is due, in Unix seconds
+	Proof    []byte `cbor:"4,keyasint,omitempty"` // of its publish key
 }
 
 func (s *server) loadHints() {
@@ -44,6 +45,7 @@ func (s *server) loadHints() {
 		if m := s.accepted(id); m != nil {
 			m.addr, _ = netip.AddrFromSlice(hint.Addr)
 			m.trusting.Store(hint.Trusting)
+			m.publish.proof.Store(&hint.Proof)
 			if hint.Sweep > 0 {
 				m.litter.due, m.litter.more = time.Unix(hint.Sweep, 0), true
 			}
@@ -97,7 +99,11 @@ func (b *binder) newHints() map[string]hint {
 	}
 	minions := map[string]hint{}
 	for _, m := range b.roster.all() {
-		minions[m.id] = hint{Addr: m.addr.AsSlice(), Trusting: m.trusting.Load(), Sweep: max(0, m.litter.next().Unix())}
+		h := hint{Addr: m.addr.AsSlice(), Trusting: m.trusting.Load(), Sweep: max(0, m.litter.next().Unix())}
+		if proof := m.publish.proof.Load(); proof != nil {
+			h.Proof = *proof
+		}
+		minions[m.id] = h
 	}
 	return minions
 }

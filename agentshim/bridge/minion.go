@@ -2,7 +2,6 @@ package bridge
 
 import (
 	"crypto/hkdf"
-	"crypto/rsa"
 	"crypto/sha256"
 	"encoding/hex"
 	"hash/maphash"
@@ -39,18 +38,23 @@ type minion struct {
 // publishKey is a key that jobs or probes are sealed under.
 type publishKey struct {
 	saltcrypt.Key
-	once  sync.Once
-	proof []byte
-	err   error
+	proof atomic.Pointer[[]byte] // may come from the hints, so it is checked before use
 }
 
-// prove returns the signature that vouches for the key in a sign-in reply.
-func (k *publishKey) prove(site *rsa.PrivateKey) ([]byte, error) {
-	k.once.Do(func() {
-		sum := sha256.Sum256(k.Text())
-		k.proof, k.err = saltcrypt.SignX931(site, hex.AppendEncode(nil, sum[:]))
-	})
-	return k.proof, k.err
+// prove returns the signature that vouches for the key in a sign-in reply. It is
+// a third of a sign-in's cost, and so is kept, also across restarts.
+func (s *server) prove(k *publishKey) ([]byte, error) {
+	sum := sha256.Sum256(k.Text())
+	message := hex.AppendEncode(nil, sum[:])
+	if kept := k.proof.Load(); kept != nil && saltcrypt.VerifyX931(&s.key.PublicKey, message, *kept) == nil {
+		return *kept, nil
+	}
+	proof, err := saltcrypt.SignX931(s.key, message)
+	if err == nil {
+		k.proof.Store(&proof)
+		s.roster.changed.Store(true)
+	}
+	return proof, err
 }
 
 // roster holds the accepted minions that have been heard from.

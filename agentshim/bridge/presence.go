@@ -32,8 +32,8 @@ func (b *binder) bind(c *subscriber, m *minion) {
 	}
 	n := newNode(c, m)
 	c.node, m.node = n, n
-	m.addr, m.signedIn, m.borrowed = c.addr, time.Time{}, false
-	b.roster.changed.Store(true)
+	m.signedIn, m.borrowed = time.Time{}, false
+	b.locate(m, c.addr)
 	c.peer.Vouch()
 	b.setAttached(n, true)
 }

@@ -91,7 +91,7 @@ func simulate(t *testing.T, test func(*rig)) {
 }
 
 // background runs a function until the test ends or stop is called.
-func background(t *testing.T, run func(context.Context) error) (stop func()) {
+func background(t testing.TB, run func(context.Context) error) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan error, 1)
 	go func() { ended <- run(ctx) }()

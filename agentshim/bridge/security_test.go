@@ -161,6 +161,7 @@ func TestServerProvesItself(t *testing.T) {
 			r.Error("a server with another key was believed")
 		}
 		r.expectLogged("minion_master.pub")
+		r.caller("web1") // one that has cached no key is not given the old key's signature
 	})
 }
 

@@ -113,7 +113,7 @@ func (r *requester) welcome(in *signIn, m *minion) (*value.Map, error) {
 	}
 	publish := r.binder.signedIn(m, r.peer.Addr())
 	secrets["aes"] = publish.Text()
-	proof, err := publish.prove(r.key)
+	proof, err := r.prove(publish)
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ package bridge_test
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"log/slog"
 	"os"
@@ -74,7 +73,7 @@ func TestRealMinions(t *testing.T) {
 		if err := m.Write("end", ""); err != nil {
 			t.Fatal(err)
 		}
-		awaitFile(t, filepath.Join(copyFolder(m, jids[m.ID]), m.ID, "return.p"))
+		awaitFile(t, filepath.Join(m.Copy(jids[m.ID]), m.ID, "return.p"))
 	})
 	y.serve(t, dir)
 	y.each(t, "gives the result afterwards", func(t *testing.T, m *stock.Minion) { y.recovers(t, m, jids[m.ID]) })
@@ -162,11 +161,6 @@ func awaitFile(t *testing.T, path string) {
 	stock.Await(t, path+" exists", func() bool { _, err := os.Stat(path); return err == nil })
 }
 
-func copyFolder(m *stock.Minion, jid string) string {
-	hash := fmt.Sprintf("%x", sha256.Sum256([]byte(jid)))
-	return m.Join("cache", "jobs", hash[:2], hash[2:])
-}
-
 func (y *yard) signsIn(t *testing.T, m *stock.Minion) {
 	stock.Await(t, "it has been left pending, and asks again", func() bool { return y.site.SignIns(m.ID) >= 2 })
 	_, key := y.site.KeyState(m.ID)
@@ -220,7 +214,7 @@ func (y *yard) recovers(t *testing.T, m *stock.Minion, jid string) {
 	expect(t, "the result", []any{must(result.Return.Unpack()), result.Retcode != 0}, "['late', True]")
 	expect(t, "a job that it never had", must(y.attached(t, m).Recover(t.Context(), "20290101000000000000")) == nil, "True")
 
-	old, folder := time.Now().Add(-25*time.Hour), copyFolder(m, jid)
+	old, folder := time.Now().Add(-25*time.Hour), m.Copy(jid)
 	if err := os.Chtimes(folder, old, old); err != nil {
 		t.Fatal(err)
 	}

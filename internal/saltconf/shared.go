@@ -29,7 +29,7 @@ type Files struct {
 	FileserverFollowSymlinks bool     `opt:"fileserver_followsymlinks" default:"true" help:"Serve what a link points to."`
 	FileserverIgnoreSymlinks bool     `opt:"fileserver_ignoresymlinks" default:"false" help:"Leave links out of file lists."`
 	FileserverBackend        []string `opt:"fileserver_backend" default:"[\"roots\"]" help:"Only 'roots'."`
-	HashType                 string   `opt:"hash_type" default:"sha256" oneof:"md5 sha1 sha224 sha256 sha384 sha512" help:"The hash by which minions compare files."`
+	HashType                 string   `opt:"hash_type" default:"sha256" oneof:"md5 sha1 sha224 sha256 sha384 sha512" help:"The hash of key fingerprints. Files are always compared by SHA-256."`
 }
 
 // Pillar are the options of pillar rendering.

@@ -2,6 +2,7 @@ package need
 
 import (
 	"bytes"
+	"context"
 	"os"
 	"os/exec"
 	"regexp"
@@ -25,21 +26,17 @@ const insideVariable = "BRINE_TEST_NAMESPACE"
 // outlives it. Call [Binaries] first to have them built once, by the parent.
 func OwnNetwork(t *testing.T) bool {
 	t.Helper()
-	ip := Program(t, "ip")
 	if inside := os.Getenv(insideVariable); inside != "" && strings.HasPrefix(t.Name()+"/", inside+"/") {
-		if out, err := exec.Command(ip, "link", "set", "lo", "up").CombinedOutput(); err != nil {
-			t.Fatalf("bring up loopback: %v: %s", err, out)
-		}
 		return true
 	}
+	Program(t, "ip")
+	Program(t, "unshare")
 	Root(t)
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
 	}
-	// The shell stays as process 1, to reap orphans.
-	child := exec.CommandContext(t.Context(), Program(t, "unshare"), "--net", "--pid", "--mount-proc", "--kill-child",
-		"sh", "-c", `"$@"; exit`, "sh", self, "-test.v", "-test.run="+exactly(t.Name()))
+	child := Isolated(t.Context(), self, "-test.v", "-test.run="+exactly(t.Name()))
 	if deadline, ok := t.Deadline(); ok {
 		child.Args = append(child.Args, "-test.timeout="+(time.Until(deadline)*9/10).String())
 	}
@@ -53,6 +50,14 @@ func OwnNetwork(t *testing.T) bool {
 	}
 	t.Logf("in its own network:\n%s", out)
 	return false
+}
+
+// Isolated prepares a program to run with loopback as its only network, and with
+// its own mounts and process ids. It needs root.
+func Isolated(ctx context.Context, argv ...string) *exec.Cmd {
+	// The shell stays as process 1, to reap orphans.
+	return exec.CommandContext(ctx, "unshare", append([]string{"--net", "--pid", "--mount-proc", "--kill-child",
+		"sh", "-c", `ip link set lo up && "$@"; exit`, "sh"}, argv...)...)
 }
 
 // exactly returns the -test.run pattern that selects one test.

@@ -16,6 +16,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -116,6 +117,13 @@ func (m *Minion) SignIns() int { return int(m.signIns.Load()) }
 
 // Started reports whether the minion has its pillar and has sent its start event.
 func (m *Minion) Started() bool { return m.started.Load() }
+
+// Ran reports whether a job is among the latest hundred that the minion took.
+func (m *Minion) Ran(jid string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Contains(m.seen, jid)
+}
 
 // Keys returns the keys of the latest sign-in.
 func (m *Minion) Keys() Keys {

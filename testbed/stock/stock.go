@@ -18,6 +18,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/pyjson"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/testbed/simminion"
 )
 
 // Where minions find their master.
@@ -70,6 +71,16 @@ func (r Root) configure(role string, config *value.Map, options []any) error {
 		return err
 	}
 	return r.Write("etc/"+role, text+"\n")
+}
+
+// Accept files the keys of simulated minions as accepted, before a master starts.
+func (r Root) Accept(minions ...*simminion.Minion) error {
+	for _, m := range minions {
+		if err := r.Write("pki/minions/"+m.ID, m.Identity.Public); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Tool is how to start one of Salt's programs: its path, or brine's and its name.
@@ -132,6 +143,13 @@ func (d *Daemon) Kill() {
 		_ = d.Signal(syscall.SIGKILL) // it may have exited by itself
 		_ = d.command.Wait()          // reports the signal
 	}
+}
+
+// Stop asks the daemon to end, and waits until it has.
+func (d *Daemon) Stop() {
+	_ = d.command.Process.Signal(syscall.SIGTERM)
+	_ = d.command.Wait()
+	_ = d.Signal(syscall.SIGKILL) // any children that it left
 }
 
 // Output returns what the root's daemons have printed.

@@ -3,6 +3,8 @@
 package stock
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"testing"
 	"time"
@@ -53,6 +55,12 @@ func RunMinion(t testing.TB, release, id string, options ...any) *Minion {
 	}
 	m.Daemon = m.Run(t, Salt(m.Env, "salt-minion"), "--disable-keepalive")
 	return m
+}
+
+// Copy returns the folder in which the minion keeps its copy of a job's result.
+func (m *Minion) Copy(jid string) string {
+	hash := fmt.Sprintf("%x", sha256.Sum256([]byte(jid)))
+	return m.Join("cache", "jobs", hash[:2], hash[2:])
 }
 
 // Await polls until something holds. It allows for real Salt on a busy machine.
