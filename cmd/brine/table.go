@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/brinemesh/brine/cmd/internal/daemon"
 	"github.com/brinemesh/brine/cmd/internal/operate"
 	"github.com/brinemesh/brine/cmd/internal/salt"
 	"github.com/brinemesh/brine/cmd/internal/saltcp"
@@ -24,12 +25,15 @@ var tools = []tool{
 	{"salt-key", "List, accept, reject and delete the keys of nodes", saltkey.Main},
 	{"salt-run", "Call a runner on the masters", saltrun.Main},
 	{"salt-cp", "Copy files to nodes", saltcp.Main},
+	{"salt-master", "Run a master and a relay from Salt's config and keys", daemon.SaltMaster},
 	{"salt-api", "", refuseSaltAPI},
 }
 
 // commands makes Brine's own commands.
 func commands() []*cobra.Command {
 	return []*cobra.Command{
+		daemon.Master(),
+		daemon.Relay(),
 		operate.Status(),
 		operate.Nodes(),
 		operate.Job(),

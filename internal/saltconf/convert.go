@@ -130,3 +130,6 @@ func toMap(v any) (*value.Map, error) {
 	}
 	return all, nil
 }
+
+// ParseSize reads a number of bytes as options give it, such as 512MiB.
+func ParseSize(text string) (int64, error) { return toSize(text) }

@@ -20,16 +20,18 @@ import (
 
 // Sealer encrypts what must not lie in raft in the clear.
 type Sealer interface {
-	Seal(plain []byte) []byte
-	Unseal(sealed []byte) ([]byte, error)
+	Seal(purpose string, plain []byte) []byte
+	Unseal(purpose string, sealed []byte) ([]byte, error)
 }
 
 // Fleet is safe for concurrent use.
 type Fleet struct {
 	// Rekeyed has a topic for each site, which names the ids whose accepted key
 	// changed. The empty name stands for the site's secrets.
-	Rekeyed  wake.Topics
-	Presence *Presence
+	Rekeyed wake.Topics
+	// KeysChanged fires when any key has, whatever its state.
+	KeysChanged wake.Signal
+	Presence    *Presence
 
 	group    *consensus.Group
 	sealer   Sealer

@@ -41,11 +41,21 @@ func (f *Fleet) SetGrains(ctx context.Context, id string, packed value.Packed) e
 	return err
 }
 
+// ForgetGrains drops a node's grains, until it next sends them.
+func (f *Fleet) ForgetGrains(ctx context.Context, id string) error {
+	_, err := f.putGrains.Submit(ctx, newGrains{ID: id})
+	return err
+}
+
 func (f *Fleet) applyGrains(tx *consensus.Tx, in newGrains) (none struct{}, _ error) {
 	if old, _ := nodes.Get(tx, in.ID); old.State == endpoint.Accepted {
 		next := old
 		next.Grains = in.Digest
-		grains.Put(tx, in.ID, in.Body)
+		if in.Digest == (digest{}) {
+			grains.Delete(tx, in.ID)
+		} else {
+			grains.Put(tx, in.ID, in.Body)
+		}
 		f.put(tx, in.ID, old, next)
 	}
 	return none, nil

@@ -66,7 +66,10 @@ func (f *Fleet) put(tx *consensus.Tx, id string, old, next node) {
 		nodes.Put(tx, id, next)
 	}
 	tx.After(func() {
-		if f.remember(id, next); was != is {
+		if f.remember(id, next); old.Grains == next.Grains || was != is {
+			f.KeysChanged.Fire()
+		}
+		if was != is {
 			f.Rekeyed.Publish(was.Site, id)
 			f.Rekeyed.Publish(is.Site, id)
 			f.Presence.Changed.Fire()

@@ -29,6 +29,8 @@ type newSite struct {
 	Time    sitewire.Time `cbor:"5,keyasint"`
 }
 
+func purpose(site string) string { return "secrets of site " + site }
+
 // Sites gives each site's public key.
 func (f *Fleet) Sites() map[string]string {
 	keys := map[string]string{}
@@ -46,7 +48,7 @@ func (f *Fleet) StoredSecrets(name string) (secrets endpoint.Secrets, ok bool, e
 	if f.group.View(func(tx *consensus.Tx) { stored, ok = sites.Get(tx, name) }); !ok {
 		return secrets, false, nil
 	}
-	plain, err := f.sealer.Unseal(stored.Sealed)
+	plain, err := f.sealer.Unseal(purpose(name), stored.Sealed)
 	if err != nil {
 		return secrets, false, fmt.Errorf("unseal the secrets of site %s: %w", name, err)
 	}
@@ -89,7 +91,7 @@ func (f *Fleet) storeSite(ctx context.Context, in newSite, secrets endpoint.Secr
 	if err != nil {
 		return err
 	}
-	in.Site, in.Time = site{PublicKey: secrets.PublicKey, Sealed: f.sealer.Seal(plain)}, sitewire.At(time.Now())
+	in.Site, in.Time = site{PublicKey: secrets.PublicKey, Sealed: f.sealer.Seal(purpose(in.Name), plain)}, sitewire.At(time.Now())
 	_, err = f.putSite.Submit(ctx, in)
 	return err
 }

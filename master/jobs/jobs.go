@@ -47,7 +47,6 @@ type Store struct {
 	cancel consensus.Command[cancellation, struct{}]
 	steer  consensus.Command[moves, struct{}]
 	attach consensus.Command[attachment, bool]
-	retire consensus.Command[attachment, struct{}]
 	record consensus.Command[delivery, struct{}]
 	drop   consensus.Command[dropping, int]
 }
@@ -59,7 +58,6 @@ func Open(config Config) *Store {
 	s.cancel = consensus.Define(g, "jobs.cancel", s.applyCancel)
 	s.steer = consensus.Define(g, "jobs.steer", s.applyMoves)
 	s.attach = consensus.Define(g, "jobs.attach", s.applyAttach)
-	s.retire = consensus.Define(g, "jobs.retire", s.applyRetire)
 	s.record = consensus.Define(g, "jobs.record", s.applyReports)
 	s.drop = consensus.Define(g, "jobs.drop", s.applyDrop)
 	g.OnLoad(s.open.load)

@@ -95,18 +95,12 @@ func (s *Store) applyAttach(tx *consensus.Tx, in attachment) (reset bool, _ erro
 	return false, nil
 }
 
-// Retire forgets a relay that will never be back.
-func (s *Store) Retire(ctx context.Context, relay string) error {
-	_, err := s.retire.Submit(ctx, attachment{Relay: relay, Time: sitewire.At(time.Now())})
-	return err
-}
-
-func (s *Store) applyRetire(tx *consensus.Tx, in attachment) (struct{}, error) {
-	if l, known := ledgers.Get(tx, in.Relay); known {
-		s.abandon(tx, in, l, "relay "+in.Relay+" was revoked")
-		ledgers.Delete(tx, in.Relay)
+// Retire forgets a relay, as part of the command that revokes it.
+func (s *Store) Retire(tx *consensus.Tx, relay string, at time.Time) {
+	if l, known := ledgers.Get(tx, relay); known {
+		s.abandon(tx, attachment{Relay: relay, Time: sitewire.At(at)}, l, "relay "+relay+" was revoked")
+		ledgers.Delete(tx, relay)
 	}
-	return struct{}{}, nil
 }
 
 // abandon gives up on all that a spool held.

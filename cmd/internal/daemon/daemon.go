@@ -1,0 +1,61 @@
+// Package daemon holds the commands that keep running: salt-master, master,
+// relay and dev.
+package daemon
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/pflag"
+
+	"github.com/brinemesh/brine/cmd/internal/optparse"
+)
+
+// untilSignalled gives a context that ends when the process is asked to stop.
+// A second signal ends the process at once.
+func untilSignalled(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+// logFlags say how a daemon logs to standard error.
+type logFlags struct{ level, format string }
+
+func (f *logFlags) declare(flags *pflag.FlagSet) {
+	flags.StringVar(&f.level, "log-level", "info", "Log from this `LEVEL` up: debug, info, warn or error.")
+	flags.StringVar(&f.format, "log-format", "text", "The log's `FORMAT`: text or json.")
+}
+
+func (f *logFlags) open(out io.Writer) (*slog.Logger, error) {
+	var level slog.Level
+	if level.UnmarshalText([]byte(f.level)) != nil {
+		return nil, optparse.Usagef("--log-level is debug, info, warn or error, not '%s'", f.level)
+	}
+	switch options := (&slog.HandlerOptions{Level: level}); f.format {
+	case "text":
+		return slog.New(slog.NewTextHandler(out, options)), nil
+	case "json":
+		return slog.New(slog.NewJSONHandler(out, options)), nil
+	}
+	return nil, optparse.Usagef("--log-format is text or json, not '%s'", f.format)
+}
+
+// stopped drops the error of a daemon that was asked to stop.
+func stopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+func needData(dir, example string) error {
+	if dir == "" {
+		return optparse.Usagef("name the folder for its data, as in --data %s", example)
+	}
+	return nil
+}

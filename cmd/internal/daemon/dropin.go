@@ -1,0 +1,145 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/brinemesh/brine/agentshim/bridge"
+	"github.com/brinemesh/brine/consensus"
+	"github.com/brinemesh/brine/internal/datadir"
+	"github.com/brinemesh/brine/internal/endpoint"
+	"github.com/brinemesh/brine/internal/identity"
+	"github.com/brinemesh/brine/internal/saltconf"
+	"github.com/brinemesh/brine/internal/wake"
+	"github.com/brinemesh/brine/master"
+	"github.com/brinemesh/brine/master/cluster"
+	"github.com/brinemesh/brine/master/keydir"
+	"github.com/brinemesh/brine/relay"
+	"github.com/brinemesh/brine/relay/hosts"
+	"github.com/brinemesh/brine/relay/uplink"
+)
+
+// dataDir is where the drop-in keeps its data, under root_dir.
+const dataDir = "var/lib/brine"
+
+// dropIn is a master and a relay in one process, run from Salt's config.
+type dropIn struct {
+	conf   *saltconf.Master
+	log    *slog.Logger
+	master *master.Master
+	ports  *hosts.Ports
+	pair   endpoint.Secrets
+}
+
+// openDropIn takes the folder and the ports. Call run next.
+func openDropIn(ctx context.Context, conf *saltconf.Master, log *slog.Logger) (d *dropIn, err error) {
+	d = &dropIn{conf: conf, log: log}
+	host := conf.Interface
+	if conf.IPv6 && host == "0.0.0.0" {
+		host = "::"
+	}
+	d.master, err = master.Open(ctx, master.Config{
+		Cluster: cluster.Config{Dir: filepath.Join(conf.RootDir, dataDir), Listen: hostPort(host, conf.BrineMeshPort)},
+		Salt:    conf, HTTPS: hostPort(host, conf.BrineAPIPort), Socket: filepath.Join(conf.SockDir, socketName), Log: log,
+	})
+	if err != nil {
+		return nil, err
+	}
+	d.ports, err = hosts.Listen(bridge.Config{
+		Interface: host, PublishPort: conf.PublishPort, ReturnPort: conf.RetPort, Dir: d.relayDir(),
+		SignPublishes: conf.SignPubMessages, RequestTTL: conf.RequestServerTTL, FileChunk: conf.FileBufferSize, Log: log,
+	})
+	if err == nil {
+		d.pair, err = keydir.Pair(conf)
+	}
+	if err != nil {
+		d.close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *dropIn) relayDir() string { return d.master.Cluster.Dir.Join("relay") }
+
+// close releases a drop-in that is not going to run.
+func (d *dropIn) close() {
+	d.ports.Close()
+	d.master.Close()
+}
+
+func (d *dropIn) run(ctx context.Context) error {
+	defer d.ports.Close()
+	// The relay stops first, so that it does not report its master's loss.
+	lasting, stopMaster := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopMaster()
+	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error { return d.master.Run(lasting) })
+	group.Go(func() error {
+		defer stopMaster()
+		return stopped(running, d.runSite(running))
+	})
+	return group.Wait()
+}
+
+func (d *dropIn) runSite(ctx context.Context) error {
+	c := d.master.Cluster
+	mirror := &keydir.Mirror{Fleet: d.master.Fleet, Site: d.conf.BrineSite, Dir: d.conf.PKIDir, Record: c.Dir.Join("pki_dir.cbor"), Log: d.log}
+	dir, err := datadir.Open(d.relayDir(), identity.RoleRelay)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	// A relay that has run before serves its site also while the masters lack a quorum.
+	id, err := identity.Load(dir.Path)
+	if err != nil {
+		if err = d.adopt(ctx, mirror); err != nil {
+			return err
+		}
+	}
+	adopted := id == nil
+	if id, err = c.EnrolLocal(ctx, dir.Path, d.conf.BrineSite); err != nil {
+		return err
+	}
+	r, err := relay.Open(relay.Config{
+		Dir: dir.Path, SpoolBytes: d.conf.BrineSpoolBytes, Embedded: true, Host: d.ports.Serve, Log: d.log,
+		Connect: func(ctx context.Context) (uplink.Route, error) {
+			conn, err := c.Connect(ctx, id)
+			return uplink.Route{Conn: conn, Path: []string{c.Name()}}, err
+		},
+	})
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return r.Run(ctx) })
+	group.Go(func() error {
+		if !adopted {
+			if err := d.adopt(ctx, mirror); err != nil {
+				return err
+			}
+		}
+		d.log.Info("serving", "socket", filepath.Join(d.conf.SockDir, socketName), "https", d.master.HTTPS.String(), "site", d.conf.BrineSite)
+		return mirror.Run(ctx)
+	})
+	return group.Wait()
+}
+
+// adopt gives the site the keys in pki_dir, as soon as the masters have a quorum.
+func (d *dropIn) adopt(ctx context.Context, mirror *keydir.Mirror) error {
+	for {
+		select {
+		case <-d.master.Cluster.Ready():
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		err := mirror.Adopt(ctx, d.pair)
+		if !errors.Is(err, consensus.ErrNoLeader) && !errors.Is(err, consensus.ErrUncertain) || !wake.Sleep(ctx, time.Second) {
+			return err
+		}
+	}
+}

@@ -1,0 +1,104 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strconv"
+
+	"github.com/brinemesh/brine/cmd/internal/optparse"
+	"github.com/brinemesh/brine/cmd/internal/saltlog"
+	"github.com/brinemesh/brine/internal/saltconf"
+)
+
+type saltMasterFlags struct {
+	configDir  string
+	settings   []saltconf.Setting
+	background bool
+}
+
+// SaltMaster is the drop-in for salt-master.
+func SaltMaster(args []string, _ io.Reader, stdout, stderr io.Writer) int {
+	var f saltMasterFlags
+	p := &optparse.Parser{
+		Name: "salt-master", Usage: "[options]", About: "Runs a master and a relay from Salt's config and keys, in place of salt-master.",
+		Example: "  systemctl stop salt-master\n  brine salt-master -c /etc/salt",
+	}
+	set := func(key string) func(string) error {
+		return func(text string) error {
+			f.settings = append(f.settings, saltconf.Setting{Key: key, Value: text})
+			return nil
+		}
+	}
+	p.Section("Running")
+	p.String(&f.configDir, "-c --config-dir DIR", "Salt's config folder (default: $SALT_CONFIG_DIR, or /etc/salt).")
+	p.Bool(&f.background, "-d --daemon", "Go into the background once it serves.")
+	p.Func("--pid-file FILE", "Where to write the process id.", set("pidfile"))
+	p.Func("-u --user USER", "Check that it runs as this user.", checkUser)
+	p.Bool(new(bool), "--disable-keepalive", "Makes no difference: the master is one process.")
+	p.Refuse("--saltfile FILE", "give the options on the command line")
+	p.Section("Logging")
+	p.Func("-l --log-level LEVEL", "What to log: quiet, critical, error, warning, info or debug.", set("log_level"))
+	p.Func("--log-file FILE", "Where to log, besides standard error.", set("log_file"))
+	p.Func("--log-file-level LEVEL", "What to log there.", set("log_level_logfile"))
+	return p.Run(args, stdout, stderr, func(words []string) error {
+		if len(words) > 0 {
+			return optparse.Usagef("unexpected argument '%s'", words[0])
+		}
+		ctx, stop := untilSignalled(context.Background())
+		defer stop()
+		return stopped(ctx, f.serve(ctx, stderr))
+	})
+}
+
+func checkUser(name string) error {
+	current, err := user.Current()
+	if err == nil && current.Username != name {
+		err = fmt.Errorf("it runs as %s, and does not change its user: start it as %s", current.Username, name)
+	}
+	return err
+}
+
+func (f *saltMasterFlags) serve(ctx context.Context, stderr io.Writer) error {
+	dir := cmp.Or(f.configDir, os.Getenv("SALT_CONFIG_DIR"))
+	if _, err := os.Stat(dir); dir != "" && err != nil {
+		return fmt.Errorf("read the config folder: %w", err)
+	}
+	conf, err := saltconf.ReadMaster(cmp.Or(dir, saltconf.DefaultDir), f.settings...)
+	if err != nil {
+		return err
+	}
+	if f.background && !inBackground() {
+		return startInBackground(ctx)
+	}
+	log, closeLog, err := saltlog.Open(&conf.Config, conf.Paths, stderr, true)
+	if err != nil {
+		return reportStart(err)
+	}
+	defer closeLog()
+	d, err := openDropIn(ctx, conf, log)
+	if err != nil {
+		return reportStart(err)
+	}
+	if err := writePID(conf.PIDFile); err != nil {
+		log.Warn("the process id was not written", "error", err)
+	} else {
+		defer os.Remove(conf.PIDFile)
+	}
+	_ = reportStart(nil)
+	if err = stopped(ctx, d.run(ctx)); err != nil && inBackground() {
+		log.Error("stopped", "error", err)
+	}
+	return err
+}
+
+func writePID(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(strconv.Itoa(os.Getpid())), 0o644)
+}

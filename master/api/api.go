@@ -1,0 +1,209 @@
+// Package api serves a master's HTTP API, which package client describes, on
+// Unix sockets and over HTTPS. A master that does not lead passes each request
+// on to the one that does.
+//
+// Each feature adds its routes in a file of its own, through [Server.route].
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"github.com/brinemesh/brine/consensus"
+	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/cluster"
+	"github.com/brinemesh/brine/master/events"
+	"github.com/brinemesh/brine/master/fleet"
+	"github.com/brinemesh/brine/master/gate"
+	"github.com/brinemesh/brine/master/jobs"
+	"github.com/brinemesh/brine/master/leader"
+	"github.com/brinemesh/brine/master/revision"
+	"github.com/brinemesh/brine/master/status"
+	"github.com/brinemesh/brine/master/tokens"
+	"github.com/brinemesh/brine/policy/funcs"
+)
+
+// MaxRequest is the size of the largest JSON request, in bytes.
+const MaxRequest = 32 << 20
+
+const prefix = "/api/v1"
+
+// Config holds a server's collaborators.
+type Config struct {
+	Cluster   *cluster.Cluster
+	Office    *leader.Office
+	Gate      *gate.Gate
+	Jobs      *jobs.Store
+	Fleet     *fleet.Fleet
+	Events    *events.Log
+	Revisions *revision.Store
+	Tokens    *tokens.Store
+	Status    *status.Reporter
+	// Runners are offered beside the built-in ones.
+	Runners []*funcs.Func
+	Log     *slog.Logger
+}
+
+// Server is safe for concurrent use.
+type Server struct {
+	Config
+	mux    *http.ServeMux
+	passed *streamListener
+}
+
+// New returns a server with all its routes.
+func New(config Config) *Server {
+	s := &Server{Config: config, mux: http.NewServeMux(), passed: newStreamListener()}
+	s.jobRoutes()
+	s.fleetRoutes()
+	s.eventRoutes()
+	s.runnerRoutes()
+	s.trustRoutes()
+	s.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		s.fail(w, r, client.Errorf(client.CodeNotFound, "there is no route %s %.200s: if a newer brine asked, upgrade the masters", r.Method, r.URL.Path))
+	})
+	return s
+}
+
+// handler serves a caller who has been identified. If it fails before it has
+// written anything, the caller gets the error.
+type handler func(w http.ResponseWriter, r *http.Request) error
+
+// place says which master serves a route.
+type place int
+
+const (
+	onLeader   place = iota
+	leaderOrMe       // this master, if no leader can be reached
+	onMe
+)
+
+// route adds a route such as "GET /jobs".
+func (s *Server) route(pattern string, where place, serve handler) {
+	method, path, _ := strings.Cut(pattern, " ")
+	s.mux.HandleFunc(method+" "+prefix+path, func(w http.ResponseWriter, r *http.Request) {
+		if leading, release := s.Office.Hold(r.Context()); leading != nil && where != onMe {
+			defer release()
+			r = r.WithContext(leading)
+		} else if leading != nil {
+			release()
+		} else if where != onMe {
+			if err := s.pass(w, r); err == nil {
+				return
+			} else if where == onLeader {
+				s.fail(w, r, err)
+				return
+			}
+		}
+		caller, err := s.identify(r)
+		if err == nil {
+			err = serve(w, r.WithContext(gate.As(r.Context(), caller)))
+		}
+		if err != nil {
+			s.fail(w, r, err)
+		}
+	})
+}
+
+// identify finds the caller. Whoever can open a socket is an admin, and may say
+// what name to record; a token, if there is one, overrides that.
+func (s *Server) identify(r *http.Request) (caller gate.Caller, err error) {
+	caller.Origin = jobs.FromAPI
+	token, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+	if token != "" || !cameBySocket(r) {
+		caller.User, err = s.Tokens.User(token)
+		return caller, err
+	}
+	if caller.User = r.Header.Get("Brine-User"); caller.User == "" {
+		caller.User = "root"
+	}
+	return caller, tokens.CheckName(caller.User)
+}
+
+func user(r *http.Request) string { return gate.CallerOf(r.Context()).User }
+
+// answer makes a handler that replies with one JSON value.
+func answer[Out any](fn func(r *http.Request) (Out, error)) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		out, err := fn(r)
+		if err == nil {
+			reply(w, http.StatusOK, out)
+		}
+		return err
+	}
+}
+
+// exchange is [answer] for a request with a JSON body.
+func exchange[In, Out any](fn func(r *http.Request, in In) (Out, error)) handler {
+	return answer(func(r *http.Request) (out Out, err error) {
+		var in In
+		decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, MaxRequest))
+		decoder.DisallowUnknownFields()
+		switch err := decoder.Decode(&in); {
+		case errors.As(err, new(*http.MaxBytesError)):
+			return out, client.Errorf(client.CodeInvalid, "the request is larger than %d MiB", MaxRequest>>20)
+		case errors.Is(err, io.EOF):
+			return out, client.Errorf(client.CodeInvalid, "the request has no body: send a JSON object")
+		case err != nil:
+			return out, client.Errorf(client.CodeInvalid, "the request cannot be read: %v", err)
+		}
+		_, _ = io.Copy(io.Discard, io.LimitReader(r.Body, MaxRequest)) // only then is a caller's leaving noticed
+		return fn(r, in)
+	})
+}
+
+func reply(w http.ResponseWriter, status int, v any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(v) // it fails only if the caller has left
+}
+
+// lines makes a handler that replies with a JSON value a line, each sent at once.
+func lines(fn func(r *http.Request, send func(...any) error) error) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		begun, encoder := false, json.NewEncoder(w)
+		err := fn(r, func(values ...any) error {
+			if !begun {
+				w.Header().Set("Content-Type", "application/x-ndjson")
+				begun = true
+			}
+			for _, v := range values {
+				if err := encoder.Encode(v); err != nil {
+					return err
+				}
+			}
+			return http.NewResponseController(w).Flush()
+		})
+		if err != nil && begun {
+			panic(http.ErrAbortHandler) // so that the caller sees it break off
+		}
+		return err
+	}
+}
+
+func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
+	var refusal *client.Error
+	switch {
+	case errors.As(err, &refusal):
+	case errors.Is(err, cluster.ErrInvalid):
+		refusal = client.Errorf(client.CodeInvalid, "%v", err)
+	case errors.Is(err, cluster.ErrUnknown):
+		refusal = client.Errorf(client.CodeNotFound, "%v", err)
+	case errors.Is(err, consensus.ErrUncertain):
+		refusal = client.Errorf(client.CodeUncertain, "%v; look before you try again", err)
+	case errors.Is(err, consensus.ErrNoLeader), errors.Is(err, consensus.ErrNoSpace):
+		refusal = client.Errorf(client.CodeUnavailable, "%v", err)
+	case errors.Is(err, context.Canceled):
+		refusal = client.Errorf(client.CodeUnavailable, "the master has stopped leading: try again")
+	default:
+		s.Log.Error("a request failed", "method", r.Method, "path", r.URL.Path, "error", err)
+		refusal = client.Errorf(client.CodeInternal, "%v", err)
+	}
+	reply(w, refusal.Status, refusal)
+}

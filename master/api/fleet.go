@@ -1,0 +1,16 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/brinemesh/brine/master/client"
+)
+
+func (s *Server) fleetRoutes() {
+	s.route("GET /keys", onLeader, answer(func(r *http.Request) (client.Keys, error) { return s.Fleet.Keys(r.Context()) }))
+	s.route("POST /keys", onLeader, exchange(func(r *http.Request, change client.KeyChange) ([]client.Key, error) {
+		return s.Fleet.ChangeKeys(r.Context(), user(r), change)
+	}))
+	s.route("GET /nodes", onLeader, answer(func(r *http.Request) ([]client.Node, error) { return s.Fleet.Nodes(r.Context()) }))
+	s.route("GET /status", leaderOrMe, answer(func(r *http.Request) (client.Status, error) { return s.Status.Status(r.Context()) }))
+}

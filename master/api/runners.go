@@ -1,0 +1,109 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"net/http"
+	"time"
+
+	"github.com/brinemesh/brine/internal/endpoint"
+	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/internal/tree"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/events"
+	"github.com/brinemesh/brine/master/gate"
+	"github.com/brinemesh/brine/master/jobs"
+	"github.com/brinemesh/brine/master/runners"
+)
+
+func (s *Server) runnerRoutes() {
+	s.route("POST /runners", onLeader, exchange(func(r *http.Request, request client.RunnerRequest) (client.RunnerResult, error) {
+		if err := pack(&request.Call); err != nil {
+			return client.RunnerResult{}, err
+		}
+		result, err := s.RunRunner(r.Context(), request)
+		show(r, &result.PackedReturn, &result.Return)
+		return result, err
+	}))
+}
+
+// RunRunner calls a runner for the caller that ctx carries, under the newest options.
+func (s *Server) RunRunner(ctx context.Context, request client.RunnerRequest) (client.RunnerResult, error) {
+	settings, err := s.Revisions.Settings(ctx, s.Revisions.Current())
+	if err != nil {
+		return client.RunnerResult{}, err
+	}
+	ctx = gate.As(ctx, gate.Caller{User: gate.CallerOf(ctx).User, Origin: jobs.FromRunner})
+	return runners.New(inside{s.Config}, settings.Opts, s.Runners).Run(ctx, request)
+}
+
+// inside is the API as runners call it, within the leader.
+type inside struct{ parts Config }
+
+func (in inside) Submit(ctx context.Context, request client.JobRequest) (client.Job, error) {
+	return in.parts.Gate.Submit(ctx, request)
+}
+
+func (in inside) Preview(ctx context.Context, selector client.Selector) (client.Preview, error) {
+	return in.parts.Gate.Preview(ctx, selector)
+}
+
+func (in inside) Job(ctx context.Context, jid string) (client.Job, error) {
+	return in.parts.Jobs.Job(ctx, jid)
+}
+
+func (in inside) Jobs(ctx context.Context, query client.JobQuery) ([]client.Job, error) {
+	return in.parts.Jobs.Jobs(ctx, query)
+}
+
+func (in inside) Nodes(ctx context.Context) ([]client.Node, error) { return in.parts.Fleet.Nodes(ctx) }
+
+func (in inside) Keys(ctx context.Context) (client.Keys, error) { return in.parts.Fleet.Keys(ctx) }
+
+func (in inside) ChangeKeys(ctx context.Context, change client.KeyChange) ([]client.Key, error) {
+	return in.parts.Fleet.ChangeKeys(ctx, gate.CallerOf(ctx).User, change)
+}
+
+func (in inside) Status(ctx context.Context) (client.Status, error) {
+	return in.parts.Status.Status(ctx)
+}
+
+var errEnough = errors.New("the reader has had enough")
+
+func (in inside) Watch(ctx context.Context, jid string, patience time.Duration) iter.Seq2[client.Target, error] {
+	return func(yield func(client.Target, error) bool) {
+		returned := map[string]bool{}
+		err := in.parts.Jobs.Watch(ctx, jid, patience, func(line client.Progress) error {
+			for _, t := range line.Targets {
+				if !returned[t.ID] && !yield(t, nil) {
+					return errEnough
+				}
+				returned[t.ID] = t.State.Returned()
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errEnough) {
+			yield(client.Target{}, err)
+		}
+	}
+}
+
+func (in inside) Files(ctx context.Context) (*tree.Tree, error) {
+	current, err := in.parts.Revisions.Refresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return in.parts.Revisions.States(ctx, current)
+}
+
+func (in inside) Fire(ctx context.Context, tag string, data value.Packed) error {
+	if tag == "" || len(tag) > endpoint.MaxTag || len(data) > endpoint.MaxEvent {
+		return client.Errorf(client.CodeInvalid, "an event needs a tag of 1 to %d bytes, and data of at most %d", endpoint.MaxTag, endpoint.MaxEvent)
+	}
+	if len(data) == 0 {
+		data, _ = value.Pack(&value.Map{}) // an empty map always packs
+	}
+	return in.parts.Events.Fire(ctx, events.Event{Tag: tag, Time: sitewire.At(time.Now()), Data: data})
+}

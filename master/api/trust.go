@@ -1,0 +1,34 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/brinemesh/brine/master/client"
+)
+
+const roleAdmin = "admin"
+
+func (s *Server) trustRoutes() {
+	s.route("GET /ca", onMe, answer(func(*http.Request) (string, error) { return string(s.Cluster.CAPEM()), nil }))
+	s.route("POST /tokens", onLeader, exchange(s.createToken))
+	s.route("POST /tokens/revoke", onLeader, exchange(func(r *http.Request, request client.TokenRequest) (int, error) {
+		if request.Role != roleAdmin {
+			return 0, client.Errorf(client.CodeInvalid, "only admin tokens can be revoked: a join token works once, and expires")
+		}
+		return s.Tokens.Revoke(r.Context(), user(r), request.Name)
+	}))
+}
+
+func (s *Server) createToken(r *http.Request, request client.TokenRequest) (token client.Token, err error) {
+	switch {
+	case request.TTLSeconds < 0:
+		return token, client.Errorf(client.CodeInvalid, "a token cannot last %g seconds", request.TTLSeconds)
+	case request.Role == roleAdmin && request.Site != "", request.Role != roleAdmin && request.Name != "":
+		return token, client.Errorf(client.CodeInvalid, "only a relay's token has a site, and only an admin's a name")
+	case request.Role == roleAdmin:
+		return s.Tokens.Create(r.Context(), user(r), cmp.Or(request.Name, roleAdmin), seconds(request.TTLSeconds))
+	}
+	token.Token, token.Expires, err = s.Cluster.CreateToken(r.Context(), request.Role, request.Site, seconds(request.TTLSeconds))
+	return token, err
+}

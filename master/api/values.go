@@ -1,0 +1,58 @@
+package api
+
+import (
+	"encoding/json"
+	"net/http"
+	"strconv"
+
+	"github.com/brinemesh/brine/internal/pyjson"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/client"
+)
+
+// pack moves a call's JSON arguments to PackedArgs, where the masters expect them.
+func pack(call *client.Call) error {
+	if len(call.Args) == 0 {
+		return nil
+	}
+	if len(call.PackedArgs) > 0 {
+		return client.Errorf(client.CodeInvalid, "the request has both args and args_msgpack: send one")
+	}
+	args, err := pyjson.Load(string(call.Args))
+	if err == nil {
+		call.PackedArgs, err = value.Pack(args)
+	}
+	if call.Args = nil; err != nil {
+		return client.Errorf(client.CodeInvalid, "args: %v", err)
+	}
+	return nil
+}
+
+// show moves a value to its JSON field, unless the caller asked for msgpack.
+func show(r *http.Request, packed *[]byte, text *json.RawMessage) {
+	if len(*packed) > 0 && r.Header.Get(client.ValuesHeader) != "msgpack" {
+		*text, *packed = pyjson.Strict(*packed), nil
+	}
+}
+
+func showJob(r *http.Request, job client.Job) client.Job {
+	show(r, &job.PackedArgs, &job.Args)
+	for id, t := range job.Targets {
+		show(r, &t.PackedReturn, &t.Return)
+		job.Targets[id] = t
+	}
+	return job
+}
+
+// number reads a parameter of the query, which is 0 if it is absent.
+func number(r *http.Request, name string) (float64, error) {
+	text := r.URL.Query().Get(name)
+	if text == "" {
+		return 0, nil
+	}
+	n, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(-1<<53 < n && n < 1<<53) {
+		return 0, client.Errorf(client.CodeInvalid, "%s must be a number, not %.40q", name, text)
+	}
+	return n, nil
+}

@@ -1,0 +1,104 @@
+// Package master is one master of a cluster. It wires the packages below it
+// together: start at [Open], and then [Master.Run].
+package master
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/brinemesh/brine/internal/saltconf"
+	"github.com/brinemesh/brine/master/api"
+	"github.com/brinemesh/brine/master/cluster"
+)
+
+// APIPort is where masters serve HTTPS unless they are told otherwise.
+const APIPort = 4510
+
+// Config describes a master.
+type Config struct {
+	Cluster cluster.Config
+	// Salt is the config whose folders and options this master gives the cluster. It may be nil.
+	Salt *saltconf.Master
+	// HTTPS is the address of the API; "" for none.
+	HTTPS string
+	// Socket is the path of the API's Unix socket; "" for none.
+	Socket string
+	Log    *slog.Logger
+}
+
+// Master is an open master, with the parts that its process may use.
+type Master struct {
+	api.Config
+	// HTTPS is the address that was bound, or nil.
+	HTTPS net.Addr
+
+	server          *api.Server
+	network, socket net.Listener
+}
+
+// Open locks the master's folder, binds its ports, and at the first start
+// founds or joins a cluster. Call Run or Close next.
+func Open(ctx context.Context, config Config) (_ *Master, err error) {
+	m := &Master{}
+	defer func() {
+		if err != nil {
+			m.Close()
+		}
+	}()
+	config.Cluster.Log = config.Log
+	if m.Cluster, err = cluster.Open(ctx, config.Cluster); err != nil {
+		return nil, err
+	}
+	if config.HTTPS != "" {
+		if m.network, err = net.Listen("tcp", config.HTTPS); err != nil {
+			return nil, fmt.Errorf("serve the API: %w; stop what uses that port, or choose another", err)
+		}
+		m.HTTPS = m.network.Addr()
+	}
+	if config.Socket != "" {
+		if m.socket, err = listenSocket(config.Socket); err != nil {
+			return nil, err
+		}
+	}
+	if err := m.wire(config); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// Close releases a master that is not going to run.
+func (m *Master) Close() {
+	for _, l := range []net.Listener{m.network, m.socket} {
+		if l != nil {
+			l.Close()
+		}
+	}
+	if m.Cluster != nil {
+		m.Cluster.Close()
+	}
+}
+
+// Run serves until ctx ends or the master cannot go on, and then releases it.
+func (m *Master) Run(ctx context.Context) error {
+	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error { return m.Cluster.Run(running) })
+	group.Go(func() error { return m.Revisions.Run(running) })
+	group.Go(func() error { return m.server.Run(running) })
+	// Callers wait in the listeners' queues until the state can be read.
+	select {
+	case <-m.Cluster.Group.Ready():
+	case <-running.Done():
+	}
+	if m.socket != nil {
+		group.Go(func() error { return m.server.ServeSocket(running, m.socket) })
+	}
+	if m.network != nil {
+		group.Go(func() error { return m.server.ServeNetwork(running, tls.NewListener(m.network, m.Cluster.ServerTLS())) })
+	}
+	return group.Wait()
+}
