@@ -257,7 +257,12 @@ func TestExportAndImport(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := errors.Join(consensus.Import(consensus.Config{Dir: b.Dir(1), Name: "m1"}, state), state.Close()); err != nil {
+	load := func(i int, state io.Reader) error {
+		path := filepath.Join(t.TempDir(), "state")
+		data, err := io.ReadAll(state)
+		return errors.Join(err, os.WriteFile(path, data, 0o600), consensus.Import(consensus.Config{Dir: b.Dir(i), Name: grouptest.Name(i)}, path))
+	}
+	if err := errors.Join(load(1, state), state.Close()); err != nil {
 		t.Fatal(err)
 	}
 	b.add(0, "a", 2)
@@ -267,8 +272,8 @@ func TestExportAndImport(t *testing.T) {
 	b.Join(2)
 	b.want(2, "a", 2)
 
-	wantError(t, consensus.Import(consensus.Config{Dir: b.Dir(0), Name: "m0"}, io.MultiReader()), "holds a state already")
-	wantError(t, consensus.Import(consensus.Config{Dir: b.Dir(3), Name: "m3"}, strings.NewReader(strings.Repeat("x", 1<<16))), "invalid")
+	wantError(t, load(0, io.MultiReader()), "holds a state already")
+	wantError(t, load(3, strings.NewReader(strings.Repeat("x", 1<<16))), "invalid")
 }
 
 func TestALostFileIsNamed(t *testing.T) {

@@ -5,12 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 
 	"github.com/hashicorp/raft"
-
-	"github.com/brinemesh/brine/internal/datadir"
 )
 
 // Empty reports whether the state has yet to see its first entry.
@@ -64,8 +60,9 @@ func (g *Group) Export() (io.ReadCloser, int64, error) {
 	return content, size, err
 }
 
-// Import founds a group of one in the empty folder config.Dir, with the state that [Group.Export] gave.
-func Import(config Config, state io.Reader) error {
+// Import founds a group of one in the empty folder config.Dir. It moves there the
+// file at path, which holds what [Group.Export] gave and has been synced.
+func Import(config Config, path string) error {
 	g, err := Open(config)
 	if err != nil {
 		return err
@@ -74,19 +71,10 @@ func Import(config Config, state io.Reader) error {
 	if !g.Empty() {
 		return fmt.Errorf("%s holds a state already", g.dir)
 	}
-	path := filepath.Join(g.dir, "imported.db")
-	defer os.Remove(path)
-	err = datadir.WriteWith(path, 0o600, func(w io.Writer) error {
-		_, err := io.Copy(w, state)
-		return err
-	})
-	if err == nil {
-		_, err = inspect(path)
+	if _, err := inspect(path); err != nil {
+		return fmt.Errorf("import a state: %w", err)
 	}
-	if err == nil {
-		err = g.store.replace(path)
-	}
-	if err != nil {
+	if err := g.store.replace(path); err != nil {
 		return err
 	}
 	return g.StandAlone()

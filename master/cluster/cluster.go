@@ -6,7 +6,6 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/brinemesh/brine/consensus"
@@ -14,7 +13,6 @@ import (
 	"github.com/brinemesh/brine/internal/datadir"
 	"github.com/brinemesh/brine/internal/identity"
 	"github.com/brinemesh/brine/internal/link"
-	"github.com/brinemesh/brine/internal/wake"
 )
 
 // Config describes one master.
@@ -49,11 +47,8 @@ type Cluster struct {
 	keys      *keys
 	members   *registry
 
-	streams map[string]link.Mux             // by the role that may open them
-	leaders link.Mux                        // the streams that only the leader serves
-	tenure  atomic.Pointer[context.Context] // of the last term that this master led
-	elected wake.Signal
-	pipes   chan link.Conn // from Connect
+	streams map[string]link.Mux // by the role that may open them
+	pipes   chan link.Conn      // from Connect
 	ready   chan struct{}
 	life    context.Context // ends when the master stops, with the reason
 	end     context.CancelCauseFunc
@@ -63,8 +58,8 @@ type Cluster struct {
 func Open(ctx context.Context, config Config) (*Cluster, error) {
 	c := &Cluster{
 		log: cmp.Or(config.Log, slog.Default()), link: config.Link,
-		streams: map[string]link.Mux{"": {}, identity.RoleMaster: {}, identity.RoleRelay: {}}, leaders: link.Mux{},
-		pipes: make(chan link.Conn), ready: make(chan struct{}),
+		streams: map[string]link.Mux{"": {}, identity.RoleMaster: {}, identity.RoleRelay: {}},
+		pipes:   make(chan link.Conn), ready: make(chan struct{}),
 	}
 	c.life, c.end = context.WithCancelCause(context.Background())
 	if err := c.open(ctx, config); err != nil {

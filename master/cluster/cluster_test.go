@@ -37,7 +37,6 @@ func introductions(_ int, c *cluster.Cluster) {
 	})
 	c.Handle(identity.RoleRelay, "who", answer)
 	c.Handle(identity.RoleMaster, "masters only", answer)
-	c.HandleAtLeader(identity.RoleRelay, "leader", answer)
 }
 
 func ask(t *testing.T, conn link.Conn, stream string) (answer string, err error) {
@@ -65,10 +64,7 @@ func TestARelayIsServedByEveryMaster(t *testing.T) {
 			if got, err := ask(t, conn, "who"); got != relay.Name+" to "+c.Name() {
 				t.Errorf("got %q: %v", got, err)
 			}
-			if got, err := ask(t, conn, "leader"); got != relay.Name+" to "+masters.Master(masters.Leader()).Name() {
-				t.Errorf("the leader said %q: %v", got, err)
-			}
-			for _, stream := range []string{"masters only", "consensus.raft", "blobs.get", "cluster.forward"} {
+			for _, stream := range []string{"masters only", "consensus.raft", "blobs.get", "cluster.remove"} {
 				_, err := ask(t, conn, stream)
 				wantError(t, err, "is not served here")
 			}
@@ -152,7 +148,7 @@ func TestALoneMasterGrowsUnderItsRelay(t *testing.T) {
 
 	masters.Join(1)
 	last := masters.Join(2)
-	must(ask(t, conn, "leader"))
+	must(ask(t, conn, "who"))
 	masters.Eventually("the relay has heard of the last master", func() bool {
 		return slices.Contains(must(identity.Load(dir)).Masters(), last.Addresses()[0])
 	})

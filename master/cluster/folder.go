@@ -53,10 +53,17 @@ func checkFolder(dir *datadir.Dir) (known bool, err error) {
 	switch {
 	case known && errors.Is(err, fs.ErrNotExist):
 		lost = raftFolder
+	case !known && exists(dir.Join(restoreFolder)):
+		return false, fmt.Errorf("a restore into %s was interrupted: run `brine restore` again", dir.Path)
 	case !known && len(files) > 0:
 		lost = identity.File
 	default:
 		return known, nil
 	}
 	return false, fmt.Errorf("%s has been lost: remove this master and join it again with an empty folder, or restore a backup", dir.Join(lost))
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

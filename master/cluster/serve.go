@@ -40,12 +40,8 @@ func (c *Cluster) route() {
 	c.Handle(identity.RoleRelay, identity.RefreshStream, c.serveRefresh)
 	c.HandleAll(identity.RoleMaster, c.Group.Streams())
 	c.HandleAll(identity.RoleMaster, c.Blobs.Streams())
-	c.HandleAll(identity.RoleMaster, link.Mux{
-		helloStream:   link.Handle(c.serveHello),
-		removeStream:  link.Handle(c.serveRemove),
-		forwardStream: c.serveForwarded,
-	})
-	c.Group.WhileLeader(c.lead)
+	c.Handle(identity.RoleMaster, helloStream, link.Handle(c.serveHello))
+	c.Handle(identity.RoleMaster, removeStream, link.Handle(c.serveRemove))
 }
 
 // Connect gives a relay in this process a connection to this master, with the
