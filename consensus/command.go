@@ -19,6 +19,8 @@ var (
 	ErrNoSpace = errors.New("no space left on a master's disk")
 	// ErrUncertain means that the command may have been committed, or may yet be.
 	ErrUncertain = errors.New("the cluster may or may not have recorded the request")
+	// ErrRefused means that the leader will not do it, such as a change of members that would cost the quorum.
+	ErrRefused = errors.New("refused by the leader")
 
 	errStopped = errors.New("this master is stopping")
 )

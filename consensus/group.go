@@ -75,6 +75,7 @@ type Group struct {
 
 	raft     atomic.Pointer[raft.Raft] // nil before Run
 	leading  atomic.Uint64             // the term in which this master leads and has caught up, or 0
+	lastLed  atomic.Pointer[time.Time] // when the leader last changed, or raft started
 	changed  wake.Signal               // of leader, term or connections
 	changing sync.Mutex                // held during a change of members
 	ready    chan struct{}

@@ -131,7 +131,8 @@ func (g *Group) withLeader(ctx context.Context, try func(conn link.Conn, term ui
 		}
 		if deadline.IsZero() {
 			deadline = time.Now().Add(g.patience())
-		} else if time.Now().After(deadline) {
+		}
+		if time.Now().After(deadline) || g.hopeless() {
 			return fmt.Errorf("%w: %s", ErrNoLeader, g.diagnose())
 		}
 		select {
@@ -155,22 +156,22 @@ func (g *Group) findLeader() (conn link.Conn, term uint64, ok bool) {
 	return conn, g.raft.Load().CurrentTerm(), name == g.name || conn != nil
 }
 
+// hopeless reports whether quorum has been lost for so long that nobody should be kept waiting.
+func (g *Group) hopeless() bool {
+	if g.raft.Load() == nil || g.leaderName() != "" || time.Since(*g.lastLed.Load()) < g.patience() {
+		return false
+	}
+	voters, away := census(g.Members())
+	return voters > 0 && !isQuorum(voters-len(away), voters)
+}
+
 // diagnose says why there is no leader, and what to do about it.
 func (g *Group) diagnose() string {
-	var voters int
-	var away []string
-	for _, m := range g.Members() {
-		if m.Voter {
-			voters++
-			if !m.Reachable {
-				away = append(away, fmt.Sprintf("%s (%s)", m.Name, m.Address))
-			}
-		}
-	}
+	voters, away := census(g.Members())
 	switch {
 	case voters == 0:
 		return "this master is still joining; try again shortly"
-	case voters-len(away) > voters/2:
+	case isQuorum(voters-len(away), voters):
 		return "the masters are electing one; try again shortly"
 	}
 	return fmt.Sprintf("quorum is lost, since %d of %d masters cannot be reached: %s. Start them again, or if they are gone for good, "+

@@ -129,20 +129,27 @@ func (g *Group) reconfigure(ctx context.Context, c memberChange) verdict {
 }
 
 func checkQuorum(members []Member) error {
-	var voters, reachable int
-	for _, m := range members {
-		if m.Voter {
-			voters++
-			if m.Reachable {
-				reachable++
-			}
-		}
-	}
-	switch {
+	voters, away := census(members)
+	switch reachable := voters - len(away); {
 	case voters == 0:
 		return errors.New("it is the last master")
-	case reachable <= voters/2:
+	case !isQuorum(reachable, voters):
 		return fmt.Errorf("only %d of the other %d masters can be reached, which is no quorum; remove or start the absent ones first", reachable, voters)
 	}
 	return nil
 }
+
+// census counts the voters, and describes those that cannot be reached.
+func census(members []Member) (voters int, away []string) {
+	for _, m := range members {
+		if m.Voter {
+			voters++
+			if !m.Reachable {
+				away = append(away, fmt.Sprintf("%s (%s)", m.Name, m.Address))
+			}
+		}
+	}
+	return voters, away
+}
+
+func isQuorum(some, voters int) bool { return some > voters/2 }

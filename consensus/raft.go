@@ -33,6 +33,7 @@ func (g *Group) startRaft() (*raft.Raft, error) {
 		transport.Close()
 		return nil, fmt.Errorf("start raft in %s: %w", g.dir, err)
 	}
+	g.lastLed.Store(new(time.Now()))
 	g.raft.Store(r)
 	r.RegisterObserver(raft.NewObserver(nil, false, g.observe))
 
@@ -51,6 +52,7 @@ func (g *Group) startRaft() (*raft.Raft, error) {
 func (g *Group) observe(o *raft.Observation) bool {
 	switch event := o.Data.(type) {
 	case raft.LeaderObservation:
+		g.lastLed.Store(new(time.Now()))
 		if event.LeaderID != "" {
 			g.log.Info("the cluster has a leader", "leader", string(event.LeaderID))
 			if leader := string(event.LeaderID); leader != g.name {

@@ -116,7 +116,7 @@ func (v verdict) refusal() error {
 	case v.NoSpace != "":
 		return relayed{v.NoSpace, ErrNoSpace}
 	case v.Refusal != "":
-		return errors.New(v.Refusal)
+		return relayed{v.Refusal, ErrRefused}
 	}
 	return nil
 }
