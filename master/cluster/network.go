@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
-	"fmt"
 
 	"github.com/brinemesh/brine/internal/identity"
 	"github.com/brinemesh/brine/internal/link"
@@ -63,10 +62,6 @@ func (c *Cluster) serveHello(_ context.Context, peer *x509.Certificate, h hello)
 		c.members.hear(identity.Of(peer).Name, addresses)
 	}
 	return welcome{}, err
-}
-
-func errOtherGeneration(left, recovered string) error {
-	return fmt.Errorf("the cluster was recovered or restored on %s, without %s: to bring it back, join with an empty folder and a new token", recovered, left)
 }
 
 // masterAddresses lists where the masters are, this one first.

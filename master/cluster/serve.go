@@ -125,10 +125,10 @@ func (c *Cluster) admit(ctx context.Context, cert *x509.Certificate) error {
 		m, known = c.members.get(peer.Name)
 	}
 	switch {
+	case peer.Role == identity.RoleMaster && peer.Generation != c.id.Generation:
+		return fmt.Errorf("the cluster was recovered or restored without %s: %s", peer.Name, rejoinCure)
 	case m.removed():
 		return m.refusal()
-	case peer.Role == identity.RoleMaster && peer.Generation != c.id.Generation:
-		return errOtherGeneration(peer.Name, c.id.Name)
 	case peer.Role == identity.RoleRelay && (!known || !m.Key.Equal(identity.KeyOf(cert))):
 		return fmt.Errorf("the relay %s is not enrolled, as after a restore from an older backup: start it with --join and a new token", peer.Name)
 	}
