@@ -28,3 +28,13 @@ func fromUTF16(data []byte, order binary.ByteOrder) string {
 	}
 	return string(utf16.Decode(units))
 }
+
+// Line returns a file's line by its number, from 1, or "" if there is none.
+func Line(data []byte, number int) string {
+	for line := range strings.SplitSeq(Clean(data), "\n") {
+		if number--; number == 0 {
+			return line
+		}
+	}
+	return ""
+}

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/policy/render"
 )
 
 // MaxCallDepth bounds functions that call each other, as templates that render
@@ -28,6 +29,9 @@ type Node struct {
 	Files                Files
 	Mine                 Mine
 	Log                  *slog.Logger
+	// Engine holds how templates are rendered: Host, Limits, Cache and Decrypt.
+	// [Call.Renderer] fills in the rest.
+	Engine render.Renderer
 
 	// FreshPillar compiles the node's pillar anew, with override (which may be
 	// nil) merged over it. An empty pillarenv means the configured one. Render
@@ -143,6 +147,13 @@ func (c *Call) Invoke(name string, args []any, kwargs *value.Map) (any, error) {
 	inner.Published = nil
 	inner.depth++
 	return f.run(&inner, args, kwargs)
+}
+
+// Renderer returns a renderer whose templates see c's node and call its functions.
+func (c *Call) Renderer() *render.Renderer {
+	r := c.Engine
+	r.Files, r.Functions, r.Opts, r.Grains, r.Pillar = c.Files, c.Template(), c.Opts, c.Grains, c.Pillar
+	return &r
 }
 
 // Template is a [Call] as templates see it, under the name salt.

@@ -2,9 +2,13 @@ package funcs
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 )
+
+// ErrNoFiles reports a node that has no [Files].
+var ErrNoFiles = errors.New("no state tree can be read from here")
 
 // Files is the source of salt:// files. Paths are relative and use slashes.
 type Files interface {

@@ -16,8 +16,6 @@ import (
 	"github.com/brinemesh/brine/policy/funcs"
 )
 
-var errNoFiles = errors.New("no state tree can be read from here")
-
 type saltenvArgs struct {
 	Saltenv string `arg:"saltenv" help:"Environment to look in; the configured one, else base, unless given."`
 }
@@ -53,7 +51,7 @@ func cpFuncs() []*funcs.Func {
 		}),
 		funcs.Define("cp.envs", "List the environments.", func(c *funcs.Call, _ funcs.None) (any, error) {
 			if c.Files == nil {
-				return nil, errNoFiles
+				return nil, funcs.ErrNoFiles
 			}
 			envs, err := c.Files.Envs(c.Ctx)
 			return slices.Sorted(slices.Values(envs)), err
@@ -71,7 +69,7 @@ func cpFuncs() []*funcs.Func {
 
 func listFiles(c *funcs.Call, env string) ([]string, error) {
 	if c.Files == nil {
-		return nil, errNoFiles
+		return nil, funcs.ErrNoFiles
 	}
 	return c.Files.List(c.Ctx, env)
 }
@@ -87,19 +85,29 @@ func folders(files []string) []string {
 	return slices.Sorted(maps.Keys(seen))
 }
 
+// parseSource reads a salt:// address, which may name another environment.
+func parseSource(source, env string) (name, saltenv string, served bool) {
+	name, served = strings.CutPrefix(source, "salt://")
+	name, named, _ := strings.Cut(name, "?saltenv=")
+	return path.Clean("/" + name)[1:], cmp.Or(named, env), served
+}
+
 // readSource reads from the state tree or, where there is one, the node's disk.
 func readSource(c *funcs.Call, source, env string) ([]byte, error) {
-	if name, ok := strings.CutPrefix(source, "salt://"); ok {
+	if name, env, served := parseSource(source, env); served {
 		if c.Files == nil {
-			return nil, errNoFiles
+			return nil, funcs.ErrNoFiles
 		}
-		name, named, _ := strings.Cut(name, "?saltenv=")
-		if name = path.Clean(strings.TrimLeft(name, "/")); !fs.ValidPath(name) {
-			return nil, fs.ErrNotExist
-		}
-		return c.Files.Read(c.Ctx, cmp.Or(named, env), name)
+		return c.Files.Read(c.Ctx, env, name)
 	}
-	return nil, fmt.Errorf("source '%s' cannot be read from here; use a salt:// address", source)
+	name, absolute := strings.CutPrefix(path.Clean(strings.TrimPrefix(source, "file://")), "/")
+	if !absolute || c.Engine.Host.Disk == nil {
+		return nil, fmt.Errorf("source '%s' cannot be read from here; use a salt:// address", source)
+	}
+	if info, err := fs.Stat(c.Engine.Host.Disk, name); err == nil && (!info.Mode().IsRegular() || info.Size() > value.MaxText) {
+		return nil, fmt.Errorf("%s is not a regular file of at most %d MiB", source, value.MaxText>>20)
+	}
+	return fs.ReadFile(c.Engine.Host.Disk, name)
 }
 
 func hashSource(c *funcs.Call, a sourceArgs) (any, error) {

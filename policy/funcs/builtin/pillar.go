@@ -129,6 +129,7 @@ func mapScalars(data any, depth int, replace func(any) any) any {
 	switch data := data.(type) {
 	case *value.Map:
 		out := value.NewMap(data.Len())
+		out.Ordered = data.Ordered
 		for key, item := range data.All() {
 			out.Set(key, mapScalars(item, depth+1, replace))
 		}

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 )
 
 type serializeArgs struct {
-	Format        string `arg:"serializer,required" help:"One of yaml, json and python."`
+	Format        string `arg:"serializer,required" help:"One of yaml, json, python and configparser."`
 	Data          any    `arg:"obj,required" help:"Data to write."`
 	Indent        any    `arg:"indent,keyword" help:"Spaces to a level."`
 	SortKeys      any    `arg:"sort_keys,keyword" help:"Sort dicts; True for yaml and False for json unless given."`
@@ -51,8 +52,29 @@ func serialize(_ *funcs.Call, a serializeArgs) (any, error) {
 		return pyjson.Dump(a.Data, o)
 	case "python":
 		return outputter.Format("pprint", a.Data, outputter.Options{})
+	case "configparser":
+		return sections(a.Data)
 	}
-	return nil, fmt.Errorf("serializer '%s' is not supported; use yaml, json or python", a.Format)
+	return nil, fmt.Errorf("serializer '%s' is not supported; use yaml, json, python or configparser", a.Format)
+}
+
+// sections writes a dict of dicts as Python's configparser does.
+func sections(data any) (string, error) {
+	all, ok := data.(*value.Map)
+	var text strings.Builder
+	for name, section := range all.All() {
+		settings, isMap := section.(*value.Map)
+		ok = ok && isMap
+		text.WriteString("[" + value.Str(name) + "]\n")
+		for key, setting := range settings.All() {
+			text.WriteString(strings.ToLower(value.Str(key)) + " = " + strings.ReplaceAll(value.Str(setting), "\n", "\n\t") + "\n")
+		}
+		text.WriteString("\n")
+	}
+	if !ok {
+		return "", errors.New("configparser takes a dict of sections, each a dict")
+	}
+	return text.String(), nil
 }
 
 func (a serializeArgs) yaml(indent int) (string, error) {

@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -10,10 +11,19 @@ import (
 
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
+	"github.com/brinemesh/brine/policy/render"
 )
 
 // maxBannerWidth keeps a slip of the finger from building a huge text.
 const maxBannerWidth = 1000
+
+type rendererArgs struct {
+	Path     string     `arg:"path" help:"File to render: a salt:// address or, on a host, a path."`
+	String   string     `arg:"string" help:"Text to render instead."`
+	Pipeline string     `arg:"default_renderer" default:"jinja|yaml" help:"Renderers for a text without a #! line."`
+	Saltenv  string     `arg:"saltenv,keyword" default:"base" help:"Environment of the file and its imports."`
+	Context  *value.Map `arg:"kwargs,kwargs" help:"More variables for the template."`
+}
 
 type treePathArgs struct {
 	Path    string `arg:"path,required" help:"Path in the state tree."`
@@ -51,6 +61,7 @@ func slsutilFuncs() []*funcs.Func {
 		})
 	}
 	return []*funcs.Func{
+		funcs.Define("slsutil.renderer", "Render a file or a text, and return the data or text that results.", renderer),
 		exists("slsutil.file_exists", "Tell whether the state tree has a file.", slices.Clone),
 		exists("slsutil.dir_exists", "Tell whether the state tree has a folder.", folders),
 		exists("slsutil.path_exists", "Tell whether the state tree has a file or folder.", withFolders),
@@ -66,6 +77,31 @@ func slsutilFuncs() []*funcs.Func {
 }
 
 func withFolders(files []string) []string { return slices.Concat(files, folders(files)) }
+
+func renderer(c *funcs.Call, a rendererArgs) (any, error) {
+	if (a.Path == "") == (a.String == "") {
+		return nil, errors.New("pass either path or string")
+	}
+	in := render.Input{Saltenv: a.Saltenv, Path: "<string>", Source: []byte(a.String), Pipeline: a.Pipeline, Context: a.Context}
+	if extra := a.Context.Map("context"); extra != nil {
+		in.Context.Delete("context")
+		in.Context.Update(extra)
+	}
+	if name, env, served := parseSource(a.Path, a.Saltenv); served {
+		in.Path, in.Saltenv, in.Source = name, env, nil
+	} else if a.Path != "" {
+		text, err := readSource(c, a.Path, a.Saltenv)
+		if err != nil {
+			return nil, fmt.Errorf("read %s: %w", a.Path, err)
+		}
+		in.Path, in.Source = a.Path, append([]byte{}, text...)
+	}
+	result, err := c.Renderer().Render(c.Ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	return result.Data, nil
+}
 
 func findup(c *funcs.Call, a findupArgs) (any, error) {
 	files, err := listFiles(c, a.Saltenv)

@@ -1,0 +1,73 @@
+package compile
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/policy/target"
+	"github.com/brinemesh/brine/policy/top"
+)
+
+// Top returns the SLS that the top files give the node, environment by
+// environment. They may repeat, and may be globs. The error is [Problems].
+func (c *Compiler) Top() ([]Name, error) {
+	source := &topSource{Compiler: c}
+	chosen, err := top.States(c.call.Ctx, source, top.Options{
+		Opts: c.call.Opts, Saltenv: c.call.Opts.Text("saltenv"),
+		Node: target.Facts{Name: c.call.ID, GrainData: c.call.Grains, PillarData: c.call.Pillar},
+	})
+	if err != nil {
+		return nil, source.explain(err)
+	}
+	var names []Name
+	for env, patterns := range chosen.All() {
+		for _, pattern := range value.Strings(patterns) {
+			names = append(names, Name{value.Str(env), pattern})
+		}
+	}
+	return names, nil
+}
+
+// TopFile renders an environment's top file. It returns nil if there is none.
+func (c *Compiler) TopFile(env string) *File {
+	return c.renderFirst(Name{Env: env}, strings.TrimPrefix(cmp.Or(c.call.Opts.Text("state_top"), "top.sls"), "salt://"))
+}
+
+// topSource renders top files, and remembers which.
+type topSource struct {
+	*Compiler
+	rendered []*File
+}
+
+func (s *topSource) Render(env, sls string) (data any, found bool, err error) {
+	var f *File
+	if sls == "" {
+		f = s.TopFile(env)
+	} else {
+		f = s.renderFirst(Name{Env: env}, slsPaths(sls)...)
+	}
+	if f == nil {
+		return nil, false, nil
+	}
+	if s.rendered = append(s.rendered, f); f.Err != nil {
+		return nil, true, f.Err
+	}
+	return f.Result.Data, true, nil
+}
+
+func (s *topSource) explain(err error) (problems Problems) {
+	var at place
+	if last := len(s.rendered) - 1; last == 0 || last > 0 && s.rendered[last].Err != nil {
+		at.file = s.rendered[last] // merged files share the blame
+	}
+	malformed := &top.MalformedError{}
+	if !errors.As(err, &malformed) {
+		problems.failed(at, "Unable to render top file", err)
+	}
+	for _, message := range malformed.Problems {
+		problems.add(at, "%s", message)
+	}
+	return problems
+}

@@ -1,0 +1,1 @@
+{{ grains.os }}: {{ extra | default(0) }}
