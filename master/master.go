@@ -14,6 +14,8 @@ import (
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/master/api"
 	"github.com/brinemesh/brine/master/cluster"
+	"github.com/brinemesh/brine/master/keyring"
+	"github.com/brinemesh/brine/policy/funcs"
 )
 
 // APIPort is where masters serve HTTPS unless they are told otherwise.
@@ -28,7 +30,9 @@ type Config struct {
 	HTTPS string
 	// Socket is the path of the API's Unix socket; "" for none.
 	Socket string
-	Log    *slog.Logger
+	// Commands are the functions that brine_template_commands lets pillar call on this machine.
+	Commands []*funcs.Func
+	Log      *slog.Logger
 }
 
 // Master is an open master, with the parts that its process may use.
@@ -38,6 +42,7 @@ type Master struct {
 	HTTPS net.Addr
 
 	server          *api.Server
+	keyring         *keyring.Store
 	network, socket net.Listener
 }
 
@@ -88,6 +93,7 @@ func (m *Master) Run(ctx context.Context) error {
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return m.Cluster.Run(running) })
 	group.Go(func() error { return m.Revisions.Run(running) })
+	group.Go(func() error { return m.keyring.Run(running) })
 	group.Go(func() error { return m.server.Run(running) })
 	// Callers wait in the listeners' queues until the state can be read.
 	select {

@@ -2,12 +2,9 @@ package master
 
 import (
 	"context"
-	"errors"
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/identity"
-	"github.com/brinemesh/brine/internal/sitewire"
-	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master/api"
 	"github.com/brinemesh/brine/master/cluster"
 	"github.com/brinemesh/brine/master/events"
@@ -19,7 +16,6 @@ import (
 	"github.com/brinemesh/brine/master/sites"
 	"github.com/brinemesh/brine/master/status"
 	"github.com/brinemesh/brine/master/tokens"
-	"github.com/brinemesh/brine/policy/target"
 )
 
 // wire gives the cluster every feature.
@@ -29,15 +25,23 @@ func (m *Master) wire(config Config) (err error) {
 	m.Fleet = fleet.Open(c.Group, c, m.Events)
 	m.Office = leader.New(c.Group, m.Fleet.Presence.Reset)
 	m.Tokens = tokens.Open(c.Group, m.Events)
-	if m.Revisions, err = revision.New(revision.Config{Group: c.Group, Blobs: c.Blobs, Conf: config.Salt, Log: log}); err != nil {
+	pillarSources, gpgKeys, err := config.pillarPlaces()
+	if err != nil {
 		return err
 	}
+	m.Revisions, err = revision.New(revision.Config{Group: c.Group, Blobs: c.Blobs, Conf: config.Salt, PillarFolders: pillarSources, Log: log})
+	if err != nil {
+		return err
+	}
+	services := m.wirePillar(config, gpgKeys)
 	m.Jobs = jobs.Open(jobs.Config{
 		Group: c.Group, Blobs: c.Blobs, Fleet: m.Fleet, Events: m.Events, Revisions: m.Revisions, Retention: m.retention, Log: log,
 	})
 	m.Gate = &gate.Gate{Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Select: m.selectNodes, Log: log}
 	m.Status = &status.Reporter{Cluster: c, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Retention: m.retention}
-	relays := &sites.Server{Office: m.Office, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Pillar: emptyPillar, Log: log}
+	relays := &sites.Server{
+		Office: m.Office, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Pillar: m.Pillars.Answer, Services: services, Log: log,
+	}
 	m.server = api.New(m.Config)
 
 	c.HandleAll(identity.RoleRelay, relays.RelayStreams())
@@ -57,25 +61,4 @@ func (m *Master) retention(ctx context.Context) (jobs.Retention, error) {
 		return jobs.Retention{}, err
 	}
 	return jobs.Retention{Age: settings.KeepJobs, Bytes: settings.BrineJobBytes}, nil
-}
-
-func emptyPillar(context.Context, sitewire.PillarRequest) (sitewire.Answer, error) {
-	empty, err := value.Pack(&value.Map{})
-	return sitewire.Answer{Value: empty}, err
-}
-
-func (m *Master) selectNodes(_ context.Context, _ string, matcher *target.Matcher) (matched, undecided []string, _ error) {
-	for _, id := range m.Fleet.IDs() {
-		node := target.Facts{Name: id, Place: m.Fleet.SiteOf(id)}
-		var err error
-		if matcher.UsesGrains() {
-			node.GrainData, err = m.Fleet.Grains(id)
-		}
-		if errors.Is(err, target.ErrUnknown) {
-			undecided = append(undecided, id)
-		} else if ok, _ := matcher.Match(node); ok {
-			matched = append(matched, id)
-		}
-	}
-	return matched, undecided, nil
 }

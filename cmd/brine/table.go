@@ -38,6 +38,7 @@ func commands() []*cobra.Command {
 		operate.Nodes(),
 		operate.Job(),
 		operate.Events(),
+		operate.Pillar(),
 		operate.Token(),
 		operate.CA(),
 		versionCommand(),

@@ -22,6 +22,7 @@ import (
 	"github.com/brinemesh/brine/master/gate"
 	"github.com/brinemesh/brine/master/jobs"
 	"github.com/brinemesh/brine/master/leader"
+	"github.com/brinemesh/brine/master/pillars"
 	"github.com/brinemesh/brine/master/revision"
 	"github.com/brinemesh/brine/master/status"
 	"github.com/brinemesh/brine/master/tokens"
@@ -42,6 +43,7 @@ type Config struct {
 	Fleet     *fleet.Fleet
 	Events    *events.Log
 	Revisions *revision.Store
+	Pillars   *pillars.Service
 	Tokens    *tokens.Store
 	Status    *status.Reporter
 	// Runners are offered beside the built-in ones.
@@ -63,6 +65,7 @@ func New(config Config) *Server {
 	s.fleetRoutes()
 	s.eventRoutes()
 	s.runnerRoutes()
+	s.pillarRoutes()
 	s.trustRoutes()
 	s.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, client.Errorf(client.CodeNotFound, "there is no route %s %.200s: if a newer brine asked, upgrade the masters", r.Method, r.URL.Path))

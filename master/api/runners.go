@@ -39,6 +39,15 @@ func (s *Server) RunRunner(ctx context.Context, request client.RunnerRequest) (c
 	return runners.New(inside{s.Config}, settings.Opts, s.Runners).Run(ctx, request)
 }
 
+// CallRunner calls a runner for a template, on any master. It must be one that starts no job.
+func (s *Server) CallRunner(ctx context.Context, name string, args []any, kwargs *value.Map) (any, error) {
+	settings, err := s.Revisions.Settings(ctx, s.Revisions.Current())
+	if err != nil {
+		return nil, err
+	}
+	return runners.New(inside{s.Config}, settings.Opts, s.Runners).Call(ctx, name, args, kwargs)
+}
+
 // inside is the API as runners call it, within the leader.
 type inside struct{ parts Config }
 

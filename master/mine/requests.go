@@ -9,14 +9,8 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
-// Serves reports whether one of Salt's requests is for [Store.Answer].
-func Serves(command string) bool {
-	switch command {
-	case "_mine", "_mine_get", "_mine_delete", "_mine_flush":
-		return true
-	}
-	return false
-}
+// Commands lists those of Salt's requests that are for [Store.Answer].
+func Commands() []string { return []string{"_mine", "_mine_get", "_mine_delete", "_mine_flush"} }
 
 // Answer serves a request of a node, whose id the caller has proved.
 func (s *Store) Answer(ctx context.Context, request sitewire.NodeRequest) (sitewire.Answer, error) {

@@ -41,6 +41,7 @@ type Master struct {
 	Status client.Status
 	Keys   client.Keys
 	Events []client.Event
+	Pillar client.PillarExplanation
 	Runner func(client.RunnerRequest) (client.RunnerResult, error)
 	// Watched, if set, is called once a job's targets have been sent to a watcher.
 	Watched func()

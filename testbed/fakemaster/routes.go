@@ -33,6 +33,7 @@ func (m *Master) routes() http.Handler {
 	handle("GET /nodes", m.listNodes)
 	handle("POST /targets", withBody(m.preview))
 	handle("POST /runners", withBody(func(r client.RunnerRequest) (client.RunnerResult, error) { return m.Runner(r) }))
+	handle("POST /pillar/explain", func(*http.Request) (any, error) { return m.Pillar, nil })
 	handle("POST /jobs", withBody(m.submit))
 	handle("GET /jobs", m.listJobs)
 	handle("GET /jobs/{jid}", func(r *http.Request) (any, error) { return m.job(r) })

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/agentshim/bridge"
+	"github.com/brinemesh/brine/agentshim/modules"
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/datadir"
 	"github.com/brinemesh/brine/internal/endpoint"
@@ -46,6 +47,7 @@ func openDropIn(ctx context.Context, conf *saltconf.Master, log *slog.Logger) (d
 	d.master, err = master.Open(ctx, master.Config{
 		Cluster: cluster.Config{Dir: filepath.Join(conf.RootDir, dataDir), Listen: hostPort(host, conf.BrineMeshPort)},
 		Salt:    conf, HTTPS: hostPort(host, conf.BrineAPIPort), Socket: filepath.Join(conf.SockDir, socketName), Log: log,
+		Commands: modules.All(),
 	})
 	if err != nil {
 		return nil, err

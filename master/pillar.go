@@ -1,0 +1,59 @@
+package master
+
+import (
+	"context"
+
+	"github.com/brinemesh/brine/consensus"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/fleet"
+	"github.com/brinemesh/brine/master/keyring"
+	"github.com/brinemesh/brine/master/mine"
+	"github.com/brinemesh/brine/master/pillars"
+	"github.com/brinemesh/brine/master/runners/nodedata"
+	"github.com/brinemesh/brine/master/sites"
+	"github.com/brinemesh/brine/policy/pillar"
+	"github.com/brinemesh/brine/policy/target"
+)
+
+// pillarPlaces gives the folders of the master's Salt config, if it has one, that pillar is made from.
+func (c Config) pillarPlaces() (sources []string, gpgKeys string, err error) {
+	if c.Salt == nil {
+		return nil, "", nil
+	}
+	sources, err = pillar.Folders(c.Salt.Opts)
+	return sources, c.Salt.GPGKeydir, err
+}
+
+// wirePillar adds pillar, the mine and their runners, and returns the requests
+// of nodes that the mine serves.
+func (m *Master) wirePillar(config Config, gpgKeys string) map[string]sites.NodeService {
+	m.keyring = keyring.New(m.Cluster, gpgKeys, m.Log)
+	m.Pillars = pillars.New(pillars.Config{
+		Group: m.Cluster.Group, Fleet: m.Fleet, Open: pillars.From(m.Revisions),
+		Keys: m.keyring.Keys, Commands: config.Commands, Log: m.Log,
+		Runner: func(ctx context.Context, name string, args []any, kwargs *value.Map) (any, error) {
+			return m.server.CallRunner(ctx, name, args, kwargs)
+		},
+	})
+	shared := mine.New(mine.Config{
+		Group: m.Cluster.Group, Log: m.Log,
+		Accepted: func(tx *consensus.Tx, id string) bool { return fleet.SiteIn(tx, id) != "" },
+		Fleet:    func(ctx context.Context) (mine.Fleet, error) { return m.Pillars.View(ctx, "") },
+	})
+	m.Fleet.OnRemove(pillars.Forget)
+	m.Fleet.OnRemove(mine.Forget)
+	m.Runners = append(m.Runners, nodedata.Runners{Pillars: m.Pillars, Mine: shared, ForgetGrains: m.Fleet.ForgetGrains}.Funcs()...)
+	services := map[string]sites.NodeService{}
+	for _, command := range mine.Commands() {
+		services[command] = shared.Answer
+	}
+	return services
+}
+
+func (m *Master) selectNodes(ctx context.Context, revision string, matcher *target.Matcher) (matched, undecided []string, err error) {
+	view, err := m.Pillars.View(ctx, revision)
+	if err != nil {
+		return nil, nil, err
+	}
+	return view.Select(ctx, matcher)
+}
