@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/brinemesh/brine/agentshim/grains"
+	"github.com/brinemesh/brine/agentshim/local"
 	"github.com/brinemesh/brine/agentshim/siteclient"
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/keylock"
@@ -30,7 +31,7 @@ type facts struct {
 func newFacts(ctx context.Context, conf *saltconf.Minion, site *siteclient.Client, table *funcs.Table, log *slog.Logger) (*facts, error) {
 	f := &facts{conf: conf, site: site}
 	f.node.Store(&funcs.Node{
-		ID: conf.ID, Opts: conf.Opts, Table: table, Log: log,
+		ID: conf.ID, Opts: conf.Opts, Table: table, Log: log, Engine: local.Engine(conf.Opts),
 		Files: siteclient.Files{Client: site}, Mine: siteclient.Mine{Client: site}, FreshPillar: f.freshPillar,
 		Pillar: value.MapOf("_errors", value.NewList("The agent has not been given its pillar yet.")),
 	})

@@ -1,5 +1,5 @@
 // Brine-agent is Brine's own node: it takes a salt-minion's place, with that
-// minion's config and key.
+// minion's config and key. It also answers to salt-call.
 package main
 
 import (
@@ -9,18 +9,35 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/brinemesh/brine/agentshim/agent"
 	"github.com/brinemesh/brine/cmd/internal/optparse"
+	"github.com/brinemesh/brine/cmd/internal/saltcall"
 	"github.com/brinemesh/brine/cmd/internal/saltlog"
 	"github.com/brinemesh/brine/internal/saltconf"
 )
 
 func main() {
+	if args, ok := saltCallArgs(os.Args); ok {
+		os.Exit(saltcall.Tool{}.Main(args, os.Stdin, os.Stdout, os.Stderr))
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// saltCallArgs reports whether the program was called as salt-call, through a
+// link or by its first argument.
+func saltCallArgs(argv []string) ([]string, bool) {
+	for i, word := range argv[:min(2, len(argv))] {
+		if strings.TrimSuffix(filepath.Base(word), ".exe") == "salt-call" {
+			return argv[i+1:], true
+		}
+	}
+	return nil, false
 }
 
 // flags are the options of the command line.
@@ -33,7 +50,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	var f flags
 	p := &optparse.Parser{
 		Name: "brine-agent", Usage: "[options]", About: "Runs this host's jobs, in place of salt-minion.",
-		Example: "  brine-agent\n  brine-agent -c /etc/salt -l info",
+		Example: "  brine-agent\n  brine-agent -c /etc/salt -l info\n  brine-agent salt-call --local grains.items",
 	}
 	set := func(key string) func(string) error {
 		return func(text string) error {

@@ -6,9 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/brinemesh/brine/cmd/internal/check"
 	"github.com/brinemesh/brine/cmd/internal/daemon"
 	"github.com/brinemesh/brine/cmd/internal/operate"
 	"github.com/brinemesh/brine/cmd/internal/salt"
+	"github.com/brinemesh/brine/cmd/internal/saltcall"
 	"github.com/brinemesh/brine/cmd/internal/saltcp"
 	"github.com/brinemesh/brine/cmd/internal/saltkey"
 	"github.com/brinemesh/brine/cmd/internal/saltrun"
@@ -26,6 +28,7 @@ var tools = []tool{
 	{"salt-run", "Call a runner on the masters", saltrun.Main},
 	{"salt-cp", "Copy files to nodes", saltcp.Main},
 	{"salt-master", "Run a master and a relay from Salt's config and keys", daemon.SaltMaster},
+	{"salt-call", "Render and look up on this host, without a master", saltcall.Tool{}.Main},
 	{"salt-api", "", refuseSaltAPI},
 }
 
@@ -41,6 +44,7 @@ func commands() []*cobra.Command {
 		operate.Pillar(),
 		operate.Token(),
 		operate.CA(),
+		check.Command(),
 		versionCommand(),
 	}
 }

@@ -122,15 +122,14 @@ func (c *Compiler) newRun(ctx context.Context, request Request) *run {
 	node := &funcs.Node{
 		ID: r.ID, Grains: r.Grains, Pillar: r.data, Opts: r.opts,
 		Table: c.Table, Files: c.Files, Mine: c.Mine, Log: c.Log,
+		Engine: render.Renderer{Decrypt: c.Decrypt, Host: c.Host, Limits: c.Limits, Cache: c.Cache},
 	}
 	if node.Table == nil {
 		node.Table = funcs.NewTable()
 	}
 	r.log = node.Logger()
-	r.renderer = render.Renderer{
-		Files: r.roots, Functions: node.NewCall(ctx).Template(), Opts: r.opts, Grains: r.Grains, Pillar: r.data,
-		Decrypt: c.Decrypt, Host: c.Host, Limits: c.Limits, Cache: c.Cache,
-	}
+	r.renderer = *node.NewCall(ctx).Renderer()
+	r.renderer.Files = r.roots
 	return r
 }
 
