@@ -1,6 +1,9 @@
 TOOLS := .cache/tools/bin
 FUZZTIME ?= 10s
 
+# The linter caches findings with their absolute paths, so clones must not share its cache.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
+
 .PHONY: build test lint fuzz clean
 
 # Static programs in bin/.
