@@ -29,7 +29,7 @@ type entry struct {
 	info          fs.FileInfo
 }
 
-// plan lists what is to be copied, and where to. Links are followed.
+// plan lists what is to be copied, and where to, files first. Links are followed.
 func plan(sources []string, dest string) (entries []entry, err error) {
 	for _, source := range sources {
 		if entries, err = walk(entries, source, path.Join(dest, filepath.Base(source))); err != nil {
@@ -39,7 +39,15 @@ func plan(sources []string, dest string) (entries []entry, err error) {
 	if only := &entries[0]; len(entries) == 1 && only.local == sources[0] && !only.info.IsDir() && strings.TrimRight(dest, `/\`) == dest {
 		only.remote = dest
 	}
-	return entries, nil
+	var files, folders []entry
+	for _, e := range entries {
+		if e.info.IsDir() {
+			folders = append(folders, e)
+		} else {
+			files = append(files, e)
+		}
+	}
+	return append(files, folders...), nil
 }
 
 func walk(entries []entry, local, remote string) ([]entry, error) {
