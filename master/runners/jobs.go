@@ -1,6 +1,7 @@
 package runners
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -120,7 +121,7 @@ func describe(job client.Job) *value.Map {
 		return value.MapOf("Error", "Cannot contact returner or no job with this jid", "StartTime", startTime(job.JID))
 	}
 	args, _ := unpackList(job.PackedArgs) // the gate has read them
-	load := value.MapOf("fun", job.Fun, "arg", args, "tgt", job.Target, "tgt_type", job.TargetType, "user", job.User)
+	load := value.MapOf("fun", job.Fun, "arg", args, "tgt", job.Target, "tgt_type", job.TargetType, "user", cmp.Or(job.User, "root"))
 	if strings.Contains(job.Fun, ",") {
 		load.Set("fun", value.From(funcs.Words(job.Fun)))
 	}
