@@ -40,8 +40,8 @@ type Master struct {
 	api.Config
 	// HTTPS is the address that was bound, or nil.
 	HTTPS net.Addr
+	API   *api.Server
 
-	server          *api.Server
 	keyring         *keyring.Store
 	network, socket net.Listener
 }
@@ -94,17 +94,17 @@ func (m *Master) Run(ctx context.Context) error {
 	group.Go(func() error { return m.Cluster.Run(running) })
 	group.Go(func() error { return m.Revisions.Run(running) })
 	group.Go(func() error { return m.keyring.Run(running) })
-	group.Go(func() error { return m.server.Run(running) })
+	group.Go(func() error { return m.API.Run(running) })
 	// Callers wait in the listeners' queues until the state can be read.
 	select {
 	case <-m.Cluster.Group.Ready():
 	case <-running.Done():
 	}
 	if m.socket != nil {
-		group.Go(func() error { return m.server.ServeSocket(running, m.socket) })
+		group.Go(func() error { return m.API.ServeSocket(running, m.socket) })
 	}
 	if m.network != nil {
-		group.Go(func() error { return m.server.ServeNetwork(running, tls.NewListener(m.network, m.Cluster.ServerTLS())) })
+		group.Go(func() error { return m.API.ServeNetwork(running, tls.NewListener(m.network, m.Cluster.ServerTLS())) })
 	}
 	return group.Wait()
 }

@@ -32,7 +32,7 @@ func (m *Master) wirePillar(config Config, gpgKeys string) map[string]sites.Node
 		Group: m.Cluster.Group, Fleet: m.Fleet, Open: pillars.From(m.Revisions),
 		Keys: m.keyring.Keys, Commands: config.Commands, Log: m.Log,
 		Runner: func(ctx context.Context, name string, args []any, kwargs *value.Map) (any, error) {
-			return m.server.CallRunner(ctx, name, args, kwargs)
+			return m.API.CallRunner(ctx, name, args, kwargs)
 		},
 	})
 	shared := mine.New(mine.Config{

@@ -42,11 +42,11 @@ func (m *Master) wire(config Config) (err error) {
 	relays := &sites.Server{
 		Office: m.Office, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Pillar: m.Pillars.Answer, Services: services, Log: log,
 	}
-	m.server = api.New(m.Config)
+	m.API = api.New(m.Config)
 
 	c.HandleAll(identity.RoleRelay, relays.RelayStreams())
 	c.HandleAll(identity.RoleMaster, relays.MasterStreams())
-	c.HandleAll(identity.RoleMaster, m.server.MasterStreams())
+	c.HandleAll(identity.RoleMaster, m.API.MasterStreams())
 	c.HandleAll(identity.RoleMaster, m.Revisions.Streams())
 	c.OnRemove(func(tx *consensus.Tx, member cluster.Member) {
 		m.Jobs.Retire(tx, member.Name, member.Removed)

@@ -134,7 +134,7 @@ func dialTCP(ctx context.Context, addr string, config *tls.Config, options Optio
 	if options.Proxy != nil {
 		nc, err = dialProxy(connect, options.Proxy, addr)
 	} else {
-		nc, err = new(net.Dialer).DialContext(connect, "tcp", addr)
+		nc, err = options.network().Dial(connect, addr)
 	}
 	if err != nil {
 		return nil, err

@@ -79,10 +79,33 @@ type Options struct {
 	UDPOnly, TCPOnly bool
 	// Proxy is an HTTP proxy to dial through, with CONNECT. It implies TCPOnly.
 	Proxy *url.URL
+	// Network, if set, carries the connections in place of the system's TCP. It implies TCPOnly.
+	Network Network
 	// ResetKey is a secret that outlives a listener's process. With it, a restarted
 	// listener tells its old QUIC peers at once that their connections are gone.
 	// The default is derived from the private key in the TLS configuration.
 	ResetKey []byte
+}
+
+// Network is a source of byte streams.
+type Network interface {
+	Dial(ctx context.Context, addr string) (net.Conn, error)
+	Listen(addr string) (net.Listener, error)
+}
+
+type systemTCP struct{}
+
+func (systemTCP) Listen(addr string) (net.Listener, error) { return net.Listen("tcp", addr) }
+
+func (systemTCP) Dial(ctx context.Context, addr string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", addr)
+}
+
+func (o Options) network() Network {
+	if o.Network == nil {
+		return systemTCP{}
+	}
+	return o.Network
 }
 
 func (o Options) withDefaults() Options {
@@ -90,7 +113,7 @@ func (o Options) withDefaults() Options {
 	o.MaxMessage = orDefault(o.MaxMessage, DefaultMaxMessage)
 	o.MaxStreams = orDefault(o.MaxStreams, DefaultMaxStreams)
 	o.MaxConns = orDefault(o.MaxConns, DefaultMaxConns)
-	o.TCPOnly = o.TCPOnly || o.Proxy != nil
+	o.TCPOnly = o.TCPOnly || o.Proxy != nil || o.Network != nil
 	return o
 }
 

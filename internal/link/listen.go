@@ -47,7 +47,7 @@ func Listen(addr string, config *tls.Config, options Options) (*Listener, error)
 
 func (l *Listener) bind(addr string) (err error) {
 	if !l.options.UDPOnly {
-		if l.tcp, err = net.Listen("tcp", addr); err != nil {
+		if l.tcp, err = l.options.network().Listen(addr); err != nil {
 			return err
 		}
 		addr = l.tcp.Addr().String()

@@ -117,7 +117,7 @@ func (s *Server) route(pattern string, where place, serve handler) {
 // what name to record; a token, if there is one, overrides that.
 func (s *Server) identify(r *http.Request) (caller gate.Caller, err error) {
 	caller.Origin = jobs.FromAPI
-	token, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+	token := strings.TrimSpace(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer"))
 	if token != "" || !cameBySocket(r) {
 		caller.User, err = s.Tokens.User(token)
 		return caller, err

@@ -35,6 +35,8 @@ type Config struct {
 	CA      string // the cluster's certificate, as PEM or a file's name; empty trusts the system's
 	User    string // a name to record jobs under, such as sudo_alice; heeded on the Unix socket only
 	Msgpack bool
+	// Dial, if set, makes the connections, as through a tunnel.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // Client calls one master. It is safe for concurrent use.
@@ -51,14 +53,16 @@ func FromEnv() Config {
 
 // New returns a client. It connects on first use.
 func New(config Config) (*Client, error) {
-	dialer := &net.Dialer{Timeout: connectTimeout}
-	transport := &http.Transport{DialContext: dialer.DialContext, TLSHandshakeTimeout: connectTimeout, IdleConnTimeout: time.Minute}
+	if config.Dial == nil {
+		config.Dial = (&net.Dialer{Timeout: connectTimeout}).DialContext
+	}
+	transport := &http.Transport{DialContext: config.Dial, TLSHandshakeTimeout: connectTimeout, IdleConnTimeout: time.Minute}
 	c := &Client{config: config, base: strings.TrimRight(config.URL, "/"), http: &http.Client{Transport: transport}}
 	switch path, unix := strings.CutPrefix(config.URL, "unix:"); {
 	case unix:
 		c.base = "http://brine"
 		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return dialer.DialContext(ctx, "unix", path)
+			return config.Dial(ctx, "unix", path)
 		}
 	case !strings.HasPrefix(config.URL, "https://"):
 		return nil, fmt.Errorf("%q is not a master's address: set BRINE_URL to unix:DATA/api.sock or https://HOST:4510", config.URL)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -62,16 +61,6 @@ func digestOf(pem string) digest {
 	sum := sha256.Sum256([]byte(pem))
 	return digest(sum[:8])
 }
-
-func (t texts) digests() keys {
-	digests := make(keys, len(t))
-	for n, pem := range t {
-		digests[n] = digestOf(pem)
-	}
-	return digests
-}
-
-func (k keys) equal(other keys) bool { return maps.Equal(k, other) }
 
 // file is a key file as it was last read.
 type file struct {
@@ -163,7 +152,7 @@ func (m *Mirror) write(found, held texts) error {
 		}
 	}
 	for n, pem := range found {
-		if _, kept := held[n]; !kept && m.last[n] == digestOf(pem) {
+		if _, kept := held[n]; !kept && m.last.Keys[n] == digestOf(pem) {
 			if err := os.Remove(filepath.Join(m.Dir, string(n))); err != nil {
 				return err
 			}

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,13 +43,15 @@ type Mirror struct {
 	Record string
 	Log    *slog.Logger
 
-	last  keys // as in Record
+	last  record
 	files map[name]file
 }
 
 type record struct {
 	Version int  `cbor:"1,keyasint"`
 	Keys    keys `cbor:"2,keyasint"`
+	// Passed are the files that were not taken, because another key has their id.
+	Passed keys `cbor:"3,keyasint,omitempty"`
 }
 
 // Adopt gives the site the folder's key pair and keys. Call it before the site's relay starts.
@@ -76,14 +79,13 @@ func (m *Mirror) load() error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	var r record
 	if err == nil {
-		err = codec.Unmarshal(data, &r)
+		err = codec.Unmarshal(data, &m.last)
 	}
-	if err == nil && r.Version != recordVersion {
-		err = fmt.Errorf("its format is %d, and this release reads %d", r.Version, recordVersion)
+	if err == nil && m.last.Version != recordVersion {
+		err = fmt.Errorf("its format is %d, and this release reads %d", m.last.Version, recordVersion)
 	}
-	if m.last = r.Keys; err != nil {
+	if err != nil {
 		return fmt.Errorf("read %s: %w; without it, the keys in %s are taken as they are", m.Record, err, m.Dir)
 	}
 	return nil
@@ -130,16 +132,30 @@ func (m *Mirror) sync(ctx context.Context) error {
 	if err := m.write(found, held); err != nil {
 		return err
 	}
-	digests := held.digests()
-	if m.last.equal(digests) {
+	return m.save(found, held)
+}
+
+func (m *Mirror) save(found, held texts) error {
+	next := record{Version: recordVersion, Keys: keys{}, Passed: keys{}}
+	for n, pem := range held {
+		next.Keys[n] = digestOf(pem)
+	}
+	for n, pem := range found {
+		if sum := digestOf(pem); pem != "" && held[n] == "" && m.last.Keys[n] != sum {
+			if next.Passed[n] = sum; m.last.Passed[n] != sum {
+				m.Log.Warn("a key in pki_dir is passed over, since another holds its id", "file", filepath.Join(m.Dir, string(n)))
+			}
+		}
+	}
+	if maps.Equal(next.Keys, m.last.Keys) && maps.Equal(next.Passed, m.last.Passed) {
 		return nil
 	}
-	data, err := codec.Marshal(record{recordVersion, digests})
+	data, err := codec.Marshal(next)
 	if err == nil {
 		err = datadir.WriteFile(m.Record, data, 0o600)
 	}
 	if err == nil {
-		m.last = digests
+		m.last = next
 	}
 	return err
 }
@@ -163,14 +179,14 @@ func (m *Mirror) takeIn(ctx context.Context, found texts) error {
 	var added, removed []client.Key
 	replaced := map[slot]bool{}
 	for n, pem := range found {
-		if pem != "" && m.last[n] != digestOf(pem) && held[n] != pem {
+		if sum := digestOf(pem); pem != "" && m.last.Keys[n] != sum && m.last.Passed[n] != sum && held[n] != pem {
 			added, replaced[n.slot()] = append(added, m.key(n, pem)), true
 		}
 	}
 	for n, pem := range held {
 		// A folder that is gone, perhaps unmounted, revokes nobody.
 		_, kept := found[n]
-		if replaced[n.slot()] || !kept && m.last[n] == digestOf(pem) && m.exists(filepath.Dir(string(n))) {
+		if replaced[n.slot()] || !kept && m.last.Keys[n] == digestOf(pem) && m.exists(filepath.Dir(string(n))) {
 			removed = append(removed, m.key(n, pem))
 		}
 	}

@@ -1,0 +1,99 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/brinemesh/brine/internal/endpoint"
+	"github.com/brinemesh/brine/internal/identity"
+	"github.com/brinemesh/brine/internal/link"
+	"github.com/brinemesh/brine/internal/wake"
+	"github.com/brinemesh/brine/relay"
+	"github.com/brinemesh/brine/relay/route"
+)
+
+// Relay is one of a world's relays.
+type Relay struct {
+	process
+	Name, Site string
+	// Parts is its latest run.
+	Parts *relay.Relay
+	// SpoolBytes, if set, bounds its spool from the next start.
+	SpoolBytes int64
+
+	skew    atomic.Int64
+	opened  wake.Signal
+	mu      sync.Mutex
+	serving *serving
+}
+
+// serving is one stretch in which a relay takes nodes.
+type serving struct {
+	ctx  context.Context
+	site endpoint.Site
+}
+
+// AddRelay joins a relay to a site, and waits until it serves nodes.
+func (w *World) AddRelay(site string) *Relay {
+	w.Helper()
+	if !w.sites[site] {
+		w.sites[site] = true
+		secrets, err := siteKeys()
+		w.Must(err)
+		w.Must(w.Leader().Parts.Fleet.SetSecrets(w.ctx, "sim", site, secrets))
+	}
+	r := &Relay{process: process{world: w, IP: fmt.Sprintf("10.1.0.%d", len(w.Relays)+1), Dir: w.TempDir()}, Site: site}
+	w.Relays = append(w.Relays, r)
+	w.Must(r.start(w.token(identity.RoleRelay, site)))
+	w.Eventually("the relay serves", func() bool { return r.open() != nil })
+	return r
+}
+
+// Start starts a relay that was killed.
+func (r *Relay) Start() error { return r.start("") }
+
+func (r *Relay) start(token string) error {
+	w, log := r.world, r.world.log.With("relay", r.IP)
+	r.host = w.Net.Host(r.IP)
+	options := link.Options{Network: r.host}
+	id, err := identity.Join(w.ctx, token, identity.JoinOptions{Dir: r.Dir, Role: identity.RoleRelay, Link: options, Log: log})
+	if err != nil {
+		return err
+	}
+	finder := &route.Finder{Identity: id, Link: options, Log: log}
+	parts, err := relay.Open(relay.Config{
+		Dir: r.Dir, SpoolBytes: r.SpoolBytes, Connect: finder.Connect, Host: r.serve, Log: log,
+		Wall: func() time.Time { return time.Now().Add(time.Duration(r.skew.Load())) },
+	})
+	if err != nil {
+		return err
+	}
+	r.Name, r.Parts = id.Name, parts
+	r.launch(parts.Run)
+	return nil
+}
+
+// StepClock moves the relay's wall clock.
+func (r *Relay) StepClock(by time.Duration) { r.skew.Add(int64(by)) }
+
+func (r *Relay) serve(ctx context.Context, site endpoint.Site, _ endpoint.Secrets) error {
+	r.mu.Lock()
+	r.serving = &serving{ctx, site}
+	r.mu.Unlock()
+	r.opened.Fire()
+	<-ctx.Done()
+	return nil
+}
+
+// open gives nil while the relay takes no nodes.
+func (r *Relay) open() *serving {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.serving == nil || r.serving.ctx.Err() != nil {
+		return nil
+	}
+	return r.serving
+}
