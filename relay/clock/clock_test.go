@@ -46,7 +46,7 @@ func TestASlowAnswerErrsLateAndIsSoonReplaced(t *testing.T) {
 			asked := time.Now()
 			time.Sleep(delay)
 			c.Set(sitewire.At(time.Now()), asked)
-			return c.Now().Std().Sub(time.Now())
+			return time.Until(c.Now().Std())
 		}
 		if first, quick, slow := answer(5*time.Second), answer(time.Millisecond), answer(5*time.Second); first != 5*time.Second || quick != time.Millisecond || slow != quick {
 			t.Errorf("it was ahead by %v, %v and %v", first, quick, slow)

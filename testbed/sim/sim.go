@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -62,11 +63,10 @@ func Run(t *testing.T, masters int, test func(*World)) {
 			w.log = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelDebug}))
 		}
 		defer func() {
-			for _, r := range w.Relays {
-				r.Kill()
-			}
-			for _, m := range w.Masters {
-				m.Kill()
+			for _, p := range slices.Backward(w.processes()) {
+				if err := p.Kill(); err != nil {
+					t.Errorf("%s had stopped: %v", p.IP, err)
+				}
 			}
 			end()
 			w.work.Wait()
@@ -136,15 +136,20 @@ func (p *process) Cut() { p.block(true) }
 func (p *process) Heal() { p.block(false) }
 
 func (p *process) block(blocked bool) {
-	var others []string
-	for _, m := range p.world.Masters {
-		others = append(others, m.IP)
+	for _, other := range p.world.processes() {
+		if other != p {
+			p.world.Net.Block(p.IP, other.IP, blocked)
+			p.world.Net.Block(other.IP, p.IP, blocked)
+		}
 	}
-	for _, r := range p.world.Relays {
-		others = append(others, r.IP)
+}
+
+func (w *World) processes() (all []*process) {
+	for _, m := range w.Masters {
+		all = append(all, &m.process)
 	}
-	for _, ip := range others {
-		p.world.Net.Block(p.IP, ip, blocked && ip != p.IP)
-		p.world.Net.Block(ip, p.IP, blocked && ip != p.IP)
+	for _, r := range w.Relays {
+		all = append(all, &r.process)
 	}
+	return all
 }
