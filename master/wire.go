@@ -5,6 +5,7 @@ import (
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/identity"
+	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/master/api"
 	"github.com/brinemesh/brine/master/cluster"
 	"github.com/brinemesh/brine/master/events"
@@ -49,6 +50,7 @@ func (m *Master) wire(config Config) (err error) {
 	c.HandleAll(identity.RoleMaster, m.API.MasterStreams())
 	c.HandleAll(identity.RoleMaster, m.Revisions.Streams())
 	c.OnRemove(func(tx *consensus.Tx, member cluster.Member) {
+		m.Events.Append(tx, events.New("brine/"+member.Role+"/remove", sitewire.At(member.Removed), "name", member.Name, "user", member.RemovedBy))
 		m.Jobs.Retire(tx, member.Name, member.Removed)
 		tx.After(func() { m.Fleet.Presence.Forget(member.Name) })
 	})

@@ -35,8 +35,8 @@ var tools = []tool{
 // commands makes Brine's own commands.
 func commands() []*cobra.Command {
 	return []*cobra.Command{
-		daemon.Master(),
-		daemon.Relay(),
+		operate.WithMasterCommands(daemon.Master()),
+		operate.WithRelayCommands(daemon.Relay()),
 		operate.Status(),
 		operate.Nodes(),
 		operate.Job(),
@@ -44,6 +44,8 @@ func commands() []*cobra.Command {
 		operate.Pillar(),
 		operate.Token(),
 		operate.CA(),
+		operate.Backup(),
+		operate.Restore(),
 		check.Command(),
 		versionCommand(),
 	}

@@ -67,6 +67,7 @@ func New(config Config) *Server {
 	s.runnerRoutes()
 	s.pillarRoutes()
 	s.trustRoutes()
+	s.memberRoutes()
 	s.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, client.Errorf(client.CodeNotFound, "there is no route %s %.200s: if a newer brine asked, upgrade the masters", r.Method, r.URL.Path))
 	})
@@ -194,7 +195,7 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	var refusal *client.Error
 	switch {
 	case errors.As(err, &refusal):
-	case errors.Is(err, cluster.ErrInvalid):
+	case errors.Is(err, cluster.ErrInvalid), errors.Is(err, consensus.ErrRefused):
 		refusal = client.Errorf(client.CodeInvalid, "%v", err)
 	case errors.Is(err, cluster.ErrUnknown):
 		refusal = client.Errorf(client.CodeNotFound, "%v", err)

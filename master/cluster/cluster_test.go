@@ -81,11 +81,11 @@ func TestARevokedRelayIsHungUpOn(t *testing.T) {
 	relay, other := masters.Relay("lab"), masters.Relay("lab")
 	conn := dial(t, masters.Master(1), relay)
 	must(ask(t, conn, "who"))
-	err := masters.Master(0).Revoke(t.Context(), relay.Name+"x")
+	err := masters.Master(0).Revoke(t.Context(), "ops", relay.Name+"x")
 	if wantError(t, err, relay.Name+"'"); !errors.Is(err, cluster.ErrUnknown) {
 		t.Errorf("a mistyped name gave %v", err)
 	}
-	if err := masters.Master(0).Revoke(t.Context(), relay.Name); err != nil {
+	if err := masters.Master(0).Revoke(t.Context(), "ops", relay.Name); err != nil {
 		t.Fatal(err)
 	}
 	<-conn.Done()
@@ -172,7 +172,7 @@ func TestMastersAreReplaced(t *testing.T) {
 	masters := clustertest.Start(t, 3, nil)
 	remove := func(by int, master string) {
 		t.Helper()
-		if _, err := masters.Master(by).RemoveMaster(t.Context(), master); err != nil {
+		if _, err := masters.Master(by).RemoveMaster(t.Context(), "ops", master); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -200,7 +200,7 @@ func TestMastersAreReplaced(t *testing.T) {
 	remove(left[0], masters.Master(left[1]).Name())
 	wantRemoved(left[1])
 	last := masters.Master(left[0])
-	_, err := last.RemoveMaster(t.Context(), last.Name())
+	_, err := last.RemoveMaster(t.Context(), "ops", last.Name())
 	wantError(t, err, "it is the last master")
 	if token := must(identity.ParseToken(masters.Token(identity.RoleMaster, ""))); !slices.Equal(token.Addresses, last.Addresses()) {
 		t.Errorf("tokens name %v", token.Addresses)

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,45 +28,59 @@ func (c *Cluster) OnRemove(fn func(tx *consensus.Tx, m Member)) {
 	c.members.onRemove = append(c.members.onRemove, fn)
 }
 
-// Revoke shuts a relay out for good. Each master hangs up on it as it learns of that.
-func (c *Cluster) Revoke(ctx context.Context, relay string) error {
+// Revoke shuts a relay out for good, in a user's name. Each master hangs up on it as it learns of that.
+func (c *Cluster) Revoke(ctx context.Context, user, relay string) error {
 	m, err := c.find(ctx, identity.RoleRelay, relay)
 	if err != nil {
 		return err
 	}
-	return c.strike(ctx, m)
+	return c.strike(ctx, removal{Name: m.Name, By: user})
 }
 
 // RemoveMaster takes a master, given by name or address, out of the cluster for good, unless
 // the rest would have no quorum. It may be this one. If it is running, it stops with [ErrRemoved].
-func (c *Cluster) RemoveMaster(ctx context.Context, master string) (name string, err error) {
+func (c *Cluster) RemoveMaster(ctx context.Context, user, master string) (name string, err error) {
 	m, err := c.find(ctx, identity.RoleMaster, master)
 	if err != nil {
 		return "", err
 	}
-	// A master that has left the group cannot see the second step through, so another takes both.
-	masters := c.Masters()
-	if i := slices.IndexFunc(masters, func(o consensus.Member) bool { return o.Name != m.Name && o.Voter && o.Reachable }); i >= 0 && m.Name == c.id.Name {
-		s, err := c.Group.Dial(ctx, masters[i].Name, removeStream)
-		if err != nil {
-			return "", err
-		}
-		return m.Name, s.Call(ctx, m.Name, nil)
+	r, masters := removal{Name: m.Name, By: user}, c.Masters()
+	other := slices.IndexFunc(masters, func(o consensus.Member) bool { return o.Name != m.Name && o.Voter && o.Reachable })
+	if m.Name != c.id.Name || other < 0 {
+		return m.Name, c.expel(ctx, r)
 	}
-	if err := c.Group.Remove(ctx, m.Name); err != nil {
-		return "", err
-	}
-	return m.Name, c.strike(ctx, m)
-}
-
-func (c *Cluster) serveRemove(ctx context.Context, _ *x509.Certificate, name string) (string, error) {
-	return c.RemoveMaster(context.WithoutCancel(ctx), name)
-}
-
-func (c *Cluster) strike(ctx context.Context, m Member) error {
-	_, err := c.members.remove.Submit(ctx, removal{Name: m.Name, Time: time.Now()})
+	// Once out of the group, this master could not see the removal through.
+	s, err := c.Group.Dial(ctx, masters[other].Name, removeStream)
+	var refused string
 	if err == nil {
-		c.log.Info("a "+m.Role+" has been removed", "name", m.Name)
+		err = s.Call(ctx, r, &refused)
+	}
+	if refused != "" {
+		err = refuse(consensus.ErrRefused, "%s", refused)
+	}
+	return m.Name, err
+}
+
+func (c *Cluster) serveRemove(ctx context.Context, _ *x509.Certificate, r removal) (refused string, err error) {
+	if err = c.expel(context.WithoutCancel(ctx), r); errors.Is(err, consensus.ErrRefused) {
+		return err.Error(), nil
+	}
+	return "", err
+}
+
+// expel takes away a master's vote, and then the trust that it needed for the quorum of that step.
+func (c *Cluster) expel(ctx context.Context, r removal) error {
+	if err := c.Group.Remove(ctx, r.Name); err != nil {
+		return err
+	}
+	return c.strike(ctx, r)
+}
+
+func (c *Cluster) strike(ctx context.Context, r removal) error {
+	r.Time = time.Now()
+	_, err := c.members.remove.Submit(ctx, r)
+	if err == nil {
+		c.log.Info("a member has been removed", "name", r.Name, "user", r.By)
 	}
 	return err
 }
@@ -95,8 +110,8 @@ func (c *Cluster) find(ctx context.Context, role, word string) (Member, error) {
 
 // Warnings says what an operator should know about the masters. It needs no quorum.
 func (c *Cluster) Warnings() (warnings []string) {
-	var voters int
-	for _, m := range c.Masters() {
+	voters, masters := 0, c.Masters()
+	for _, m := range masters {
 		if m.Voter {
 			voters++
 		}
@@ -109,6 +124,11 @@ func (c *Cluster) Warnings() (warnings []string) {
 	}
 	if voters > 0 && voters%2 == 0 {
 		warnings = append(warnings, fmt.Sprintf("%d masters survive no more failures than %d: add or remove one", voters, voters-1))
+	}
+	for _, m := range c.members.list(identity.RoleMaster) {
+		if !slices.ContainsFunc(masters, func(o consensus.Member) bool { return o.Name == m.Name }) && time.Since(m.Joined) > time.Minute {
+			warnings = append(warnings, fmt.Sprintf("%s is half joined or half removed: run `brine master remove %[1]s`", m.Name))
+		}
 	}
 	if err := c.Group.Check(); err != nil {
 		warnings = append(warnings, err.Error())

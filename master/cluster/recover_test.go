@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"bytes"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -159,7 +160,7 @@ func TestABackupSaysWhatItLacks(t *testing.T) {
 	l.write(0, "kept")
 	l.shelve(0, blobs.Hash([]byte("lost")))
 	l.Stop(1)
-	if got := must(archive.Check(bytes.NewReader(l.backup(0)))); !got.Stale || got.Blobs != 1 || got.Missing != 1 {
+	if got := must(archive.Copy(io.Discard, bytes.NewReader(l.backup(0)))); !got.Stale || got.Blobs != 1 || got.Missing != 1 {
 		t.Errorf("stale: %v, with %d blobs and %d missing", got.Stale, got.Blobs, got.Missing)
 	}
 	wantError(t, errors.New(strings.Join(l.Master(0).Warnings(), "\n")), "quorum is lost")

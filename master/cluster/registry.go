@@ -31,6 +31,8 @@ type Member struct {
 	Joined     time.Time `cbor:"7,keyasint"`
 	// Removed is when it was removed or revoked, which is for good, and otherwise zero.
 	Removed time.Time `cbor:"8,keyasint,omitzero"`
+	// RemovedBy is the user who asked for that. It is empty after a recovery or a restore.
+	RemovedBy string `cbor:"9,keyasint,omitempty"`
 }
 
 func newMember(who identity.Member, key ed25519.PublicKey, addresses []string) Member {
@@ -74,6 +76,7 @@ type registry struct {
 type removal struct {
 	Name string    `cbor:"1,keyasint"`
 	Time time.Time `cbor:"2,keyasint"`
+	By   string    `cbor:"3,keyasint,omitempty"`
 }
 
 func newRegistry(g *consensus.Group, generation string) *registry {
@@ -117,7 +120,7 @@ func (r *registry) applyEnrol(tx *consensus.Tx, m Member) (none struct{}, err er
 	if m.Role == identity.RoleMaster {
 		for _, other := range memberTable.Scan(tx, "", "") {
 			if other.Role == m.Role && other.Generation != m.Generation {
-				r.strike(tx, other, now)
+				r.strike(tx, other, removal{Time: now})
 			}
 		}
 	}
@@ -126,16 +129,16 @@ func (r *registry) applyEnrol(tx *consensus.Tx, m Member) (none struct{}, err er
 
 func (r *registry) applyRemove(tx *consensus.Tx, in removal) (none struct{}, err error) {
 	if m, known := memberTable.Get(tx, in.Name); known {
-		r.strike(tx, m, in.Time)
+		r.strike(tx, m, in)
 	}
 	return none, nil
 }
 
-func (r *registry) strike(tx *consensus.Tx, m Member, now time.Time) {
+func (r *registry) strike(tx *consensus.Tx, m Member, how removal) {
 	if m.removed() {
 		return
 	}
-	m.Removed = now
+	m.Removed, m.RemovedBy = how.Time, how.By
 	r.put(tx, m)
 	for _, fn := range r.onRemove {
 		fn(tx, m)

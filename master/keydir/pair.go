@@ -24,6 +24,21 @@ func Pair(conf *saltconf.Master) (pair endpoint.Secrets, err error) {
 	return pair, err
 }
 
+// PutBack gives a pki_dir without a key pair the one that the site has, as on a new
+// machine after a restore. Otherwise [Pair] would make one, which no minion trusts.
+func PutBack(conf *saltconf.Master, site endpoint.Secrets) error {
+	path := filepath.Join(conf.PKIDir, "master")
+	for _, suffix := range []string{".pem", ".pub"} {
+		if _, err := os.Lstat(path + suffix); !errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+	}
+	if err := datadir.MkdirAll(conf.PKIDir); err != nil {
+		return err
+	}
+	return datadir.WriteFile(path+".pem", []byte(site.PrivateKey), 0o400)
+}
+
 func readPair(conf *saltconf.Master, base string) (private, public string, err error) {
 	path := filepath.Join(conf.PKIDir, base)
 	secret, err := os.ReadFile(path + ".pem")

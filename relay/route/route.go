@@ -14,7 +14,7 @@ import (
 
 const (
 	dialTimeout  = 5 * time.Second
-	refreshEvery = 10 * time.Second
+	refreshRetry = 10 * time.Second
 )
 
 // Finder dials the masters that an identity knows of.
@@ -46,13 +46,10 @@ func (f *Finder) Connect(ctx context.Context) (uplink.Route, error) {
 // keepFresh learns of new masters and renews the certificate while conn lasts.
 func (f *Finder) keepFresh(conn link.Conn) {
 	for {
-		ctx, cancel := context.WithTimeout(context.Background(), refreshEvery)
-		if err := f.Identity.Refresh(ctx, conn); err != nil {
-			f.Log.Debug("cannot refresh the masters' addresses", "error", err)
-		}
-		cancel()
+		err := f.Identity.Refresh(context.Background(), conn)
+		f.Log.Debug("the masters' addresses are not being refreshed", "error", err)
 		select {
-		case <-time.After(refreshEvery):
+		case <-time.After(refreshRetry):
 		case <-conn.Done():
 			return
 		}

@@ -4,6 +4,7 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"os"
@@ -43,6 +44,17 @@ func (f *logFlags) open(out io.Writer) (*slog.Logger, error) {
 		return slog.New(slog.NewJSONHandler(out, options)), nil
 	}
 	return nil, optparse.Usagef("--log-format is text or json, not '%s'", f.format)
+}
+
+// declareJoin refuses an empty token, which is what a failed `brine token create`
+// leaves in a script. A master would take that for none, and found a cluster.
+func declareJoin(flags *pflag.FlagSet, token *string) {
+	flags.Func("join", "A `TOKEN` for the first start.", func(text string) error {
+		if *token = text; text == "" {
+			return errors.New("the token is empty: make one with `brine token create`")
+		}
+		return nil
+	})
 }
 
 // stopped drops the error of a daemon that was asked to stop.

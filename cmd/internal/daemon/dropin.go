@@ -57,13 +57,24 @@ func openDropIn(ctx context.Context, conf *saltconf.Master, log *slog.Logger) (d
 		SignPublishes: conf.SignPubMessages, RequestTTL: conf.RequestServerTTL, FileChunk: conf.FileBufferSize, Log: log,
 	})
 	if err == nil {
-		d.pair, err = keydir.Pair(conf)
+		d.pair, err = d.keyPair()
 	}
 	if err != nil {
 		d.close()
 		return nil, err
 	}
 	return d, nil
+}
+
+func (d *dropIn) keyPair() (endpoint.Secrets, error) {
+	stored, known, err := d.master.Fleet.StoredSecrets(d.conf.BrineSite)
+	if known && err == nil {
+		err = keydir.PutBack(d.conf, stored)
+	}
+	if err != nil {
+		return endpoint.Secrets{}, err
+	}
+	return keydir.Pair(d.conf)
 }
 
 func (d *dropIn) relayDir() string { return d.master.Cluster.Dir.Join("relay") }

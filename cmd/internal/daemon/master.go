@@ -49,7 +49,7 @@ func Master() *cobra.Command {
 	flags.StringVar(&cluster.Dir, "data", "", "The `DIR` for its data.")
 	flags.StringVar(&cluster.Listen, "listen", "", "The `IP`, or IP:PORT, to listen on (default: every address).")
 	flags.StringSliceVar(&cluster.Advertise, "advertise", nil, "The `HOST`s by which others reach it, if not those that it listens on.")
-	flags.StringVar(&cluster.Join, "join", "", "A `TOKEN` for the first start.")
+	declareJoin(flags, &cluster.Join)
 	flags.DurationVar(&cluster.Timeout, "election-timeout", 0, "How long a leader may be silent: a `DURATION` of several round trips between masters.")
 	flags.Uint16Var(&f.apiPort, "api-port", master.APIPort, "The `PORT` of the HTTPS API; 0 takes a free one.")
 	flags.StringVarP(&f.saltDir, "config-dir", "c", "", "A Salt config `DIR`, whose folders and options the cluster then serves.")

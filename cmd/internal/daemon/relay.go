@@ -45,7 +45,7 @@ func Relay() *cobra.Command {
 	flags := c.Flags()
 	flags.StringVar(&f.config.Dir, "data", "", "The `DIR` for its data.")
 	flags.StringVar(&f.listen, "listen", "", "The `IP` to serve nodes on (default: every address).")
-	flags.StringVar(&f.join, "join", "", "A `TOKEN` for the first start.")
+	declareJoin(flags, &f.join)
 	flags.Uint16Var(&f.publishPort, "publish-port", 4505, "The `PORT` where minions take jobs; 0 takes a free one.")
 	flags.Uint16Var(&f.retPort, "ret-port", 4506, "The `PORT` where nodes sign in and make requests; 0 takes a free one.")
 	flags.Func("spool-bytes", "The `SIZE` that the spool may reach (default 1GiB).", sizeInto(&f.config.SpoolBytes))

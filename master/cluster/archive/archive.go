@@ -10,7 +10,9 @@ package archive
 
 import (
 	"archive/tar"
+	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
@@ -102,8 +104,12 @@ type Sink interface {
 	Blob(data []byte) error
 }
 
-// Check reads a backup to its end, and keeps nothing.
-func Check(from io.Reader) (Contents, error) { return Read(from, discard{}) }
+// Copy copies a backup, and checks it on the way.
+func Copy(to io.Writer, from io.Reader) (Contents, error) {
+	buffer := bufio.NewWriterSize(to, 64<<10)
+	contents, err := Read(io.TeeReader(from, buffer), discard{})
+	return contents, cmp.Or(buffer.Flush(), err) // a failed write is no damage
+}
 
 type discard struct{}
 
@@ -198,5 +204,5 @@ func damaged(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%w (%s): use another", ErrDamaged, err.Error())
+	return fmt.Errorf("%w: %s", ErrDamaged, err.Error())
 }

@@ -96,13 +96,13 @@ func TestOtherFilesAreRefusedByName(t *testing.T) {
 		{tarOf("manifest.json", "{}", "state.db", "", "blobs/abc", "x"), "does not match its hash"},
 		{append(sample(t), "more"...), "damaged or cut short"},
 	} {
-		if _, err := archive.Check(bytes.NewReader(c.file)); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := archive.Copy(io.Discard, bytes.NewReader(c.file)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}
 }
 
-func FuzzCheck(f *testing.F) {
+func FuzzRead(f *testing.F) {
 	f.Add(sample(f))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		var got parts
