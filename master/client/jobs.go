@@ -144,6 +144,11 @@ type Preview struct {
 	Matched []string `json:"matched"`
 	// Undecided nodes are left out because their grains or pillar are unknown.
 	Undecided []string `json:"undecided,omitempty"`
+	// Strangers are ids that the selector names, and that no accepted key has.
+	// A job records them as unreachable.
+	Strangers []string `json:"strangers,omitempty"`
+	// Reason says why, if nothing matched.
+	Reason string `json:"reason,omitempty"`
 }
 
 // Preview resolves a selector and sends nothing.

@@ -35,7 +35,7 @@ func check(r client.JobRequest) (job jobs.Job, err error) {
 	case r.Fun == "" || len(r.Fun) > MaxFun || strings.ContainsFunc(r.Fun, odd):
 		return job, invalid("%.80q is not a function: name one such as test.ping, in at most %d bytes", r.Fun, MaxFun)
 	case r.QueueSeconds < 0 || r.QueueSeconds > MaxQueue.Seconds():
-		return job, invalid("a job can be queued for up to %.0f days, not %g seconds", MaxQueue.Hours()/24, r.QueueSeconds)
+		return job, invalid("a job can be queued for up to %.0f days, not %.4g", MaxQueue.Hours()/24, r.QueueSeconds/(24*60*60))
 	case r.Subset < 0:
 		return job, invalid("a subset cannot have %d nodes", r.Subset)
 	}

@@ -62,7 +62,7 @@ func (g *Gate) Submit(ctx context.Context, request client.JobRequest) (client.Jo
 	if len(picked.Matched) == 0 {
 		return client.Job{}, g.noMatch(job.Selector, picked)
 	}
-	job.User, job.Origin, job.IDs = caller.User, caller.Origin, slices.Concat(picked.Matched, picked.strangers)
+	job.User, job.Origin, job.IDs = caller.User, caller.Origin, slices.Concat(picked.Matched, picked.Strangers)
 	if request.Subset > 0 {
 		job.IDs = g.subset(picked.Matched, request.Subset)
 	}

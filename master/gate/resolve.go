@@ -14,19 +14,16 @@ import (
 // typoChecks is how many unknown ids of one list are compared with every known one.
 const typoChecks = 32
 
-// selection is who a selector picks.
-type selection struct {
-	client.Preview
-	strangers []string // ids that it names, and that no accepted key has
-}
-
 // Preview resolves a selector as Submit would, and sends nothing.
 func (g *Gate) Preview(ctx context.Context, selector client.Selector) (client.Preview, error) {
 	picked, err := g.resolve(ctx, selector)
-	return picked.Preview, err
+	if err == nil && len(picked.Matched) == 0 {
+		picked.Reason = g.noMatch(selector, picked).Error()
+	}
+	return picked, err
 }
 
-func (g *Gate) resolve(ctx context.Context, selector client.Selector) (picked selection, err error) {
+func (g *Gate) resolve(ctx context.Context, selector client.Selector) (picked client.Preview, err error) {
 	if len(selector.Target) > MaxTarget {
 		return picked, invalid("the target has %d bytes, and the limit is %d: use a pattern or a grain", len(selector.Target), MaxTarget)
 	}
@@ -54,23 +51,23 @@ func (g *Gate) resolve(ctx context.Context, selector client.Selector) (picked se
 
 // byName looks ids up. One that was typed, and is nearly a known id that the
 // list lacks, is taken for a mistake.
-func (g *Gate) byName(names []string, typed bool) (picked selection, err error) {
+func (g *Gate) byName(names []string, typed bool) (picked client.Preview, err error) {
 	picked.Matched = []string{}
 	for _, id := range slices.Sorted(slices.Values(names)) {
 		if g.Fleet.SiteOf(id) != "" {
 			picked.Matched = append(picked.Matched, id)
 		} else if endpoint.CheckID(id) == nil {
-			picked.strangers = append(picked.strangers, id)
+			picked.Strangers = append(picked.Strangers, id)
 		}
 	}
-	if !typed || len(picked.Matched) == 0 || len(picked.strangers) == 0 {
+	if !typed || len(picked.Matched) == 0 || len(picked.Strangers) == 0 {
 		return picked, nil
 	}
 	unnamed := slices.DeleteFunc(slices.Clone(g.Fleet.IDs()), func(id string) bool {
 		_, named := slices.BinarySearch(picked.Matched, id)
 		return named
 	})
-	for _, id := range picked.strangers[:min(len(picked.strangers), typoChecks)] {
+	for _, id := range picked.Strangers[:min(len(picked.Strangers), typoChecks)] {
 		if hint := suggest.Hint(id, unnamed); hint != "" && g.Fleet.KeyState(id) == "" {
 			return picked, client.Errorf(client.CodeNoMatch, "there is no node '%s'%s", id, hint)
 		}
@@ -79,11 +76,11 @@ func (g *Gate) byName(names []string, typed bool) (picked selection, err error) 
 }
 
 // noMatch explains a selection without a node.
-func (g *Gate) noMatch(selector client.Selector, picked selection) error {
+func (g *Gate) noMatch(selector client.Selector, picked client.Preview) error {
 	why := fmt.Sprintf("no accepted node matches '%.200s'", selector.Target)
 	switch {
-	case len(picked.strangers) > 0:
-		id := picked.strangers[0]
+	case len(picked.Strangers) > 0:
+		id := picked.Strangers[0]
 		switch g.Fleet.KeyState(id) {
 		case endpoint.Pending:
 			why = fmt.Sprintf("the key of '%s' is not yet accepted: check it with `salt-key -f %[1]s`, then run `salt-key -a %[1]s`", id)

@@ -114,6 +114,9 @@ func (m *Master) preview(s client.Selector) (preview client.Preview, err error) 
 	for _, node := range nodes {
 		preview.Matched = append(preview.Matched, node.ID)
 	}
+	if len(nodes) == 0 {
+		preview.Reason = fmt.Sprintf("no node matches '%s'", s.Target)
+	}
 	return preview, err
 }
 

@@ -28,6 +28,14 @@ func Job() *cobra.Command {
 	return group("job", "List, inspect, follow and cancel jobs", jobList(), jobShow(), jobWatch(), jobCancel())
 }
 
+// oneJID catches a script's unset variable, which would make another route of the API.
+func oneJID(c *cobra.Command, args []string) error {
+	if len(args) != 1 || strings.Trim(args[0], ".") == "" {
+		return optparse.Usagef("%s takes one job id; `brine job list` shows them", c.Name())
+	}
+	return nil
+}
+
 func jobList() *cobra.Command {
 	var query client.JobQuery
 	c := onMaster(&cobra.Command{
@@ -68,7 +76,7 @@ func jobShow() *cobra.Command {
 		Use:     "show JID",
 		Short:   "Show a job, where each of its nodes stands, and their results",
 		Example: "  brine job show " + exampleJID + "\n  brine job show " + exampleJID + " --json | jq .targets.web1.return",
-		Args:    cobra.ExactArgs(1),
+		Args:    oneJID,
 	}, func(ctx context.Context, s *session, args []string) error {
 		job, err := s.master.Job(ctx, args[0])
 		if err != nil {
@@ -133,7 +141,7 @@ func jobWatch() *cobra.Command {
 		Short:   "Print a job's results as they come, until it ends",
 		Long:    "Print a job's results as they come, until it ends. With --json, print a line whenever a\nnode's state changes. The exit code is 1 unless every node succeeded.",
 		Example: "  brine job watch " + exampleJID,
-		Args:    cobra.ExactArgs(1),
+		Args:    oneJID,
 	}, func(ctx context.Context, s *session, args []string) error {
 		watch := s.watchResults
 		if s.json {
@@ -188,7 +196,7 @@ func jobCancel() *cobra.Command {
 		Use:     "cancel JID",
 		Short:   "Withdraw a job from the nodes that have not been sent it",
 		Example: "  brine job cancel " + exampleJID,
-		Args:    cobra.ExactArgs(1),
+		Args:    oneJID,
 	}, func(ctx context.Context, s *session, args []string) error {
 		job, err := s.master.Cancel(ctx, args[0])
 		if err != nil {

@@ -53,7 +53,7 @@ func (o Outcome) absence(now time.Time) string {
 	case client.Expired:
 		fate, lookup = "The job expired and was never sent.", ""
 	case client.Cancelled:
-		label, fate, lookup = "Cancelled", "The job was cancelled before it was sent.", ""
+		return "Minion did not return. [Cancelled] The job was cancelled before it was sent."
 	case client.Queued:
 		fate = "The job is queued and has not been sent yet."
 	case client.Running:

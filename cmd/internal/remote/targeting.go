@@ -69,7 +69,7 @@ func List(ids []string) client.Selector {
 func Match(ctx context.Context, c *client.Client, selector client.Selector) (client.Preview, error) {
 	preview, err := c.Preview(ctx, selector)
 	if err == nil && len(preview.Matched) == 0 {
-		err = &client.Error{Code: client.CodeNoMatch, Message: "no node matches '" + selector.Target + "'"}
+		err = &client.Error{Code: client.CodeNoMatch, Message: preview.Reason}
 	}
 	return preview, err
 }
@@ -85,10 +85,24 @@ func Refusal(ctx context.Context, c *client.Client, selector client.Selector, ou
 		return err
 	}
 	out.Linef("No minions matched the target. No command was sent, no jid was assigned.")
-	return errors.Join(NoReturn(err.Error()), out.Print(value.NewMap(0), "", 0))
+	return errors.Join(NoReturn(selector, err), out.Print(value.NewMap(0), "", 0))
 }
 
 // NoReturn is the error of a command that reached no node, for this reason.
-func NoReturn(reason string) error {
-	return &optparse.Exit{Code: ExitNoMatch, Message: "ERROR: No return received: " + reason}
+func NoReturn(selector client.Selector, reason error) error {
+	return &optparse.Exit{Code: ExitNoMatch, Message: "ERROR: No return received: " + reason.Error() + forgottenOption(selector)}
+}
+
+// forgottenOption hints at the option that a glob seems to have been meant for.
+func forgottenOption(s client.Selector) string {
+	switch {
+	case s.TargetType != "":
+	case strings.ContainsAny(s.Target, "@ "):
+		return "\nFor a compound expression, add -C."
+	case strings.Contains(s.Target, ","):
+		return "\nFor a list of ids, add -L."
+	case strings.Contains(s.Target, ":"):
+		return "\nFor a grain, add -G; for pillar, -I."
+	}
+	return ""
 }

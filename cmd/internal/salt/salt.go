@@ -71,7 +71,7 @@ func (c *command) execute(ctx context.Context, words []string) error {
 	}
 	c.out.Filter(kwargs)
 	if c.batch.given() || c.safeLimit > 1 {
-		ids, err := c.match(ctx, request.Selector)
+		picked, err := c.match(ctx, request.Selector)
 		if err != nil {
 			refusal := remote.Refusal(ctx, c.master.Client, request.Selector, c.out, err)
 			if c.batch.given() && !c.static && client.HasCode(err, client.CodeNoMatch) {
@@ -79,12 +79,12 @@ func (c *command) execute(ctx context.Context, words []string) error {
 			}
 			return refusal
 		}
-		if !c.batch.given() && len(ids) >= c.safeLimit {
+		if !c.batch.given() && len(picked.Matched) >= c.safeLimit {
 			c.note("\nNOTICE: Too many minions targeted, switching to batch execution.")
 			c.batch = c.safeSize
 		}
 		if c.batch.given() {
-			return c.runBatches(ctx, request, ids)
+			return c.runBatches(ctx, request, append(picked.Matched, picked.Strangers...))
 		}
 	}
 	return c.runJob(ctx, request)
@@ -147,20 +147,23 @@ func (c *command) warn(format string, args ...any) {
 }
 
 // match lists the nodes that a selector picks; none is an error.
-func (c *command) match(ctx context.Context, selector client.Selector) ([]string, error) {
+func (c *command) match(ctx context.Context, selector client.Selector) (client.Preview, error) {
 	preview, err := remote.Match(ctx, c.master.Client, selector)
 	if len(preview.Undecided) > 0 {
 		c.warn("Left out because their grains or pillar are not known: %s", strings.Join(preview.Undecided, " "))
 	}
-	return preview.Matched, err
+	return preview, err
 }
 
 func (c *command) showTargets(ctx context.Context, selector client.Selector) error {
-	ids, err := c.match(ctx, selector)
+	picked, err := c.match(ctx, selector)
+	if len(picked.Matched) > 0 && len(picked.Strangers) > 0 {
+		c.warn("Left out because they have no accepted key: %s", strings.Join(picked.Strangers, " "))
+	}
 	if client.HasCode(err, client.CodeNoMatch) || client.HasCode(err, client.CodeInvalid) {
-		err = remote.NoReturn(err.Error())
+		err = remote.NoReturn(selector, err)
 	} else if err != nil {
 		return err
 	}
-	return errors.Join(err, c.out.Print(value.From(ids), "", 0))
+	return errors.Join(err, c.out.Print(value.From(picked.Matched), "", 0))
 }

@@ -55,6 +55,7 @@ func TestBadTargetSendsNothing(t *testing.T) {
 	const nothing = "No minions matched the target. No command was sent, no jid was assigned.\n"
 	check(t,
 		step{Args: "mail* test.ping", Out: nothing, Err: "no node matches 'mail*'", Code: 2},
+		step{Args: "web1,web2 test.ping", Out: nothing, Err: "add -L", Code: 2},
 		step{Args: "-s -N nowhere test.ping", Out: nothing, Err: "nowhere", Code: 2},
 		step{Args: "-b 1 mail* test.ping", Out: nothing + "No minions matched the target.\n", Err: "no node matches", Code: 2},
 		step{Args: "--preview-target web*", Out: "- web1\n- web2\n"},

@@ -87,6 +87,9 @@ func (c *command) copyInChunks(ctx context.Context, selector client.Selector, so
 	if err != nil {
 		return err
 	}
+	for _, id := range preview.Strangers {
+		c.results[id], c.failed = "Nothing was sent: the minion has no accepted key.", true
+	}
 	for _, e := range entries {
 		if e.info.IsDir() {
 			_, err = c.sendChunk(ctx, preview.Matched, value.MapOf("dest", e.remote, "chunk", nil))
