@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/internal/proc"
+	"github.com/brinemesh/brine/internal/saltconf"
 )
 
 func TestExternalSources(t *testing.T) {
@@ -19,7 +20,7 @@ func TestExternalSources(t *testing.T) {
 		"/tree/nodegroups/front/motd":    "{{ grains.role }}\n",
 		"/tree/nodegroups/back/password": "not for web1",
 
-		"/stack/cfg":        "first.yml\n{{ minion_id }}/*.yml\nabsent.yml",
+		"/stack/cfg":        "first.yml\r{{ minion_id }}/*.yml\nabsent.yml",
 		"/stack/first.yml":  "{l: [1], r: [1, 2], m: {k: 1}, o: {k: 1}, from: {{ pillar.a.x }}}",
 		"/stack/web1/a.yml": "{l: [{{ stack.from + 1 }}], r: [{__: remove}, 1], m: {__: merge-first, k: 2, n: 2}, o: {__: overwrite, n: 2}}",
 		"/stack/role.cfg":   "role.yml",
@@ -97,5 +98,14 @@ ext_pillar:
 	want := []string{"/beside", "/envs/*/beside", "/envs/*/pillar", "/pillar", "/stack/a", "/tree"}
 	if !slices.Equal(got, want) || err == nil || !strings.Contains(err.Error(), "root_dir") {
 		t.Errorf("got %q, %v; want %q and an error about root_dir", got, err, want)
+	}
+}
+
+func TestMasterConfigAllowsEverySource(t *testing.T) {
+	for _, name := range Sources() {
+		entries := parse(t, "list: ["+name+": x]").Get("list")
+		if _, err := saltconf.ReadMaster("", saltconf.Setting{Key: "ext_pillar", Value: entries}); err != nil || newSource(name) == nil {
+			t.Errorf("%s cannot be used: %v", name, err)
+		}
 	}
 }

@@ -164,7 +164,7 @@ func (s *stackRun) addTo(stacked *merged) error {
 // listedFiles reads a config file as a YAML list, or else as one name to a line.
 func listedFiles(rendered any) []string {
 	text, _ := rendered.(string)
-	lines := strings.Split(text, "\n")
+	lines := strings.FieldsFunc(text, func(c rune) bool { return c == '\n' || c == '\r' })
 	if v, err := yaml.Load(text); err == nil && value.TypeName(v) == "list" {
 		lines = value.Strings(v)
 	}
