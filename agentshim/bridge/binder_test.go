@@ -76,7 +76,7 @@ func TestCrowdBehindOneAddress(t *testing.T) {
 		for i, m := range fleet {
 			m.SignInOnReconnect, m.DemandSigned, m.Filtering = i%2 == 0, i%3 == 0, i%5 == 0
 		}
-		background(r.T, fleet.Run)
+		background(r, fleet.Run)
 		r.awaitAttached(count)
 		before := fleet.SignIns()
 		r.outage(time.Second)
@@ -93,7 +93,7 @@ func TestLoadBalancerThatVariesTheAddress(t *testing.T) {
 		fleet := simminion.NewFleet(20, r.complete(simminion.Config{ID: "web", Dial: func(ctx context.Context, addr string) (net.Conn, error) {
 			return r.network.Host(map[string]string{publishAddr: "10.0.2.1", returnAddr: "10.0.2.2"}[addr]).Dial(ctx, addr)
 		}}))
-		background(r.T, fleet.Run)
+		background(r, fleet.Run)
 		r.awaitAttached(len(fleet))
 		r.outage(time.Second)
 		r.awaitAttached(len(fleet))
@@ -117,7 +117,7 @@ func churn(r *rig, random *rand.Rand) {
 	start := func(i int) {
 		host := r.network.Host(natAddr)
 		fleet[i] = simminion.New(r.complete(simminion.Config{ID: fmt.Sprint("web", i), Dial: host.Dial, SignInOnReconnect: i%2 == 0}))
-		stops[i], cuts[i] = background(r.T, fleet[i].Run), host.Cut
+		stops[i], cuts[i] = background(r, fleet[i].Run), host.Cut
 	}
 	for i := range fleet {
 		start(i)

@@ -4,22 +4,22 @@ import (
 	"context"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/testbed/simminion"
 )
 
-// survives checks that whatever send sends causes no panic, and harms no other minion.
-func survives(t *testing.T, send func(context.Context, *simminion.Minion)) {
-	simulate(t, func(r *rig) {
-		other, _ := r.run(simminion.Config{ID: "web2"})
-		ctx, cancel := context.WithTimeout(r.Context(), time.Second)
-		defer cancel()
-		send(ctx, r.caller("web1"))
-		r.expectAnswers(other)
+// fuzz checks that whatever send sends causes no panic, and harms no other minion.
+func fuzz(f *testing.F, send func(context.Context, *simminion.Minion, value.Packed)) {
+	r := newRig(f)
+	r.site.Tree = newTree(f, f.TempDir(), map[string]string{"base/a": "text", "dev/a": "text"})
+	m, other := r.caller("web1"), r.caller("web2")
+	f.Fuzz(func(t *testing.T, data []byte) {
+		send(t.Context(), m, data)
+		reply, err := other.Send(t.Context(), seal(other, "_file_envs"))
+		expect(t, "another minion's request", must(reply, err), "['base', 'dev']")
 		if log := r.log.String(); strings.Contains(log, "panic while") {
-			r.Error(log)
+			t.Error(log)
 		}
 	})
 }
@@ -33,9 +33,7 @@ func FuzzEnvelope(f *testing.F) {
 	} {
 		f.Add([]byte(must(value.Pack(envelope))))
 	}
-	f.Fuzz(func(t *testing.T, payload []byte) {
-		survives(t, func(ctx context.Context, m *simminion.Minion) { _, _ = m.Exchange(ctx, value.Packed(payload)) })
-	})
+	fuzz(f, func(ctx context.Context, m *simminion.Minion, payload value.Packed) { _, _ = m.Exchange(ctx, payload) })
 }
 
 func FuzzSealedLoad(f *testing.F) {
@@ -44,14 +42,14 @@ func FuzzSealedLoad(f *testing.F) {
 		value.MapOf("cmd", "_return", "jid", "00300101000000000001", "return", false),
 		value.MapOf("cmd", "_minion_event", "pretag", "a", "events", []any{nil, value.MapOf("tag", "b", "data", value.MapOf("id", 1))}),
 		value.MapOf("cmd", "_pillar", "grains", &value.Map{}, "saltenv", 1.5, "ext", nil),
-		value.MapOf("cmd", "_serve_file", "path", "a?saltenv=b", "loc", 1, "gzip", 1),
+		value.MapOf("cmd", "_serve_file", "path", "a?saltenv=dev", "loc", 1, "gzip", 1),
 		value.MapOf("cmd", "_mine", "data", value.MapOf("f", 1), "clear", true),
 	} {
 		f.Add([]byte(must(value.Pack(load))))
 	}
-	f.Fuzz(func(t *testing.T, packed []byte) {
-		if load, err := value.Packed(packed).Map(); err == nil {
-			survives(t, func(ctx context.Context, m *simminion.Minion) { _, _ = m.Send(ctx, must(m.Seal(load))) })
+	fuzz(f, func(ctx context.Context, m *simminion.Minion, packed value.Packed) {
+		if load, err := packed.Map(); err == nil {
+			_, _ = m.Send(ctx, must(m.Seal(load)))
 		}
 	})
 }

@@ -45,7 +45,7 @@ func TestSilentCut(t *testing.T) {
 func TestDeletingAKeyTouchesOnlyItsMinion(t *testing.T) {
 	simulate(t, func(r *rig) {
 		fleet := simminion.NewFleet(10, r.complete(simminion.Config{ID: "web"}))
-		background(r.T, fleet.Run)
+		background(r, fleet.Run)
 		r.awaitAttached(10)
 		gone, others := fleet[0], fleet[1:]
 		before := others.SignIns()

@@ -46,7 +46,7 @@ func must[T any](v T, err error) T {
 
 // rig is a bridge and simulated minions, on a network in memory.
 type rig struct {
-	*testing.T
+	testing.TB
 	config  bridge.Config
 	secrets endpoint.Secrets
 	site    *fakesite.Site
@@ -75,10 +75,10 @@ func (b *logBuffer) String() string {
 }
 
 // newRig starts a bridge whose site accepts new keys.
-func newRig(t *testing.T) *rig {
+func newRig(t testing.TB) *rig {
 	lasting, end := context.WithCancel(context.Background()) // outlasts all that uses the network
 	t.Cleanup(end)
-	r := &rig{T: t, secrets: secrets(), site: fakesite.New(), network: memnet.New(lasting), stop: func() {}}
+	r := &rig{TB: t, secrets: secrets(), site: fakesite.New(), network: memnet.New(lasting), stop: func() {}}
 	r.config = bridge.Config{Dir: t.TempDir(), SignPublishes: true, Log: slog.New(slog.NewTextHandler(&r.log, nil))}
 	r.site.AutoAccept, r.served = true, r.site
 	r.restart()
@@ -110,7 +110,7 @@ func (r *rig) restart() {
 	r.stop()
 	b := bridge.New(r.config, r.network.Listen(publishAddr), r.network.Listen(returnAddr))
 	site, secrets := r.served, r.secrets
-	r.stop = background(r.T, func(ctx context.Context) error { return b.Run(ctx, site, secrets) })
+	r.stop = background(r, func(ctx context.Context) error { return b.Run(ctx, site, secrets) })
 }
 
 func (r *rig) outage(length time.Duration) {
@@ -143,7 +143,7 @@ func (r *rig) caller(id string) *simminion.Minion {
 func (r *rig) run(config simminion.Config) (m *simminion.Minion, stop func()) {
 	r.Helper()
 	m, earlier := simminion.New(r.complete(config)), r.site.Node(config.ID)
-	stop = background(r.T, m.Run)
+	stop = background(r, m.Run)
 	r.within(time.Minute, m.ID+" is attached", func() bool { n := r.site.Node(m.ID); return n != nil && n != earlier })
 	return m, stop
 }
