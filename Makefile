@@ -4,7 +4,7 @@ FUZZTIME ?= 10s
 # The linter caches findings with their absolute paths, so clones must not share its cache.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build test lint fuzz clean
+.PHONY: build test lint fuzz bench clean
 
 # Static programs in bin/.
 build:
@@ -31,6 +31,11 @@ fuzz:
 	git grep -oE '^func Fuzz\w+' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
 		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) ./$$(dirname $$file) || exit; \
 	done
+
+# Salt and Brine in turn; for example, make bench BENCH='-run fleet -minions 500'.
+bench: build
+	.ci/install tests
+	go run ./testbed/bench $(BENCH)
 
 clean:
 	rm -rf bin .cache

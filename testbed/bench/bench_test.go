@@ -1,0 +1,49 @@
+//go:build linux
+
+package main
+
+import (
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/brinemesh/brine/testbed/stock"
+)
+
+func TestVerdicts(t *testing.T) {
+	ms := func(n time.Duration) figure { return milliseconds(n * 1e6) }
+	for want, r := range map[string]row{
+		"ping 441 ms 17 ms 25.9× at least 25×: met":    compared("ping", ms(441), ms(17), 25),
+		"ping 441 ms 18 ms 24.5× at least 25×: MISSED": compared("ping", ms(441), ms(18), 25),
+		"ping 441 ms 0 ms +Inf× at least 25×: MISSED":  compared("ping", ms(441), ms(0), 25),
+		"ping 17 ms": compared("ping", ms(0), ms(17), 25),
+		"size, from 1 MiB 12 MiB 12.0× at most 12×: met":      grown("size", mebibytes(1<<20), mebibytes(12<<20), 12),
+		"size, from 1 MiB 100 MiB 100.0× at most 12×: MISSED": grown("size", mebibytes(1<<20), mebibytes(100<<20), 12),
+	} {
+		if got := strings.Join(strings.Fields(r.String()), " "); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestOnlyFilesThatBothCompileAreTimed(t *testing.T) {
+	var got tally
+	got.add("900 30\n0 20\n800 0\n100 10\n")
+	if want := (tally{salt: time.Millisecond, brine: 40 * time.Microsecond, bySalt: 3, both: 2}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+// The work is done by a child of the group's leader, as Salt's is.
+func TestGroupIsChargedForItsChildren(t *testing.T) {
+	command := exec.Command("sh", "-c", `(held=$(head -c 20000000 /dev/zero | tr '\0' x); while :; do :; done) & wait`)
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if err := command.Start(); err != nil {
+		t.Fatal(err)
+	}
+	g := group(command.Process.Pid)
+	defer func() { _, _ = syscall.Kill(-int(g), syscall.SIGKILL), command.Wait() }()
+	stock.Await(t, "the child's time and memory show", func() bool { return g.cpu() > 500*time.Millisecond && g.memory() > 19<<20 })
+}

@@ -1,0 +1,2 @@
+database:
+  shared_buffers: {{ grains.mem_total // 4 }}MB
