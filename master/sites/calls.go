@@ -8,6 +8,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/internal/value"
 )
 
 // grainsTimeout is how long a pillar request waits for its grains to be stored.
@@ -48,7 +49,8 @@ func (s *Server) pillar(ctx context.Context, peer *x509.Certificate, request sit
 	if err := s.vouches(peer, request.ID); err != nil {
 		return sitewire.Answer{}, err
 	}
-	if _, err := request.Request.Grains.Map(); err != nil {
+	var err error
+	if request.Request.Grains, err = withID(request.Request.Grains, request.ID); err != nil {
 		return sitewire.Answer{Refusal: "grains: " + err.Error()}, nil
 	}
 	if len(request.Request.Grains) > 0 {
@@ -59,6 +61,17 @@ func (s *Server) pillar(ctx context.Context, peer *x509.Certificate, request sit
 		}
 	}
 	return s.Pillar(ctx, request)
+}
+
+// withID makes the id grain the proved id, as Salt does, since pillar trees
+// choose secrets by it.
+func withID(packed value.Packed, id string) (value.Packed, error) {
+	grains, err := packed.Map()
+	if err != nil || len(packed) == 0 || grains.Get("id") == id {
+		return packed, err
+	}
+	grains.Set("id", id)
+	return value.Pack(grains)
 }
 
 func (s *Server) node(ctx context.Context, peer *x509.Certificate, request sitewire.NodeRequest) (sitewire.Answer, error) {
