@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/pflag"
@@ -17,10 +18,11 @@ import (
 )
 
 // untilSignalled gives a context that ends when the process is asked to stop.
-// A second signal ends the process at once.
+// A second signal ends the process at once. Meanwhile, spare memory is given back.
 func untilSignalled(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
+	go trimHeap(ctx, allocatedBytes, debug.FreeOSMemory)
 	return ctx, stop
 }
 
