@@ -34,12 +34,11 @@ func compareFleet(ctx context.Context, s *settings) ([]row, error) {
 		perReturn       time.Duration
 	}
 	salt, brine, err := withMaster(ctx, s, s.minions, func(ctx context.Context, m *master) (f figures, err error) {
-		f.idle = m.memory()
+		f.idle = m.restingMemory(ctx)
 		if err := m.connect(ctx); err != nil {
 			return f, err
 		}
-		m.settle(ctx)
-		f.connected = m.memory()
+		f.connected = m.restingMemory(ctx)
 		var commands time.Duration
 		server, err := m.cost(ctx, func() error {
 			for range s.rounds {

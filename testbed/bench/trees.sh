@@ -8,7 +8,7 @@ tree=$1 most=$2 salt=$3 brine=$4
 # A production tree keeps its states in salt/; a formula is its own root.
 root=$tree
 [[ -f $tree/salt/top.sls ]] && root=$tree/salt
-mkdir -p /srv/salt /srv/pillar
+mkdir -p /etc/salt /srv/salt /srv/pillar
 cp -r "$root/." /srv/salt
 if [[ -f $tree/pillar.example ]]; then
 	cp "$tree/pillar.example" /srv/pillar/example.sls

@@ -80,6 +80,13 @@ func (g group) settle(ctx context.Context) {
 	}
 }
 
+// restingMemory is the group's memory once it has had nothing to do for a while.
+func (g group) restingMemory(ctx context.Context) int64 {
+	g.settle(ctx)
+	wake.Sleep(ctx, 10*time.Second)
+	return g.memory()
+}
+
 // cost is the CPU time that some work costs the group, with whatever it puts off.
 func (g group) cost(ctx context.Context, work func() error) (time.Duration, error) {
 	g.settle(ctx)
