@@ -134,8 +134,7 @@ func (g *Group) checkFiles() error {
 	default:
 		return nil
 	}
-	return fmt.Errorf("%s has been lost: remove this master and join it again with an empty folder, or restore a backup",
-		filepath.Join(g.dir, lost))
+	return fmt.Errorf("%s has been lost: %s", filepath.Join(g.dir, lost), replaceCure)
 }
 
 // Close releases the files of a group that will not Run. Run does so itself.

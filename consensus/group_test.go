@@ -1,12 +1,14 @@
 package consensus_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -276,14 +278,55 @@ func TestExportAndImport(t *testing.T) {
 	wantError(t, load(3, strings.NewReader(strings.Repeat("x", 1<<16))), "invalid")
 }
 
-func TestALostFileIsNamed(t *testing.T) {
+func TestALostOrDamagedFileIsNamed(t *testing.T) {
 	t.Parallel()
 	b := newBank(t, grouptest.Options{Size: 1})
 	b.add(0, "a", 1)
 	b.Stop(0)
-	if err := os.Remove(filepath.Join(b.Dir(0), "log.db")); err != nil {
+	metaPages := 2 * os.Getpagesize()
+	cut := func(data []byte) []byte { return data[:metaPages] }
+	garble := func(data []byte) []byte { return append(cut(data), bytes.Repeat([]byte{0x55}, len(data))...) }
+	for _, c := range []struct {
+		file  string
+		spoil func([]byte) []byte
+		want  string
+	}{
+		{"log.db", func([]byte) []byte { return nil }, "log.db has been lost"},
+		{"log.db", cut, "log.db is damaged"},
+		{"log.db", garble, "log.db is damaged"},
+		{"state.db", cut, "state.db is damaged"},
+		{"state.db", garble, "state.db is damaged"},
+	} {
+		dir := t.TempDir()
+		data, err := os.ReadFile(filepath.Join(b.Dir(0), c.file))
+		if err := errors.Join(err, os.CopyFS(dir, os.DirFS(b.Dir(0))), os.WriteFile(filepath.Join(dir, c.file), c.spoil(data), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		_, err = consensus.Open(consensus.Config{Dir: dir, Name: "m0"})
+		wantError(t, err, c.want)
+	}
+}
+
+func TestAMasterStopsAtADamagedPage(t *testing.T) {
+	t.Parallel()
+	b := newBank(t, grouptest.Options{Size: 1})
+	key := strings.Repeat("k", 2000) // too long for the table to share a page with another
+	b.add(0, key, 1)
+	b.Stop(0)
+	path := filepath.Join(b.Dir(0), "state.db")
+	data, err := os.ReadFile(path)
+	for page := range slices.Chunk(data, os.Getpagesize()) {
+		if bytes.Contains(page, []byte(key)) {
+			clear(page)
+		}
+	}
+	if err := errors.Join(err, os.WriteFile(path, data, 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	_, err := consensus.Open(consensus.Config{Dir: b.Dir(0), Name: "m0"})
-	wantError(t, err, "log.db has been lost")
+	n := b.Start(0)
+	b.Leader()
+	if _, err := b.submit(t.Context(), n, key, 1); !errors.Is(err, consensus.ErrUncertain) {
+		t.Errorf("got %v", err)
+	}
+	wantError(t, n.Wait(), "state.db is damaged")
 }

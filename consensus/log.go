@@ -26,15 +26,21 @@ type logStore struct {
 }
 
 func openLog(path string, log *slog.Logger, stop <-chan struct{}) (*logStore, error) {
-	bolt, err := raftboltdb.New(raftboltdb.Options{
-		Path:                    path,
-		BoltOptions:             &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType},
-		MsgpackUseNewTimeFormat: true,
+	l := &logStore{log: log, stop: stop}
+	return l, guard(path, func() (err error) {
+		l.BoltStore, err = raftboltdb.New(raftboltdb.Options{
+			Path:                    path,
+			BoltOptions:             &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType},
+			MsgpackUseNewTimeFormat: true,
+		})
+		if err != nil {
+			return fmt.Errorf("open %s: %w", path, err)
+		}
+		if err = l.verify(path); err != nil {
+			l.Close()
+		}
+		return err
 	})
-	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", path, err)
-	}
-	return &logStore{BoltStore: bolt, log: log, stop: stop}, nil
 }
 
 // IsMonotonic has raft drop the whole log when it installs a snapshot, and leave no stale entries behind a gap.

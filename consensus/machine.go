@@ -91,7 +91,10 @@ func (m machine) execute(tx *Tx, e entry, term uint64) (outcome, error) {
 		return outcome{}, errors.New("the state file is closed")
 	}
 	before := len(s.changes)
-	result := m.call(tx, e)
+	result, err := m.call(tx, e)
+	if err != nil {
+		return result, err
+	}
 	if result.err != nil {
 		tx.after = nil
 		if len(s.changes) > before {
@@ -111,15 +114,17 @@ func (m machine) execute(tx *Tx, e entry, term uint64) (outcome, error) {
 }
 
 // call turns a panic into a refusal. Otherwise one bad entry would stop every master at every start.
-func (m machine) call(tx *Tx, e entry) (result outcome) {
+// But if the cause is damage to this master's file, the others have applied the entry, and this one must stop.
+func (m machine) call(tx *Tx, e entry) (result outcome, damage error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			m.log.Error("command panicked", "command", e.Name, "index", tx.index, "panic", cause, "stack", string(debug.Stack()))
 			result = outcome{err: fmt.Errorf("internal error in %s: %v", e.Name, cause)}
+			damage = m.store.verify()
 		}
 	}()
 	result.out, result.err = m.commands[e.Name](tx, e.In)
-	return result
+	return result, nil
 }
 
 func (m machine) Snapshot() (raft.FSMSnapshot, error) {

@@ -52,7 +52,9 @@ type store struct {
 	applied, saved mark
 }
 
-func (s *store) open() (err error) {
+func (s *store) open() error { return guard(s.path, s.openFile) }
+
+func (s *store) openFile() (err error) {
 	s.db, err = bbolt.Open(s.path, 0o600, &bbolt.Options{
 		Timeout: time.Second, InitialMmapSize: stateMapSize, FreelistType: bbolt.FreelistMapType,
 	})
@@ -72,6 +74,9 @@ func (s *store) open() (err error) {
 }
 
 func readMark(tx *bbolt.Tx) (m mark, err error) {
+	if err := checkLength(tx); err != nil {
+		return m, err
+	}
 	if b := tx.Bucket([]byte(markBucket)); b != nil {
 		err = codec.Unmarshal(b.Get([]byte(markKey)), &m)
 	}

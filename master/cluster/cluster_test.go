@@ -182,6 +182,9 @@ func TestMastersAreReplaced(t *testing.T) {
 			t.Errorf("master %d ended with %v", i, err)
 		}
 	}
+	_, err := masters.Master(0).RemoveMaster(t.Context(), "ops", "127.0.0.1")
+	wantError(t, err, "give a name")
+
 	// One that is down, by its address, and it learns of that when it comes back.
 	masters.Stop(2)
 	remove(1, masters.Master(2).Addresses()[0])
@@ -200,7 +203,7 @@ func TestMastersAreReplaced(t *testing.T) {
 	remove(left[0], masters.Master(left[1]).Name())
 	wantRemoved(left[1])
 	last := masters.Master(left[0])
-	_, err := last.RemoveMaster(t.Context(), "ops", last.Name())
+	_, err = last.RemoveMaster(t.Context(), "ops", last.Name())
 	wantError(t, err, "it is the last master")
 	if token := must(identity.ParseToken(masters.Token(identity.RoleMaster, ""))); !slices.Equal(token.Addresses, last.Addresses()) {
 		t.Errorf("tokens name %v", token.Addresses)

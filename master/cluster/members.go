@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"time"
@@ -90,12 +91,15 @@ func (c *Cluster) find(ctx context.Context, role, word string) (Member, error) {
 	if err := c.Group.Sync(ctx); err != nil {
 		return Member{}, err
 	}
-	host, port, _ := splitAddress(word, Port)
+	at := func(address string) bool {
+		host, _, _ := net.SplitHostPort(address)
+		return word == address || word == host
+	}
 	var all, names []string
 	var found Member
 	for _, m := range c.members.list(role) {
 		all = append(all, m.Name)
-		if m.Name == word || slices.Contains(m.Addresses, joinAddress(host, port)) {
+		if m.Name == word || slices.ContainsFunc(m.Addresses, at) {
 			found, names = m, append(names, m.Name)
 		}
 	}
