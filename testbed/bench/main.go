@@ -35,6 +35,7 @@ func benchmarks() []benchmark {
 		{"compile", compareCompile},
 		{"trees", compareTrees},
 		{"growth", measureGrowth},
+		{"failover", compareFailover},
 	}
 }
 
@@ -47,7 +48,7 @@ type settings struct {
 
 func main() {
 	var s settings
-	flag.StringVar(&s.run, "run", "", "run only the benchmarks that match this `regexp`: ping, fleet, signin, pillar, compile, trees, growth")
+	flag.StringVar(&s.run, "run", "", "run only the benchmarks that match this `regexp`: ping, fleet, signin, pillar, compile, trees, growth, failover")
 	flag.StringVar(&s.bin, "brine", "bin", "the `folder` that holds brine")
 	flag.StringVar(&s.env, "salt", "3008", "the `release` of Salt")
 	flag.BoolVar(&s.alone, "alone", false, "leave Salt out, except from trees")
