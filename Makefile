@@ -29,7 +29,7 @@ lint:
 # Each fuzz target in turn, for FUZZTIME.
 fuzz:
 	git grep -oE '^func Fuzz\w+' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
-		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) ./$$(dirname $$file) || exit; \
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x ./$$(dirname $$file) || exit; \
 	done
 
 # Salt and Brine in turn; for example, make bench BENCH='-run fleet -minions 500'.
