@@ -39,6 +39,8 @@ type Config struct {
 	SignPublishes bool
 	// RequestTTL, if set, refuses requests that a minion dated longer ago.
 	RequestTTL time.Duration
+	// MaxMinions, if set, turns away further minions while that many are connected.
+	MaxMinions int
 	// FileChunk is Salt's file_buffer_size: the most of a file that one reply
 	// holds. It is 1 MiB unless set, and 8 MiB at most.
 	FileChunk int

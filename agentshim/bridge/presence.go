@@ -18,6 +18,15 @@ type change struct {
 // reachable reports whether jobs can be delivered to m.
 func (m *minion) reachable() bool { return m.node != nil && m.node.attached.Load() }
 
+// hasRoom reports whether m is connected, or fewer than limit are. A minion that
+// has just signed in counts as connected.
+func (b *binder) hasRoom(m *minion, limit int) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	connected := func(m *minion) bool { return m.reachable() || time.Since(m.signedIn) < recentBeats*b.beat }
+	return connected(m) || len(b.roster.where(connected)) < limit
+}
+
 // ttl is how long a minion is told to wait for our next ping. Without it, one
 // whose link is cut stays deaf until TCP gives up, minutes later.
 func (b *binder) ttl() time.Duration { return max(deadBeats*b.beat, time.Minute) }

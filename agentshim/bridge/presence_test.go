@@ -42,6 +42,21 @@ func TestSilentCut(t *testing.T) {
 	}
 }
 
+func TestMaxMinions(t *testing.T) {
+	simulate(t, func(r *rig) {
+		r.config.MaxMinions = 1
+		r.restart()
+		_, stop := r.run(simminion.Config{ID: "web1"})
+		background(r, simminion.New(r.complete(simminion.Config{ID: "db1", Pause: 10 * time.Second})).Run)
+		time.Sleep(5 * time.Minute)
+		expect(r, "attached", r.site.Attached(), "1")
+		r.expectLogged("max_minions")
+		r.caller("web1") // a connected minion may sign in again
+		stop()
+		r.within(2*time.Minute, "the other takes its place", func() bool { return r.site.Node("db1") != nil })
+	})
+}
+
 func TestDeletingAKeyTouchesOnlyItsMinion(t *testing.T) {
 	simulate(t, func(r *rig) {
 		fleet := simminion.NewFleet(10, r.complete(simminion.Config{ID: "web"}))

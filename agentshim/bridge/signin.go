@@ -76,7 +76,10 @@ func (r *requester) signIn(load *value.Map) (reply any, err error) {
 	r.turns.take(m != nil, r.peer.Done(), func() {
 		// False makes a minion exit; true makes it wait and ask again.
 		answer := value.MapOf("ret", state != endpoint.Rejected && state != endpoint.Denied)
-		if m != nil {
+		if m != nil && r.config.MaxMinions > 0 && !r.binder.hasRoom(m, r.config.MaxMinions) {
+			r.complaints.warn("turned a minion away, since max_minions are connected", "node", m.id)
+			answer.Set("ret", "full")
+		} else if m != nil {
 			answer, err = r.welcome(in, m)
 		}
 		if err == nil {

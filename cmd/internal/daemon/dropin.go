@@ -54,7 +54,8 @@ func openDropIn(ctx context.Context, conf *saltconf.Master, log *slog.Logger) (d
 	}
 	d.ports, err = hosts.Listen(bridge.Config{
 		Interface: host, PublishPort: conf.PublishPort, ReturnPort: conf.RetPort, Dir: d.relayDir(),
-		SignPublishes: conf.SignPubMessages, RequestTTL: conf.RequestServerTTL, FileChunk: conf.FileBufferSize, Log: log,
+		SignPublishes: conf.SignPubMessages, RequestTTL: conf.RequestServerTTL, FileChunk: conf.FileBufferSize,
+		MaxMinions: conf.MaxMinions, Log: log,
 	})
 	if err == nil {
 		d.pair, err = d.keyPair()
