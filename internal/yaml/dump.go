@@ -2,6 +2,7 @@ package yaml
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"math"
 	"math/big"
@@ -44,8 +45,8 @@ type Options struct {
 	// NoAliases writes a list or map out each time that it occurs, instead of
 	// once under an anchor.
 	NoAliases bool
-	// Default replaces a value that is not plain data. Without it, such a value
-	// is written as NULL, as Salt does.
+	// Default replaces a value that is not plain data. Without it, or if it gives
+	// [errors.ErrUnsupported], such a value is written as NULL, as Salt does.
 	Default func(v any) (any, error)
 }
 
@@ -117,11 +118,13 @@ func (r *representer) represent(v any, depth int) (*element, error) {
 	case *value.Map:
 		return r.collection(shapeMap, v, r.members(v), depth)
 	}
-	if r.Default == nil {
-		return &element{text: "NULL", kind: kindNull}, nil
+	err := errors.ErrUnsupported
+	if r.Default != nil {
+		v, err = r.Default(v)
 	}
-	v, err := r.Default(v)
-	if err != nil {
+	if errors.Is(err, errors.ErrUnsupported) {
+		return &element{text: "NULL", kind: kindNull}, nil
+	} else if err != nil {
 		return nil, err
 	}
 	return r.represent(v, depth+1)

@@ -46,10 +46,8 @@ func (s *scope) expression(node syntax.Node) expression {
 		return s.filter(n)
 	case *syntax.Macro:
 		return s.macro(n)
-	case *syntax.Capture:
-		inner := s.nested(n.Body)
-		inner.inLoop, inner.mutedByExtends = false, false
-		return func(f *frame) any { return f.captureValue(func() { inner.run(f) }) }
+	case *syntax.Captured:
+		return func(f *frame) any { return f.SafeIfEscaping(f.captured.Text) }
 	}
 	return func(*frame) any { return nil }
 }

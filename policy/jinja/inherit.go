@@ -67,8 +67,8 @@ func (s *scope) namedBlock(n *syntax.Block) statement {
 	inner := &scope{compiler: s.compiler, function: &function{}}
 	s.blocks[n.Name] = &blockCode{inner, inner.declareImplicit("super"), n.Required}
 	inner.later(func() { inner.compileBody(n.Body) })
-	if v := s.find("loop"); v != nil && n.Scoped {
-		v.used = true
+	if n.Scoped {
+		s.read("loop")
 	}
 	return always(func(f *frame) {
 		ref := &blockRef{f.run, f.context, f.context.blocks[n.Name]}

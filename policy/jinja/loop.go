@@ -27,6 +27,9 @@ func (s *scope) loop(n *syntax.For) statement {
 	code.body, code.otherwise = s.nested(n.Body), s.nested(n.Else)
 	code.body.inLoop = true
 	code.self, code.set = code.body.declareImplicit("loop"), code.body.parameters(n.Target)
+	if !code.self.implicit {
+		s.fail(n.Pos, "a loop's target cannot be named loop")
+	}
 	if n.Test != nil {
 		test := s.block()
 		set := test.parameters(n.Target)
@@ -70,7 +73,7 @@ func (c *loopCode) run(f *frame, over any, depth int) flow {
 
 func (s *scope) jump(n *syntax.Jump) statement {
 	if !s.inLoop {
-		s.fail(n.Pos, "break and continue must be in a loop, with no macro, set block or filter block between")
+		s.fail(n.Pos, "break and continue must be in a loop, with no macro or call block between")
 	}
 	if n.Break {
 		return func(*frame) flow { return breaking }

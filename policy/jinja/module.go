@@ -40,7 +40,7 @@ func (r *run) load(v any) (*template, error) {
 		dir, _ = r.resolve(r.latest, "tpldir").(string)
 		full = path.Join(dir, name)
 	}
-	if r.env.Load == nil || !fs.ValidPath(full) {
+	if r.env.Load == nil || !fs.ValidPath(full) || full == "." {
 		return nil, &notFoundError{name, name}
 	}
 	r.latest = &environment{vars: *value.MapOf("tplfile", name, "tpldir", dir, "tpldot", strings.ReplaceAll(strings.Trim(dir, "."), "/", "."))}

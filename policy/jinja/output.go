@@ -6,7 +6,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/brinemesh/brine/policy/jinja/internal/py"
 	"github.com/brinemesh/brine/policy/jinja/internal/syntax"
 )
 
@@ -142,10 +141,4 @@ func (r *run) capture(write func()) Output {
 }
 
 // captureValue is capture for text that becomes a value.
-func (r *run) captureValue(write func()) any {
-	text := r.capture(write).Text
-	if r.Autoescape {
-		return py.Markup(text)
-	}
-	return text
-}
+func (r *run) captureValue(write func()) any { return r.SafeIfEscaping(r.capture(write).Text) }

@@ -137,6 +137,11 @@ func (s *scope) read(name string) *variable {
 	if v == nil {
 		v = s.declare(name, contextValue)
 	}
+	for outer := s; outer != nil && v.implicit; outer = outer.parent { // to Jinja, an inner loop's loop is the outer's too
+		if namesake := outer.byName[name]; namesake != nil {
+			namesake.used = true
+		}
+	}
 	v.used = true
 	return v
 }

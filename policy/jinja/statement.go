@@ -1,8 +1,6 @@
 package jinja
 
-import (
-	"github.com/brinemesh/brine/policy/jinja/internal/syntax"
-)
+import "github.com/brinemesh/brine/policy/jinja/internal/syntax"
 
 // flow tells the enclosing loop how a statement ended.
 type flow uint8
@@ -63,6 +61,8 @@ func (s *scope) statement(node syntax.Node) statement {
 	case *syntax.Do:
 		x := s.expression(n.X)
 		return always(func(f *frame) { x(f) })
+	case *syntax.Capture:
+		return s.capture(n)
 	case *syntax.With:
 		return s.with(n)
 	case *syntax.Autoescape:
@@ -119,6 +119,17 @@ func (s *scope) branch(n *syntax.If) statement {
 			}
 		}
 		return otherwise(f)
+	}
+}
+
+func (s *scope) capture(n *syntax.Capture) statement {
+	inner, then := s.nested(n.Body), s.statement(n.Then)
+	inner.mutedByExtends = false
+	return func(f *frame) (how flow) {
+		if f.capture(func() { how = inner.run(f) }); how != onward {
+			return how
+		}
+		return then(f)
 	}
 }
 

@@ -27,7 +27,7 @@ func dateOf(c py.Call) time.Time {
 	if t, ok := calendarDate(strings.TrimSpace(s)); ok {
 		return t
 	}
-	if seconds, ok := py.ToFloat(c.Args[0]); ok && math.Abs(seconds) < lastSecond {
+	if seconds, ok := py.ToFloat(strings.TrimPrefix(c.String(0), "@")); ok && math.Abs(seconds) < lastSecond {
 		zone := time.UTC
 		if c.Host.Now != nil {
 			zone = now().Location()
@@ -44,7 +44,7 @@ const lastSecond = 253402300800 // the year 10000
 
 func calendarDate(s string) (time.Time, bool) {
 	for _, day := range [...]string{"2006-1-2", "2006/1/2", "1/2/2006", "20060102", "2.1.2006", "2 Jan 2006", "2 January 2006", "Jan 2 2006", "January 2 2006"} {
-		for _, clock := range [...]string{"", " 15:04", " 15:04:05", "T15:04", "T15:04:05", "T15:04:05Z"} {
+		for _, clock := range [...]string{"", " 15:04", " 15:04:05", "T15:04", "T15:04:05", "T15:04:05Z07:00", " 15:04:05Z07:00"} {
 			if t, err := time.Parse(day+clock, strings.ReplaceAll(s, ",", "")); err == nil {
 				return t, true
 			}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/policy/jinja/internal/jmespath"
 	"github.com/brinemesh/brine/policy/jinja/internal/py"
 )
 
@@ -26,6 +27,7 @@ func dictFilters() []*py.Builtin {
 		}),
 		py.Def("dictsort(value, case_sensitive=False, by='key', reverse=False)", dictSort),
 		py.Def("traverse(data, key, default=None, delimiter=':')", traverse),
+		py.Def("json_query(data, expr)", func(c py.Call) any { return jmespath.Search(c.Run, c.Text(1), c.Args[0]) }),
 		py.Def("compare_dicts(old=None, new=None)", compareDicts),
 		py.Def("to_entries(data)", toEntries),
 		py.Def("from_entries(entries)", fromEntries),

@@ -24,14 +24,6 @@ func htmlFilters() []*py.Builtin {
 	}
 }
 
-// safeIfEscaping marks text as safe where autoescape would otherwise escape it.
-func safeIfEscaping(c py.Call, s string) any {
-	if c.Autoescape {
-		return py.Markup(s)
-	}
-	return s
-}
-
 func xmlAttributes(c py.Call) any {
 	var parts []string
 	for key, v := range c.Map(0).All() {
@@ -46,7 +38,7 @@ func xmlAttributes(c py.Call) any {
 	if parts != nil && c.Bool(1) {
 		parts[0] = " " + parts[0]
 	}
-	return safeIfEscaping(c, c.Join(parts, " "))
+	return c.SafeIfEscaping(c.Join(parts, " "))
 }
 
 func urlEncode(c py.Call) any {
@@ -102,7 +94,7 @@ func urlize(c py.Call) any {
 	}
 	defer c.Spend(time.Now())
 	linked, _, err := py.Must(pyre.Compile(wordParts, 0)).SubFunc(l.word, string(c.Escape(c.Args[0])), 0)
-	return safeIfEscaping(c, c.Made(py.Must(linked, err)))
+	return c.SafeIfEscaping(c.Made(py.Must(linked, err)))
 }
 
 func (l linker) word(m *pyre.Match) (string, error) {

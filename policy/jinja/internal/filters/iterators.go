@@ -50,8 +50,11 @@ func onlyKeyword(c py.Call, name string, fallback any) any {
 
 func batch(c py.Call) any {
 	items, size := c.All(0), c.Int(1)
+	if size < 1 {
+		panic(py.Errorf("batch() needs a count of at least 1"))
+	}
 	var rows []any
-	for row := range slices.Chunk(items, max(size, 1)) {
+	for row := range slices.Chunk(items, size) {
 		row = c.Append(nil, row...)
 		for c.Args[2] != nil && len(row) < size {
 			row = c.Append(row, c.Args[2])

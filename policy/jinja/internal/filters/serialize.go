@@ -49,6 +49,12 @@ func toYAML(c py.Call, v any) py.Markup {
 	} else if c.Bool(1) {
 		o.Flow = yaml.FlowAlways
 	}
+	o.Default = func(v any) (any, error) {
+		if is[*py.Set](v) { // which Salt writes under a tag that no state can use
+			return c.List(c.Items(v)), nil
+		}
+		return nil, errors.ErrUnsupported
+	}
 	document, err := yaml.Dump(v, o)
 	return py.Markup(strings.TrimSuffix(strings.TrimFunc(written(c, document, err), py.IsSpace), "\n..."))
 }

@@ -15,7 +15,7 @@ func methods() *methodTables {
 	tablesOnce.Do(func() {
 		text := slices.Concat(stringMethods(), splitMethods(), caseMethods())
 		tables = methodTables{
-			text: NewTable(text), markup: NewTable(markupMethods(text)), bytes: NewTable(bytesMethods()),
+			text: NewTable(text), markup: NewTable(markupMethods(text)), bytes: NewTable(bytesMethods(text)),
 			list: NewTable(sequenceMethods(), listMethods()), sequence: NewTable(sequenceMethods()),
 			dict: NewTable(dictMethods()), set: NewTable(setMethods()), number: NewTable(numberMethods()),
 		}
@@ -46,7 +46,9 @@ func NewSelector(name string) *Selector {
 func (s *Selector) Method(of any) *Builtin {
 	switch of := of.(type) {
 	case *value.Map:
-		return s.dict
+		if s.name != "move_to_end" || of.Ordered {
+			return s.dict
+		}
 	case string:
 		return s.text
 	case *value.List:
@@ -79,6 +81,12 @@ func (s *Selector) Attr(r *Run, of any) (any, bool) {
 		panic(of.Error())
 	case Object:
 		return of.Attr(r, s.name)
+	case *Builtin: // the methods of the type, as in dict.fromkeys(keys) and dict.items(d)
+		isType := of.Name == "dict" || of.Name == "odict"
+		if s.name == "fromkeys" {
+			return &Bound{s.dict, r.Dict(0)}, isType
+		}
+		return s.dict, isType && s.dict != nil
 	case *View:
 		if i := slices.Index(of.Fields, s.name); i >= 0 {
 			return of.Items[i], true

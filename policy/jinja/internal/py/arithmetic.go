@@ -119,7 +119,7 @@ func (r *Run) bigArithmetic(op string, a, b *big.Int) any {
 	case "/":
 		f, _ := new(big.Rat).SetFrac(a, b).Float64()
 		r.Step(a.BitLen())
-		return f
+		return math.Copysign(f, float64(a.Sign())*float64(b.Sign()))
 	case "**":
 		if exponent, _ := Index(value.Int(b)); Times(a.BitLen()-1, exponent) > maxIntBits {
 			panic(tooLarge())

@@ -92,7 +92,7 @@ func (b *Builtin) Call(r *Run, args []any, kwargs *value.Map) any {
 func (b *Builtin) bind(r *Run, args []any, kwargs *value.Map) {
 	given := min(len(args), len(b.params))
 	if given < len(args) && !b.varargs {
-		panic(Errorf("%s() takes at most %d arguments, but %d were given", b.Name, given, len(args)))
+		panic(Errorf("%s() takes only (%s), but got %d arguments", b.Name, strings.Join(b.params, ", "), len(args)))
 	}
 	base := len(r.Stack)
 	r.Stack = append(append(r.Stack, args[:given]...), b.defaults[given:]...)

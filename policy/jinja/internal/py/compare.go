@@ -150,6 +150,10 @@ func (r *Run) Contains(container, item any) bool {
 		return c.Has(r.Key(item))
 	case *Set:
 		return c.members.Has(r.Key(item))
+	case *View:
+		if c.Kind == "dict_keys" {
+			return c.dict.Has(r.Key(item))
+		}
 	case *Salt:
 		return r.Functions.Has(r.Str(item))
 	case string, Markup:

@@ -3,6 +3,10 @@ package py
 import "github.com/brinemesh/brine/internal/value"
 
 func dictMethods() []*Builtin {
+	view := func(name string) *Builtin {
+		kind := "dict_" + name
+		return Def(name+"(self)", func(c Call) any { return &View{Kind: kind, dict: c.Map(0)} })
+	}
 	return []*Builtin{
 		Def("get(self, key, default=None)", func(c Call) any {
 			if v, ok := c.Map(0).Lookup(c.Key(c.Args[1])); ok {
@@ -10,15 +14,8 @@ func dictMethods() []*Builtin {
 			}
 			return c.Args[2]
 		}),
-		Def("keys(self)", func(c Call) any { return &View{Kind: "dict_keys", Items: c.All(0)} }),
-		Def("items(self)", func(c Call) any { return &View{Kind: "dict_items", Items: c.Pairs(c.Map(0))} }),
-		Def("values(self)", func(c Call) any {
-			values := c.All(0) // a dict's keys are a new slice
-			for i := range values {
-				_, values[i] = c.Map(0).At(i)
-			}
-			return &View{Kind: "dict_values", Items: values}
-		}),
+		view("keys"), view("values"), view("items"),
+		Def("move_to_end(self, key, last=True)", moveToEnd),
 		Def("update(self, *args, **kwargs)", func(c Call) any {
 			c.Fill(c.Map(0))
 			return nil
@@ -65,6 +62,22 @@ func dictMethods() []*Builtin {
 			return m
 		}),
 	}
+}
+
+func moveToEnd(c Call) any {
+	m, key := c.Map(0), c.Args[1]
+	v, ok := c.remove(m, key)
+	if !ok {
+		panic(Errorf("move_to_end(): there is no key %s", Brief(key)))
+	}
+	var following *value.Map
+	if !c.Bool(2) {
+		following = m.Clone()
+		m.Clear()
+	}
+	c.Put(m, key, v)
+	c.Update(m, following)
+	return nil
 }
 
 func (r *Run) remove(m *value.Map, key any) (any, bool) {

@@ -115,7 +115,7 @@ func (r *Run) items(v any) (items []any) {
 	case value.Tuple:
 		return v
 	case *View:
-		return v.Items
+		return v.items(r)
 	case *value.Map:
 		r.Grow(v.Len()/2, 0)
 		return v.Keys()
@@ -175,7 +175,9 @@ func (r *Run) Len(v any) int {
 		return v.Len()
 	case *Set:
 		return v.members.Len()
-	case *value.List, value.Tuple, *View, *Undefined, *Salt:
+	case *View:
+		return v.size()
+	case *value.List, value.Tuple, *Undefined, *Salt:
 		return len(r.items(v))
 	case interface{ Len() int }:
 		return v.Len()
@@ -196,7 +198,7 @@ func Truthy(v any) bool {
 	case Markup:
 		return v != ""
 	case *View:
-		return len(v.Items) > 0
+		return v.size() > 0
 	case *Set:
 		return v.members.Len() > 0
 	}

@@ -28,6 +28,14 @@ func markupMethods(ofText []*Builtin) []*Builtin {
 	return wrapped
 }
 
+// SafeIfEscaping marks text as safe where autoescape would otherwise escape it.
+func (r *Run) SafeIfEscaping(s string) any {
+	if r.Autoescape {
+		return Markup(s)
+	}
+	return s
+}
+
 // JoinMarkup joins values as autoescape does: if one is markup, so is the
 // result, and the others are escaped.
 func (r *Run) JoinMarkup(items []any, separator any) any {

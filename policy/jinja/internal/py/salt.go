@@ -31,7 +31,7 @@ func (s *Salt) Attr(r *Run, name string) (any, bool) {
 			return c.Args[1]
 		}), true
 	case name == "keys":
-		return Def("keys()", func(c Call) any { return &View{Kind: "dict_keys", Items: c.Items(s)} }), true
+		return Def("keys()", func(c Call) any { return c.List(c.Items(s)) }), true
 	case name == "" || strings.Contains(name, ".") || name[0] == '_':
 		return nil, false
 	}

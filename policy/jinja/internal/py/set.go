@@ -44,7 +44,7 @@ func (s *Set) items(r *Run) []any {
 // asSet returns a set, or a dict's keys or items as one, and otherwise nil.
 func (r *Run) asSet(v any) *Set {
 	if view, ok := v.(*View); ok && view.setLike() {
-		return r.NewSet(view.Items)
+		return r.NewSet(r.Items(view))
 	}
 	s, _ := v.(*Set)
 	return s

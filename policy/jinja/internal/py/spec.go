@@ -51,7 +51,7 @@ func parseSpec(text string) spec {
 	if s.oneOf(".") != 0 {
 		f.precision = s.count()
 	}
-	if f.verb = s.oneOf("bcdeEfFgGnosxX%"); s.rest != "" {
+	if f.verb = s.oneOf("bcdeEfFgGnosxX%"); s.rest != "" || f.grouping == ',' && strings.IndexByte("bcnoxX", f.verb) >= 0 {
 		panic(Errorf("invalid format specifier %s", Brief(text)))
 	}
 	if f.zero && f.fill == "" {
@@ -69,7 +69,7 @@ func (r *Run) Format(v any, text string) string {
 	s, isText := Text(v)
 	n := BigInt(v)
 	switch {
-	case isText && (f.verb == 0 || f.verb == 's') && f.sign == 0 && f.grouping == 0 && f.align != '=':
+	case isText && (f.verb == 0 || f.verb == 's') && f.sign == 0 && f.grouping == 0 && !f.alternate && f.align != '=':
 		return r.formatText(s, f)
 	case n != nil && strings.IndexByte("\x00bcdnoxX", f.verb) >= 0 && f.precision < 0:
 		return r.formatInt(n, f)
@@ -177,7 +177,11 @@ func (r *Run) formatFloat(x float64, f spec) string {
 
 func floatText(x float64, f spec) string {
 	if math.IsNaN(x) || math.IsInf(x, 0) || f.verb == 0 && f.precision < 0 {
-		return value.FormatFloat(x)
+		text := value.FormatFloat(x)
+		if f.alternate && !strings.Contains(text, ".") {
+			text = strings.Replace(text, "e", ".e", 1)
+		}
+		return text
 	}
 	precision, verb := f.precision, f.verb|0x20 // lower case
 	if precision < 0 {

@@ -91,7 +91,7 @@ func (p *printer) view(v *View) {
 	case v.Kind == "tuple":
 		p.repr(value.Tuple(v.Items))
 	case v.Kind != "range":
-		p.group(v, v.Kind+"([", "])", v.Items)
+		p.group(v, v.Kind+"([", "])", v.items(p.run))
 	case v.bounds[2] == 1:
 		fmt.Fprintf(p, "range(%d, %d)", v.bounds[0], v.bounds[1])
 	default:

@@ -145,7 +145,26 @@ type View struct {
 	Kind   string // "range", "dict_keys", "dict_values", "dict_items" or "tuple"
 	Items  []any
 	Fields []string
-	bounds [3]int64 // of a range
+	bounds [3]int64   // of a range
+	dict   *value.Map // which takes the place of Items, so that its changes show
+}
+
+func (v *View) size() int { return len(v.Items) + v.dict.Len() }
+
+func (v *View) items(r *Run) []any {
+	switch v.Kind {
+	case "dict_items":
+		return r.Pairs(v.dict)
+	case "dict_keys":
+		return r.items(v.dict)
+	case "dict_values":
+		values := r.items(v.dict) // a dict's keys are a new slice
+		for i := range values {
+			_, values[i] = v.dict.At(i)
+		}
+		return values
+	}
+	return v.Items
 }
 
 // maxRange is the limit of Jinja's sandbox.

@@ -110,11 +110,8 @@ type (
 		IsTest bool
 		Args
 	}
-	// Capture is the text that a block of statements writes.
-	Capture struct {
-		Pos
-		Body []Node
-	}
+	// Captured is the text of the Capture around it. Nothing is evaluated before it.
+	Captured struct{ Pos }
 )
 
 // Statements.
@@ -148,6 +145,12 @@ type (
 	Set struct {
 		Pos
 		Target, Value Node
+	}
+	// Capture takes the text that Body writes, for Then to use.
+	Capture struct {
+		Pos
+		Then Node
+		Body []Node
 	}
 	// With runs Body in a scope of its own.
 	With struct {

@@ -185,8 +185,8 @@ func (p *parser) postfix(x Node) Node {
 }
 
 func (p *parser) dotted(x Node) Node {
-	if p.kind == kindNumber {
-		return &Item{p.pos, x, p.primary()}
+	if at := p.pos; p.kind == kindNumber {
+		return &Item{at, x, p.primary()}
 	}
 	name := p.name()
 	return &Attr{name.pos, x, name.text}

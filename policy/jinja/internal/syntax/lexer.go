@@ -118,7 +118,8 @@ func (l *lexer) delimiter(o opener) string {
 	return [...]string{l.BlockStart, l.VariableStart, l.CommentStart, l.LineStatement, l.LineComment}[o]
 }
 
-// find returns where a delimiter next occurs, or the end of the source.
+// find returns where a delimiter next occurs, or the end of the source. The
+// prefix of a line statement or comment counts from the blanks before it.
 func (l *lexer) find(o opener) int {
 	delimiter := l.delimiter(o)
 	for from := l.pos; l.ahead[o] < l.pos; {
@@ -128,8 +129,12 @@ func (l *lexer) find(o opener) int {
 			break
 		}
 		from += i
-		if before := strings.TrimRight(l.src[:from], " \t\v"); o != openLineStatement || endsLine(before) {
-			l.ahead[o] = from
+		before := l.src[:from]
+		if o >= openLineStatement {
+			before = strings.TrimRight(before, " \t\v")
+		}
+		if o != openLineStatement || endsLine(before) {
+			l.ahead[o] = len(before)
 		}
 		from++
 	}
@@ -151,7 +156,7 @@ func (l *lexer) section() {
 		l.text(from, l.src[from:])
 		return
 	}
-	l.pos += len(l.delimiter(which))
+	l.pos += strings.Index(l.src[at:], l.delimiter(which)) + len(l.delimiter(which))
 	l.text(from, l.trimBefore(from, at, which))
 	switch which {
 	case openComment:
@@ -176,10 +181,7 @@ func (l *lexer) trimBefore(from, to int, which opener) string {
 	switch {
 	case l.take("-"):
 		return strings.TrimRightFunc(text, isSpace)
-	case which >= openLineStatement:
-		l.take("+")
-		return strings.TrimRight(text, " \t\v")
-	case l.take("+") || !l.LstripBlocks || which == openVariable:
+	case l.take("+") || !l.LstripBlocks || which == openVariable || which >= openLineStatement:
 		return text
 	}
 	trimmed := strings.TrimRightFunc(text, func(r rune) bool { return r != '\n' && isSpace(r) })
@@ -285,7 +287,7 @@ func (l *lexer) tag(at int, begin, end kind, closed func() bool) {
 			brackets = l.token(brackets)
 		}
 	}
-	if l.LineStatement == "" || !strings.HasPrefix(l.src[at:], l.LineStatement) {
+	if l.LineStatement == "" || !strings.HasPrefix(strings.TrimLeft(l.src[at:], " \t\v"), l.LineStatement) {
 		fail(at, "this tag is never closed")
 	}
 	l.emit(end, l.pos, "")

@@ -43,10 +43,8 @@ func (p *parser) singleTag(t token) Node {
 	case "call":
 		return p.callTag(t)
 	case "filter":
-		text := &Capture{Pos: t.pos}
-		filtered := p.filters(p.filter(text))
-		text.Body = p.closedBody(t, "endfilter")
-		return &Print{Pos: t.pos, X: filtered, Raw: true}
+		then := &Print{Pos: t.pos, X: p.filters(p.filter(&Captured{t.pos})), Raw: true}
+		return &Capture{t.pos, then, p.closedBody(t, "endfilter")}
 	case "block":
 		return p.blockTag(t)
 	case "extends":
@@ -65,9 +63,8 @@ func (p *parser) singleTag(t token) Node {
 		return &Autoescape{t.pos, p.expression(), p.closedBody(t, "endautoescape")}
 	case "load_yaml", "load_json", "load_text":
 		p.expect("as")
-		target := p.target()
-		text := &Capture{t.pos, p.closedBody(t, "endload")}
-		return &Set{t.pos, target, &Filter{Pos: t.pos, X: text, Name: t.text}}
+		then := &Set{t.pos, p.target(), &Filter{Pos: t.pos, X: &Captured{t.pos}, Name: t.text}}
+		return &Capture{t.pos, then, p.closedBody(t, "endload")}
 	}
 	return nil
 }
@@ -140,10 +137,8 @@ func (p *parser) setTag(t token) Node {
 	if p.is("[") {
 		fail(p.pos, "set cannot assign to an item; write {%% do d.update({key: value}) %%}")
 	}
-	text := &Capture{Pos: t.pos}
-	filtered := p.filters(text)
-	text.Body = p.closedBody(t, "endset")
-	return &Set{t.pos, target, filtered}
+	then := &Set{t.pos, target, p.filters(&Captured{t.pos})}
+	return &Capture{t.pos, then, p.closedBody(t, "endset")}
 }
 
 func (p *parser) filters(x Node) Node {
@@ -239,7 +234,8 @@ func (p *parser) fromTag(t token) Node {
 	n := &Import{Pos: t.pos, Template: p.expression()}
 	p.expect("import")
 	for more := true; more && !p.atContext(); more = p.skip(",") {
-		at, name := p.pos, p.variable()
+		at := p.pos
+		name := p.variable()
 		if name[0] == '_' {
 			fail(at, "names that start with an underscore cannot be imported")
 		}
