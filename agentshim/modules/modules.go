@@ -14,7 +14,7 @@ import (
 // All returns every function of this package.
 func All() []*funcs.Func {
 	return slices.Concat(
-		cmdFuncs(), fileFuncs(), fileContentFuncs(), networkFuncs(), accountFuncs(),
+		cmdFuncs(), receiveFuncs(), fileFuncs(), fileContentFuncs(), networkFuncs(), accountFuncs(),
 		environFuncs(), statusFuncs(), timezoneFuncs(), serviceFuncs(), pkgFuncs(),
 		[]*funcs.Func{
 			funcs.Define("file.find", "List the files under a folder that meet every test.", findFiles),
