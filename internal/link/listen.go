@@ -53,7 +53,11 @@ func (l *Listener) bind(addr string) (err error) {
 		addr = l.tcp.Addr().String()
 	}
 	if !l.options.TCPOnly {
-		if l.udp, err = net.ListenPacket("udp", addr); err != nil {
+		network := "udp"
+		if host, _, _ := net.SplitHostPort(addr); host == "0.0.0.0" {
+			network = "udp4" // Go would take it to mean IPv6 as well
+		}
+		if l.udp, err = net.ListenPacket(network, addr); err != nil {
 			l.Close()
 		}
 	}

@@ -3,28 +3,55 @@ package hosts
 
 import (
 	"context"
+	"errors"
+	"net"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/brinemesh/brine/agentshim/agentserver"
 	"github.com/brinemesh/brine/agentshim/bridge"
 	"github.com/brinemesh/brine/internal/endpoint"
 )
 
+// freePortTries bounds the search for a port that is free on both TCP and UDP.
+const freePortTries = 10
+
 // Ports are the bound ports of one relay.
 type Ports struct {
 	config bridge.Config
-	bound  *bridge.Bridge // nil while it runs
+	bound  *servers // nil while they run
+}
+
+// servers share the return port: the bridge passes TLS connections on to the
+// agents' server, which also has the port's UDP twin.
+type servers struct {
+	minions *bridge.Bridge
+	agents  *agentserver.Server
 }
 
 // Listen binds the ports now, so that one in use is reported before anything starts.
 func Listen(config bridge.Config) (*Ports, error) {
 	p := &Ports{config: config}
-	return p, p.bind()
+	err := p.bind()
+	for try := 1; err != nil && config.ReturnPort == 0 && try < freePortTries; try++ {
+		err = p.bind()
+	}
+	return p, err
 }
 
 func (p *Ports) bind() (err error) {
-	if p.bound, err = bridge.Listen(p.config); err == nil {
-		p.config.PublishPort, p.config.ReturnPort = p.bound.PublishAddr().Port, p.bound.ReturnAddr().Port
+	s, config := &servers{}, p.config
+	config.Other = func(nc net.Conn) { s.agents.Take(nc) }
+	if s.minions, err = bridge.Listen(config); err != nil {
+		return err
 	}
-	return err
+	publish, ret := s.minions.PublishAddr().Port, s.minions.ReturnAddr().Port
+	if s.agents, err = agentserver.Listen(agentserver.Config{Interface: config.Interface, Port: ret, Log: config.Log}); err != nil {
+		s.minions.Close()
+		return err
+	}
+	p.bound, p.config.PublishPort, p.config.ReturnPort = s, publish, ret
+	return nil
 }
 
 // Numbers gives the ports that were bound. Call it before Serve.
@@ -37,9 +64,12 @@ func (p *Ports) Serve(ctx context.Context, site endpoint.Site, secrets endpoint.
 			return err
 		}
 	}
-	minions := p.bound
+	s := p.bound
 	p.bound = nil
-	return minions.Run(ctx, site, secrets)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.minions.Run(ctx, site, secrets) })
+	group.Go(func() error { return s.agents.Run(ctx, site, secrets) })
+	return group.Wait()
 }
 
 // Close frees the ports, unless Serve has done so.
@@ -47,5 +77,5 @@ func (p *Ports) Close() error {
 	if p.bound == nil {
 		return nil
 	}
-	return p.bound.Close()
+	return errors.Join(p.bound.minions.Close(), p.bound.agents.Close())
 }
