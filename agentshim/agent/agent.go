@@ -3,6 +3,7 @@
 // [Run] signs in with the minion's config and key, and runs each job on a
 // goroutine. A job is noted in the journal before it begins, so that it never
 // runs twice, and its result stays there until a relay has taken it.
+// A [Caller] gives salt-call the same node for one function.
 package agent
 
 import (
@@ -18,7 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/agentshim/journal"
-	"github.com/brinemesh/brine/agentshim/modules"
+	"github.com/brinemesh/brine/agentshim/local"
 	"github.com/brinemesh/brine/agentshim/siteclient"
 	"github.com/brinemesh/brine/agentshim/sitefuncs"
 	"github.com/brinemesh/brine/internal/agentwire"
@@ -28,7 +29,6 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/policy/funcs"
-	"github.com/brinemesh/brine/policy/funcs/builtin"
 )
 
 // firstPillarWait is how long jobs wait for a new agent's pillar.
@@ -77,10 +77,13 @@ func Run(ctx context.Context, config Config) error {
 	if a.site, err = siteclient.New(a.conf, a.log); err != nil {
 		return err
 	}
-	table := funcs.NewTable(builtin.All(), modules.All(), sitefuncs.All(a.site), a.saltutilFuncs())
-	if a.facts, err = newFacts(ctx, a.conf, a.site, table, a.log); err != nil {
+	host, err := local.Host(ctx, a.conf, local.Table(sitefuncs.All(a.site), a.saltutilFuncs()), a.log)
+	if err != nil {
 		return err
 	}
+	// Scripts that read pillar from the minion must go on working, whichever release that was.
+	host.PlainPillar = !a.conf.IsSet("pillar_mask_output") || a.conf.Opts.Get("pillar_mask_output") == false
+	a.facts = newFacts(host, a.conf, a.site)
 	var stop context.CancelCauseFunc
 	a.life, stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	a.site.Run(ctx, a.serve)

@@ -30,7 +30,7 @@ func TestANewAgentWaitsForItsKeyAndThenRunsJobs(t *testing.T) {
 
 	r.want("True", "test.ping")
 	r.want("web", "grains.get", "role")
-	r.want("web1", "pillar.get", "owner", "unmask=True")
+	r.want("web1", "pillar.get", "owner")
 	r.want("hello", "cp.get_file_str", "salt://motd")
 	r.want(strings.Repeat("0123456789", 300_000), "cp.get_file_str", "salt://big")
 	r.want("{'test.echo': 'hi', 'test.ping': True}", "test.echo,test.ping", []any{"hi"}, []any{})

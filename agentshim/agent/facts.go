@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"log/slog"
 	"slices"
 	"strings"
 	"sync/atomic"
 
 	"github.com/brinemesh/brine/agentshim/grains"
-	"github.com/brinemesh/brine/agentshim/local"
 	"github.com/brinemesh/brine/agentshim/siteclient"
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/keylock"
@@ -28,14 +26,13 @@ type facts struct {
 	refreshing keylock.Set
 }
 
-func newFacts(ctx context.Context, conf *saltconf.Minion, site *siteclient.Client, table *funcs.Table, log *slog.Logger) (*facts, error) {
-	f := &facts{conf: conf, site: site}
-	f.node.Store(&funcs.Node{
-		ID: conf.ID, Opts: conf.Opts, Table: table, Log: log, Engine: local.Engine(conf.Opts),
-		Files: siteclient.Files{Client: site}, Mine: siteclient.Mine{Client: site}, FreshPillar: f.freshPillar,
-		Pillar: value.MapOf("_errors", value.NewList("The agent has not been given its pillar yet.")),
-	})
-	return f, f.refreshGrains(ctx)
+// newFacts gives a host's node the files, mine and pillar of its site.
+func newFacts(host *funcs.Node, conf *saltconf.Minion, site *siteclient.Client) *facts {
+	f, node := &facts{conf: conf, site: site}, *host
+	node.Files, node.Mine, node.FreshPillar = siteclient.Files{Client: site}, siteclient.Mine{Client: site}, f.freshPillar
+	node.Pillar = value.MapOf("_errors", value.NewList("The agent has not been given its pillar yet."))
+	f.node.Store(&node)
+	return f
 }
 
 // now returns the node as it is. A job runs on a copy.

@@ -17,7 +17,7 @@ import (
 // MaxReadFile is the size of the largest file that [Files.Read] returns.
 const MaxReadFile = 64 << 20
 
-// Files is the site's state tree, as a funcs.Files. During a job, the relay
+// Files is the site's state tree, as a funcs.ServedFiles. During a job, the relay
 // serves that job's revision.
 type Files struct{ Client *Client }
 

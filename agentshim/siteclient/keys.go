@@ -31,7 +31,9 @@ func loadKey(conf *saltconf.Minion) (tls.Certificate, error) {
 	name := filepath.Join(conf.PKIDir, PrivateKeyFile)
 	text, err := os.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
-		text, err = makeKey(conf)
+		var private string
+		private, _, err = MakeKey(conf)
+		text = []byte(private)
 	}
 	if err != nil {
 		return tls.Certificate{}, fmt.Errorf("%w; run as the minion's user, or set root_dir to a folder of your own", err)
@@ -43,19 +45,19 @@ func loadKey(conf *saltconf.Minion) (tls.Certificate, error) {
 	return certificate, nil
 }
 
-func makeKey(conf *saltconf.Minion) ([]byte, error) {
-	private, public, err := saltcrypt.Generate(conf.KeySize)
-	if err != nil {
-		return nil, err
+// MakeKey gives a node that has none a key pair in its pki_dir, and returns both as PEM.
+func MakeKey(conf *saltconf.Minion) (private, public string, err error) {
+	if private, public, err = saltcrypt.Generate(conf.KeySize); err != nil {
+		return "", "", err
 	}
 	if err := datadir.MkdirAll(conf.PKIDir); err != nil {
-		return nil, err
+		return "", "", err
 	}
 	// The private key is written last, since its presence means that both are there.
 	if err := datadir.WriteFile(filepath.Join(conf.PKIDir, PublicKeyFile), []byte(public), 0o644); err != nil {
-		return nil, err
+		return "", "", err
 	}
-	return []byte(private), datadir.WriteFile(filepath.Join(conf.PKIDir, PrivateKeyFile), []byte(private), 0o400)
+	return private, public, datadir.WriteFile(filepath.Join(conf.PKIDir, PrivateKeyFile), []byte(private), 0o400)
 }
 
 // trust decides whether a relay is the site's. Like a minion, an agent that has

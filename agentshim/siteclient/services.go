@@ -89,6 +89,12 @@ func (c *Client) Event(ctx context.Context, tag string, data any) error {
 	return err
 }
 
+// Return hands over the result of a run that the node began itself.
+func (c *Client) Return(ctx context.Context, result endpoint.Result) error {
+	_, err := c.ask(ctx, agentwire.ReturnCall, result)
+	return err
+}
+
 // Call makes one of Salt's other requests, such as _mine_get. It must be one
 // that is safe to repeat.
 func (c *Client) Call(ctx context.Context, command string, load *value.Map) (any, error) {

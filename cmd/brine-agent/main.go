@@ -12,21 +12,34 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/brinemesh/brine/agentshim/agent"
 	"github.com/brinemesh/brine/cmd/internal/optparse"
 	"github.com/brinemesh/brine/cmd/internal/saltcall"
 	"github.com/brinemesh/brine/cmd/internal/saltlog"
 	"github.com/brinemesh/brine/internal/saltconf"
+	"github.com/brinemesh/brine/policy/funcs"
 )
 
 func main() {
 	if args, ok := saltCallArgs(os.Args); ok {
-		os.Exit(saltcall.Tool{}.Main(args, os.Stdin, os.Stdout, os.Stderr))
+		os.Exit(saltCall().Main(args, os.Stdin, os.Stdout, os.Stderr))
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// saltCall is salt-call with a way to the masters.
+func saltCall() saltcall.Tool {
+	caller := new(agent.Caller)
+	return saltcall.Tool{
+		Functions: caller.Funcs,
+		Connect: func(ctx context.Context, node *funcs.Node, conf *saltconf.Minion, patience time.Duration) (saltcall.Master, error) {
+			return caller, caller.Connect(ctx, node, conf, patience)
+		},
+	}
 }
 
 // saltCallArgs reports whether the program was called as salt-call, through a

@@ -33,6 +33,9 @@ func (e *PillarError) Error() string {
 // and the pillar that o asks for. The error may be a [*PillarError].
 func (o Options) Compiler(c *funcs.Call) (*Compiler, error) {
 	c = c.As(c.Copy())
+	if err := takeMasterOptions(c); err != nil {
+		return nil, err
+	}
 	held := c.Opts.Text("pillarenv")
 	if err := o.configure(c); err != nil {
 		return nil, err
@@ -57,6 +60,21 @@ func (o Options) Compiler(c *funcs.Call) (*Compiler, error) {
 		return nil, &PillarError{value.Strings(failures)}
 	}
 	return New(c), nil
+}
+
+// takeMasterOptions lets the master that serves a tree say how it is compiled.
+func takeMasterOptions(c *funcs.Call) error {
+	served, ok := c.Files.(funcs.ServedFiles)
+	if !ok {
+		return nil
+	}
+	options, err := served.Options(c.Ctx)
+	for key, v := range options.All() {
+		if eitherSide := key == "state_events" || key == "state_aggregate"; !eitherSide || !value.Truthy(c.Opts.Get(key.(string))) {
+			c.Opts.Set(key, v)
+		}
+	}
+	return err
 }
 
 func (o Options) configure(c *funcs.Call) error {

@@ -33,6 +33,9 @@ type Node struct {
 	// [Call.Renderer] fills in the rest.
 	Engine render.Renderer
 
+	// PlainPillar makes pillar.* show values unless told not to, as before Salt 3008.
+	PlainPillar bool
+
 	// FreshPillar compiles the node's pillar anew, with override (which may be
 	// nil) merged over it. An empty pillarenv means the configured one. Render
 	// errors are in the result's "_errors", as in Salt. When FreshPillar is

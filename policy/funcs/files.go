@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"github.com/brinemesh/brine/internal/value"
 )
 
 // ErrNoFiles reports a node that has no [Files].
@@ -18,6 +20,13 @@ type Files interface {
 	List(ctx context.Context, env string) ([]string, error)
 	// Read gives a file's bytes, or an error that wraps fs.ErrNotExist.
 	Read(ctx context.Context, env, path string) ([]byte, error)
+}
+
+// ServedFiles are [Files] that come from a master.
+type ServedFiles interface {
+	Files
+	// Options gives the master's options for compiling states.
+	Options(ctx context.Context) (*value.Map, error)
 }
 
 // StateNames gives the dotted names of the SLS among files, sorted.

@@ -107,7 +107,7 @@ func (v pillarView) fresh(c *funcs.Call, override *value.Map) (*value.Map, error
 // show copies pillar data, so that the caller cannot change the node's own, and
 // masks it unless that is declined.
 func (v pillarView) show(c *funcs.Call, data any) any {
-	if value.Truthy(v.Unmask) || v.Unmask == nil && c.Rendering {
+	if value.Truthy(v.Unmask) || v.Unmask == nil && (c.Rendering || c.PlainPillar) {
 		return mapScalars(data, 0, func(v any) any { return v })
 	}
 	return mask(data)
