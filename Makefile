@@ -4,11 +4,15 @@ FUZZTIME ?= 10s
 # The linter caches findings with their absolute paths, so clones must not share its cache.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build test lint fuzz bench clean
+.PHONY: build demo test lint fuzz bench clean
 
 # Static programs in bin/.
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
+
+# Three masters, a relay and agents on loopback: a job, the leader's death, another job.
+demo: build
+	go run ./testbed/demo -bin bin
 
 # Every test. One that needs root and lacks it is skipped, and named at the end.
 test:

@@ -35,6 +35,7 @@ var tools = []tool{
 // commands makes Brine's own commands.
 func commands() []*cobra.Command {
 	return []*cobra.Command{
+		daemon.Dev(),
 		operate.WithMasterCommands(daemon.Master()),
 		operate.WithRelayCommands(daemon.Relay()),
 		operate.Status(),
@@ -42,6 +43,7 @@ func commands() []*cobra.Command {
 		operate.Job(),
 		operate.Events(),
 		operate.Pillar(),
+		operate.Publish(),
 		operate.Token(),
 		operate.CA(),
 		operate.Backup(),

@@ -65,6 +65,7 @@ func New(config Config) *Server {
 	s.fleetRoutes()
 	s.eventRoutes()
 	s.runnerRoutes()
+	s.publishRoutes()
 	s.pillarRoutes()
 	s.trustRoutes()
 	s.memberRoutes()

@@ -3,6 +3,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -30,7 +31,7 @@ func untilSignalled(ctx context.Context) (context.Context, context.CancelFunc) {
 type logFlags struct{ level, format string }
 
 func (f *logFlags) declare(flags *pflag.FlagSet) {
-	flags.StringVar(&f.level, "log-level", "info", "Log from this `LEVEL` up: debug, info, warn or error.")
+	flags.StringVar(&f.level, "log-level", cmp.Or(f.level, "info"), "Log from this `LEVEL` up: debug, info, warn or error.")
 	flags.StringVar(&f.format, "log-format", "text", "The log's `FORMAT`: text or json.")
 }
 

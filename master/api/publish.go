@@ -1,0 +1,55 @@
+package api
+
+import (
+	"encoding/hex"
+	"errors"
+	"io"
+	"net/http"
+
+	"github.com/brinemesh/brine/internal/tree/archive"
+	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/revision"
+)
+
+func (s *Server) publishRoutes() {
+	s.route("GET /revisions/contents", onLeader, answer(s.contents))
+	s.route("POST /revisions", onLeader, answer(s.publish))
+}
+
+func (s *Server) contents(r *http.Request) (map[string][]string, error) {
+	contents, err := s.Revisions.Contents(r.Context())
+	texts := map[string][]string{}
+	for part, sums := range contents {
+		texts[part] = make([]string, len(sums))
+		for i, sum := range sums {
+			texts[part][i] = hex.EncodeToString(sum[:])
+		}
+	}
+	return texts, err
+}
+
+func (s *Server) publish(r *http.Request) (client.Published, error) {
+	// A caller that is still sending might not get to read a refusal.
+	defer func() { _, _ = io.Copy(io.Discard, io.LimitReader(r.Body, archive.MaxBytes)) }()
+	var request revision.Publication
+	flags := map[string]*bool{"allow_empty": &request.AllowEmpty, "drop_folders": &request.DropFolders}
+	for name, values := range r.URL.Query() {
+		switch text := values[0]; {
+		case name == "env":
+			request.Env = text
+		case flags[name] != nil && (text == "true" || text == "false"):
+			*flags[name] = text == "true"
+		default:
+			return client.Published{}, client.Errorf(client.CodeInvalid, "%.40s=%.40s is not env=NAME, allow_empty=true or drop_folders=true", name, text)
+		}
+	}
+	outcome, err := s.Revisions.Publish(r.Context(), request, r.Body)
+	if errors.Is(err, revision.ErrRefused) {
+		err = client.Errorf(client.CodeInvalid, "%v", err)
+	}
+	if err != nil {
+		return client.Published{}, err
+	}
+	s.Log.Info("published", "revision", outcome.Revision.ID, "env", request.Env, "user", user(r))
+	return client.Published{Revision: outcome.Revision.ID, States: client.Difference(outcome.States), Pillar: client.Difference(outcome.Pillar)}, nil
+}
