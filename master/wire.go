@@ -51,6 +51,7 @@ func (m *Master) wire(config Config) (err error) {
 	c.HandleAll(identity.RoleMaster, m.Revisions.Streams())
 	c.OnRemove(func(tx *consensus.Tx, member cluster.Member) {
 		m.Events.Append(tx, events.New("brine/"+member.Role+"/remove", sitewire.At(member.Removed), "name", member.Name, "user", member.RemovedBy))
+		fleet.ForgetAddress(tx, member.Site, member.Name)
 		m.Jobs.Retire(tx, member.Name, member.Removed)
 		tx.After(func() { m.Fleet.Presence.Forget(member.Name) })
 	})

@@ -89,7 +89,7 @@ func TestWhomTLSTrusts(t *testing.T) {
 		"another cluster's master":       {master.ServerTLS(), chain{stranger.Cert()}, "another cluster"},
 		"the API's certificate":          {master.ServerTLS(), chain{must(ca.IssueServer(nil)).Leaf}, "no member's certificate"},
 		"a joiner at a master":           {master.ServerTLS(), nil, ""},
-		"a joiner at a relay":            {relay.ServerTLS(), nil, "no certificate"},
+		"a joiner at a forwarder":        {relay.ServerTLS(), nil, ""},
 		"the token's master":             {joiner, chain{master.Cert(), ca.Cert}, ""},
 		"the token's relay":              {joiner, chain{relay.Cert(), ca.Cert}, "not a master"},
 		"a stranger with the right CA":   {joiner, chain{stranger.Cert(), ca.Cert}, "another cluster"},

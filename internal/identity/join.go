@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"crypto/rand"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -81,6 +82,8 @@ type JoinOptions struct {
 	// Addresses are where a master listens.
 	Addresses []string
 	Link      link.Options
+	// Dial, if set, reaches a master in place of [link.DialAny].
+	Dial func(ctx context.Context, addrs []string, config *tls.Config) (link.Conn, error)
 	// Patience is how long to go on trying masters that are away or electing. The default is 30 s.
 	Patience time.Duration
 	Log      *slog.Logger
@@ -191,7 +194,7 @@ func insist(ctx context.Context, t Token, options JoinOptions, request JoinReque
 	var last error
 	for try := 0; ; try++ {
 		first := try % len(t.Addresses)
-		grant, err := ask(ctx, t, slices.Concat(t.Addresses[first:], t.Addresses[:first]), options.Link, request)
+		grant, err := ask(ctx, t, slices.Concat(t.Addresses[first:], t.Addresses[:first]), options, request)
 		if err == nil {
 			return grant, nil
 		}
@@ -213,10 +216,15 @@ func insist(ctx context.Context, t Token, options JoinOptions, request JoinReque
 	}
 }
 
-func ask(ctx context.Context, t Token, addrs []string, options link.Options, request JoinRequest) (grant Grant, err error) {
+func ask(ctx context.Context, t Token, addrs []string, options JoinOptions, request JoinRequest) (grant Grant, err error) {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	conn, err := link.DialAny(ctx, addrs, t.clientTLS(), options)
+	var conn link.Conn
+	if options.Dial != nil {
+		conn, err = options.Dial(ctx, addrs, t.clientTLS())
+	} else {
+		conn, err = link.DialAny(ctx, addrs, t.clientTLS(), options.Link)
+	}
 	if err != nil {
 		return Grant{}, err
 	}

@@ -9,6 +9,9 @@ import (
 // RefreshStream is where a master sends a relay a [Grant] without secrets, at once and whenever there is news.
 const RefreshStream = "cluster.refresh"
 
+// TunnelStream carries another peer's whole connection, TLS and all, through a relay.
+const TunnelStream = "cluster.tunnel"
+
 // Refresh keeps the masters' addresses and the certificate up to date, until ctx or
 // the connection ends. A relay runs it beside each connection to a master.
 func (id *Identity) Refresh(ctx context.Context, master link.Conn) error {

@@ -56,15 +56,15 @@ func (id *Identity) MasterTLS(name string) *tls.Config {
 	return config
 }
 
-// ServerTLS is for listening to members. A master also lets in peers that show
-// no certificate, since they may want to join; it must serve them nothing else.
+// ServerTLS is for listening to members. It also lets in peers that show no
+// certificate, since they may want to join; they must be served nothing else.
 func (id *Identity) ServerTLS() *tls.Config {
 	return &tls.Config{
 		MinVersion:     tls.VersionTLS13,
 		ClientAuth:     tls.RequestClientCert,
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return id.cert.Load(), nil },
 		VerifyConnection: func(state tls.ConnectionState) error {
-			if len(state.PeerCertificates) == 0 && id.Role == RoleMaster {
+			if len(state.PeerCertificates) == 0 {
 				return nil
 			}
 			return verifyPeer(id.CA, state, "")

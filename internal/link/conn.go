@@ -45,6 +45,7 @@ type conn struct {
 	peer      *x509.Certificate
 	options   Options
 	pulse     pulse
+	asked     Throttle     // by the peer
 	accepted  atomic.Int64 // streams that the peer opened and this side has not closed
 }
 

@@ -20,6 +20,7 @@ const (
 // hello is each side's first message on the control stream.
 type hello struct {
 	Timeout time.Duration `cbor:"1,keyasint"`
+	Rate    int64         `cbor:"2,keyasint,omitempty"` // the bytes a second that the receiver may send
 }
 
 // notice is every later one: a heartbeat, or the end of a yamux stream.
@@ -30,6 +31,7 @@ type notice struct {
 	Echo    time.Duration `cbor:"2,keyasint,omitempty"`
 	Padding []byte        `cbor:"3,keyasint,omitempty"`
 	Closed  uint32        `cbor:"4,keyasint,omitempty"`
+	Rate    int64         `cbor:"5,keyasint,omitempty"` // as in hello
 }
 
 // pulse is what a connection knows of its peer's liveness.
@@ -57,13 +59,14 @@ func (c *conn) greet(ctx context.Context, dialler bool) (control *Stream, err er
 		c.accepted.Add(-1)
 	}
 	control.SetLimit(controlLimit)
-	if err := control.Send(hello{Timeout: c.options.Timeout}); err != nil {
+	if err := control.Send(hello{Timeout: c.options.Timeout, Rate: c.options.Throttle.Rate()}); err != nil {
 		return nil, err
 	}
 	var theirs hello
 	if err := control.Recv(&theirs); err != nil {
 		return nil, err
 	}
+	c.asked.Set(theirs.Rate)
 	c.pulse.timeout = min(max(c.options.Timeout, theirs.Timeout), maxTimeout)
 	if dialler {
 		c.pulse.rtt.Store(int64(time.Since(c.pulse.began)))
@@ -96,6 +99,7 @@ func (c *conn) readNotices(control *Stream) error {
 		now := time.Since(c.pulse.began)
 		if n.Clock > 0 {
 			c.pulse.offset.Store(new(n.Clock - now))
+			c.asked.Set(n.Rate)
 		}
 		if n.Echo > 0 && n.Echo < now {
 			c.pulse.rtt.Store(int64(now - n.Echo))
@@ -131,7 +135,7 @@ func (c *conn) beat(control *Stream) {
 		return // the last one still waits behind other data
 	}
 	defer c.pulse.sending.Store(false)
-	n := notice{Clock: time.Since(c.pulse.began), Padding: make([]byte, beatPadding)}
+	n := notice{Clock: time.Since(c.pulse.began), Padding: make([]byte, beatPadding), Rate: c.options.Throttle.Rate()}
 	if offset := c.pulse.offset.Load(); offset != nil {
 		n.Echo = n.Clock + *offset
 	}

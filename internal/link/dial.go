@@ -41,7 +41,7 @@ func DialAny(ctx context.Context, addrs []string, config *tls.Config, options Op
 	if len(addrs) == 0 {
 		return nil, errors.New("no address is known")
 	}
-	return race(ctx, len(addrs), func(ctx context.Context, i int) (Conn, error) {
+	return Race(ctx, len(addrs), headStart, func(ctx context.Context, i int) (Conn, error) {
 		return Dial(ctx, addrs[i], config, options)
 	})
 }
@@ -63,7 +63,7 @@ func dial(ctx context.Context, addr string, config *tls.Config, options Options)
 	}
 	ctx, giveUp := context.WithCancel(ctx)
 	defer giveUp()
-	return race(ctx, 2, func(ctx context.Context, i int) (Conn, error) {
+	return Race(ctx, 2, headStart, func(ctx context.Context, i int) (Conn, error) {
 		if i == 0 {
 			return dialQUIC(ctx, addr, config, options)
 		}
@@ -77,8 +77,8 @@ func dial(ctx context.Context, addr string, config *tls.Config, options Options)
 	})
 }
 
-// race starts n attempts, each when the one before has failed or had its head start, and keeps the first to succeed.
-func race(parent context.Context, n int, attempt func(ctx context.Context, i int) (Conn, error)) (Conn, error) {
+// Race starts n attempts, each when the one before has failed or had its head start, and keeps the first to succeed.
+func Race(parent context.Context, n int, headStart time.Duration, attempt func(ctx context.Context, i int) (Conn, error)) (Conn, error) {
 	type outcome struct {
 		conn Conn
 		err  error

@@ -81,6 +81,8 @@ type Options struct {
 	Proxy *url.URL
 	// Network, if set, carries the connections in place of the system's TCP. It implies TCPOnly.
 	Network Network
+	// Throttle, if set, bounds what this side sends, and the peer is asked to keep to the same rate.
+	Throttle *Throttle
 	// ResetKey is a secret that outlives a listener's process. With it, a restarted
 	// listener tells its old QUIC peers at once that their connections are gone.
 	// The default is derived from the private key in the TLS configuration.
@@ -108,12 +110,15 @@ func (o Options) network() Network {
 	return o.Network
 }
 
+// AllowsQUIC reports whether a connection with these options may use QUIC.
+func (o Options) AllowsQUIC() bool { return !o.TCPOnly && o.Proxy == nil && o.Network == nil }
+
 func (o Options) withDefaults() Options {
 	o.Timeout = min(orDefault(o.Timeout, DefaultTimeout), maxTimeout)
 	o.MaxMessage = orDefault(o.MaxMessage, DefaultMaxMessage)
 	o.MaxStreams = orDefault(o.MaxStreams, DefaultMaxStreams)
 	o.MaxConns = orDefault(o.MaxConns, DefaultMaxConns)
-	o.TCPOnly = o.TCPOnly || o.Proxy != nil || o.Network != nil
+	o.TCPOnly = !o.AllowsQUIC()
 	return o
 }
 

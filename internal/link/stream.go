@@ -87,8 +87,23 @@ func (s *Stream) Write(p []byte) (int, error) {
 	if s.isClosed() {
 		return 0, net.ErrClosed
 	}
+	if throttle := s.conn.throttle(); throttle != nil && s.Name != controlName {
+		return s.writePaced(throttle, p)
+	}
 	n, err := s.raw.Write(p)
 	return n, s.explain(err)
+}
+
+// Splice copies bytes between two streams until either ends, and closes both.
+func Splice(a, b *Stream) {
+	var pumps sync.WaitGroup
+	for _, pair := range [][2]*Stream{{a, b}, {b, a}} {
+		pumps.Go(func() {
+			_, _ = io.Copy(pair[0], pair[1]) // each end learns of a failure from the close
+			pair[0].Close()
+		})
+	}
+	pumps.Wait()
 }
 
 func (s *Stream) explain(err error) error {

@@ -12,7 +12,14 @@ const (
 	BlobCall     = "site/blob"     // a hash, its bytes
 	PillarCall   = "site/pillar"   // PillarRequest, Answer
 	NodeCall     = "site/node"     // NodeRequest, Answer
+	SiblingsCall = "site/siblings" // the relay's gossip address, Siblings
 )
+
+// Siblings is what a relay needs in order to find the others of its site.
+type Siblings struct {
+	Key       []byte   `cbor:"1,keyasint"` // encrypts their gossip
+	Addresses []string `cbor:"2,keyasint,omitempty"`
+}
 
 // SignIn presents a key that the relay does not hold as accepted.
 type SignIn struct {

@@ -1,11 +1,9 @@
 package cluster
 
 import (
-	"cmp"
 	"fmt"
 	"net"
 	"net/netip"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -30,7 +28,7 @@ func (c *Cluster) listen(config Config) error {
 	bound := netip.MustParseAddrPort(c.listener.Addr().String())
 	hosts := config.Advertise
 	if len(hosts) == 0 && bound.Addr().IsUnspecified() {
-		hosts = machineAddresses()
+		hosts = link.MachineAddresses(maxAddresses)
 	} else if len(hosts) == 0 {
 		hosts = []string{bound.Addr().String()}
 	}
@@ -71,24 +69,4 @@ func joinAddress(host string, port uint16) string {
 func isHostName(name string) bool {
 	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 	return name != "" && len(name) <= 253 && strings.Trim(name, allowed) == ""
-}
-
-// machineAddresses gives the addresses that other machines might reach, IPv4 first, or else loopback.
-func machineAddresses() []string {
-	var found []netip.Addr
-	all, _ := net.InterfaceAddrs() // loopback will do if the system does not say
-	for _, a := range all {
-		if prefix, err := netip.ParsePrefix(a.String()); err == nil && prefix.Addr().IsGlobalUnicast() {
-			found = append(found, prefix.Addr())
-		}
-	}
-	if len(found) == 0 {
-		return []string{"127.0.0.1"}
-	}
-	slices.SortStableFunc(found, func(a, b netip.Addr) int { return cmp.Compare(a.BitLen(), b.BitLen()) })
-	var hosts []string
-	for _, ip := range found[:min(len(found), maxAddresses)] {
-		hosts = append(hosts, ip.String())
-	}
-	return hosts
 }

@@ -38,6 +38,7 @@ func (c *Cluster) HandleAll(role string, streams link.Mux) {
 func (c *Cluster) route() {
 	c.Handle("", identity.JoinStream, c.serveJoin)
 	c.Handle(identity.RoleRelay, identity.RefreshStream, c.serveRefresh)
+	c.Handle(identity.RoleRelay, identity.TunnelStream, c.serveTunnel)
 	c.HandleAll(identity.RoleMaster, c.Group.Streams())
 	c.HandleAll(identity.RoleMaster, c.Blobs.Streams())
 	c.Handle(identity.RoleMaster, helloStream, link.Handle(c.serveHello))
@@ -72,6 +73,16 @@ func (c *Cluster) servePipes(ctx context.Context) {
 			return
 		}
 	}
+}
+
+// serveTunnel serves a peer whose connection a relay forwards, with the same checks as any other.
+func (c *Cluster) serveTunnel(ctx context.Context, _ *x509.Certificate, s *link.Stream) error {
+	conn, err := link.Server(ctx, s, c.id.ServerTLS(), c.link)
+	if err == nil {
+		defer conn.Close()
+		c.serve(ctx, conn)
+	}
+	return nil // the stream carries TLS, so no error can be sent on it
 }
 
 // serve serves one connection, for as long as its peer is a member.

@@ -45,6 +45,7 @@ type Fleet struct {
 	importKeys consensus.Command[keyChange, int]
 	move       consensus.Command[move, struct{}]
 	putGrains  consensus.Command[newGrains, struct{}]
+	putAddress consensus.Command[relayAddress, struct{}]
 	putSite    consensus.Command[newSite, struct{}]
 
 	mu      sync.RWMutex
@@ -67,6 +68,7 @@ func Open(group *consensus.Group, sealer Sealer, log *events.Log) *Fleet {
 	f.move = consensus.Define(group, "fleet.move", f.applyMove)
 	f.putGrains = consensus.Define(group, "fleet.grains", f.applyGrains)
 	f.putSite = consensus.Define(group, "fleet.site", f.applySite)
+	f.putAddress = consensus.Define(group, "fleet.address", applyAddress)
 	group.OnLoad(f.load)
 	return f
 }

@@ -84,3 +84,8 @@ func (s *Server) node(ctx context.Context, peer *x509.Certificate, request sitew
 	}
 	return service(ctx, request)
 }
+
+func (s *Server) siblings(ctx context.Context, peer *x509.Certificate, address string) (sitewire.Siblings, error) {
+	r := relayOf(peer)
+	return s.Fleet.Siblings(ctx, r.Site, r.Name, address)
+}

@@ -6,7 +6,6 @@ package sites
 import (
 	"context"
 	"crypto/x509"
-	"io"
 	"log/slog"
 
 	"github.com/brinemesh/brine/internal/identity"
@@ -56,6 +55,7 @@ func (s *Server) RelayStreams() link.Mux {
 		sitewire.RevisionCall:  link.Handle(s.revision),
 		sitewire.BlobCall:      link.Handle(s.blob),
 		sitewire.PillarCall:    link.Handle(s.pillar),
+		sitewire.SiblingsCall:  link.Handle(s.siblings),
 		sitewire.NodeCall:      link.Handle(s.node),
 	}
 }
@@ -84,14 +84,6 @@ func (s *Server) takeSession(ctx context.Context, peer *x509.Certificate, stream
 	if err := upper.Send(relayOf(peer)); err != nil {
 		return err
 	}
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		defer upper.Close()
-		_, _ = io.Copy(upper, stream) // either end says why it stopped
-	}()
-	_, _ = io.Copy(stream, upper)
-	stream.Close()
-	<-done
+	link.Splice(stream, upper)
 	return nil
 }

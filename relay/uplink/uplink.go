@@ -160,22 +160,39 @@ func (u *Uplink) Announce() {
 	}
 }
 
-// Call asks a master. It fails with [ErrDown] if none answers, and with a
-// [link.RemoteError] if one does but cannot help.
-func (u *Uplink) Call(ctx context.Context, name string, request, reply any) error {
-	conn, lost := u.current()
-	if conn == nil {
-		soon, cancel := context.WithDeadline(ctx, lost.Add(failover))
-		defer cancel()
-		if u.Changed.Until(soon, func() bool { conn, _ = u.current(); return conn != nil }) != nil {
-			return ErrDown
+// Call asks a master, and the next one if the connection breaks meanwhile, so
+// the request must bear repeating. It fails with [ErrDown] if none answers, and
+// with a [link.RemoteError] if one does but cannot help.
+func (u *Uplink) Call(ctx context.Context, name string, request, reply any) (err error) {
+	var broken link.Conn
+	for range 2 {
+		conn := u.await(ctx, broken)
+		if conn == nil {
+			break
 		}
-	}
-	err := link.Call(ctx, conn, name, request, reply)
-	if err == nil || ctx.Err() != nil || errors.As(err, new(*link.RemoteError)) {
-		return err
+		err = link.Call(ctx, conn, name, request, reply)
+		if err == nil || ctx.Err() != nil || errors.As(err, new(*link.RemoteError)) {
+			return err
+		}
+		broken = conn
 	}
 	return errors.Join(ErrDown, err)
+}
+
+// await gives a connection other than broken, or nil if there has been none for a while.
+func (u *Uplink) await(ctx context.Context, broken link.Conn) link.Conn {
+	conn, lost := u.current()
+	if conn != nil && conn != broken {
+		return conn
+	} else if conn != nil {
+		lost = time.Now()
+	}
+	soon, cancel := context.WithDeadline(ctx, lost.Add(failover))
+	defer cancel()
+	if u.Changed.Until(soon, func() bool { conn, _ = u.current(); return conn != nil && conn != broken }) != nil {
+		return nil
+	}
+	return conn
 }
 
 // together runs loops until one of them ends, and then closes the stream that

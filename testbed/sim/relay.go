@@ -2,17 +2,21 @@ package sim
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/identity"
 	"github.com/brinemesh/brine/internal/link"
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/relay"
-	"github.com/brinemesh/brine/relay/route"
+	"github.com/brinemesh/brine/relay/forward"
+	"github.com/brinemesh/brine/relay/mesh"
 )
 
 // Relay is one of a world's relays.
@@ -21,8 +25,9 @@ type Relay struct {
 	Name, Site string
 	// Parts is its latest run.
 	Parts *relay.Relay
-	// SpoolBytes, if set, bounds its spool from the next start.
-	SpoolBytes int64
+	// These are its flags, from the next start.
+	SpoolBytes, Bandwidth int64
+	Via                   []string
 
 	skew    atomic.Int64
 	opened  wake.Signal
@@ -36,8 +41,9 @@ type serving struct {
 	site endpoint.Site
 }
 
-// AddRelay joins a relay to a site, and waits until it serves nodes.
-func (w *World) AddRelay(site string) *Relay {
+// AddRelay joins a relay to a site, and waits until it serves nodes. Any setup
+// is done before its first start.
+func (w *World) AddRelay(site string, setup ...func(*Relay)) *Relay {
 	w.Helper()
 	if !w.sites[site] {
 		w.sites[site] = true
@@ -47,6 +53,9 @@ func (w *World) AddRelay(site string) *Relay {
 	}
 	r := &Relay{process: process{world: w, IP: fmt.Sprintf("10.1.0.%d", len(w.Relays)+1), Dir: w.TempDir()}, Site: site}
 	w.Relays = append(w.Relays, r)
+	for _, prepare := range setup {
+		prepare(r)
+	}
 	w.Must(r.start(w.token(identity.RoleRelay, site)))
 	w.Eventually("the relay serves", func() bool { return r.open() != nil })
 	return r
@@ -58,22 +67,36 @@ func (r *Relay) Start() error { return r.start("") }
 func (r *Relay) start(token string) error {
 	w, log := r.world, r.world.log.With("relay", r.IP)
 	r.host = w.Net.Host(r.IP)
-	options := link.Options{Network: r.host}
-	id, err := identity.Join(w.ctx, token, identity.JoinOptions{Dir: r.Dir, Role: identity.RoleRelay, Link: options, Log: log})
-	if err != nil {
-		return err
-	}
-	finder := &route.Finder{Identity: id, Link: options, Log: log}
-	parts, err := relay.Open(relay.Config{
-		Dir: r.Dir, SpoolBytes: r.SpoolBytes, Connect: finder.Connect, Host: r.serve, Log: log,
-		Wall: func() time.Time { return time.Now().Add(time.Duration(r.skew.Load())) },
+	links, err := mesh.Open(w.ctx, mesh.Config{
+		Dir: r.Dir, Join: token, Listen: r.IP, ForwardPort: forward.Port, Via: r.Via, Bandwidth: r.Bandwidth,
+		Link: link.Options{Network: r.host}, Log: log,
 	})
 	if err != nil {
 		return err
 	}
-	r.Name, r.Parts = id.Name, parts
-	r.launch(parts.Run)
+	parts, err := relay.Open(relay.Config{
+		Dir: r.Dir, SpoolBytes: r.SpoolBytes, Connect: links.Connect, Host: r.serve, Log: log,
+		Wall: func() time.Time { return time.Now().Add(time.Duration(r.skew.Load())) },
+	})
+	if err != nil {
+		return errors.Join(err, links.Close())
+	}
+	r.Name, r.Parts = links.Identity.Name, parts
+	r.launch(func(ctx context.Context) error {
+		group, ctx := errgroup.WithContext(ctx)
+		group.Go(func() error { return links.Run(ctx) })
+		group.Go(func() error { return parts.Run(ctx) })
+		return group.Wait()
+	})
 	return nil
+}
+
+// CutFromMasters drops, or lets through again, what goes between the relay and the masters.
+func (r *Relay) CutFromMasters(cut bool) {
+	for _, m := range r.world.Masters {
+		r.world.Net.Block(r.IP, m.IP, cut)
+		r.world.Net.Block(m.IP, r.IP, cut)
+	}
 }
 
 // StepClock moves the relay's wall clock.

@@ -2,22 +2,29 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"log/slog"
+	"net/url"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/agentshim/bridge"
 	"github.com/brinemesh/brine/internal/datadir"
 	"github.com/brinemesh/brine/internal/identity"
+	"github.com/brinemesh/brine/internal/link"
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/relay"
+	"github.com/brinemesh/brine/relay/forward"
+	"github.com/brinemesh/brine/relay/gossip"
 	"github.com/brinemesh/brine/relay/hosts"
-	"github.com/brinemesh/brine/relay/route"
+	"github.com/brinemesh/brine/relay/mesh"
 )
 
 type relayFlags struct {
 	config               relay.Config
-	listen, join         string
+	mesh                 mesh.Config
 	publishPort, retPort uint16
 	log                  logFlags
 }
@@ -44,14 +51,32 @@ func Relay() *cobra.Command {
 	}
 	flags := c.Flags()
 	flags.StringVar(&f.config.Dir, "data", "", "The `DIR` for its data.")
-	flags.StringVar(&f.listen, "listen", "", "The `IP` to serve nodes on (default: every address).")
-	declareJoin(flags, &f.join)
+	flags.StringVar(&f.mesh.Listen, "listen", "", "The `IP` to serve nodes and other relays on (default: every address).")
+	declareJoin(flags, &f.mesh.Join)
 	flags.Uint16Var(&f.publishPort, "publish-port", 4505, "The `PORT` where minions take jobs; 0 takes a free one.")
 	flags.Uint16Var(&f.retPort, "ret-port", 4506, "The `PORT` where nodes sign in and make requests; 0 takes a free one.")
 	flags.Func("spool-bytes", "The `SIZE` that the spool may reach (default 1GiB).", sizeInto(&f.config.SpoolBytes))
 	flags.Func("file-bytes", "The `SIZE` that its copy of the state trees may reach (default 4GiB).", sizeInto(&f.config.FileBytes))
+	f.declareLinks(flags)
 	f.log.declare(flags)
 	return c
+}
+
+func (f *relayFlags) declareLinks(flags *pflag.FlagSet) {
+	flags.StringSliceVar(&f.mesh.Via, "via", nil, "Other relays to go through when no master answers, in order: `HOST` or HOST:PORT.")
+	flags.Func("proxy", "Reach the masters through this HTTP proxy: a `URL` such as http://proxy:3128.", func(text string) (err error) {
+		proxy, err := url.Parse(text)
+		if f.mesh.Link.Proxy = proxy; err != nil || proxy.Scheme != "http" || proxy.Hostname() == "" {
+			return errors.New("expected http://[USER:PASSWORD@]HOST[:PORT]")
+		}
+		return nil
+	})
+	flags.BoolVar(&f.mesh.Link.TCPOnly, "tcp", false, "Never try QUIC.")
+	flags.Func("bandwidth", "The `SIZE` that the site may send, and receive, in a second (default: any).", sizeInto(&f.mesh.Bandwidth))
+	flags.DurationVar(&f.mesh.Link.Timeout, "link-timeout", link.DefaultTimeout, "Give up a link that is silent for this `DURATION`, and a few round trips.")
+	flags.StringVar(&f.mesh.Advertise, "advertise", "", "The `IP` by which the site's other relays reach it, if not the one that it listens on.")
+	flags.Uint16Var(&f.mesh.ForwardPort, "forward-port", forward.Port, "The `PORT` where it forwards for other relays; 0 takes a free one.")
+	flags.Uint16Var(&f.mesh.GossipPort, "gossip-port", gossip.Port, "The `PORT` where the site's relays find each other; 0 takes a free one.")
 }
 
 func sizeInto(size *int64) func(string) error {
@@ -72,23 +97,27 @@ func (f *relayFlags) run(ctx context.Context, log *slog.Logger) error {
 	}
 	defer dir.Close()
 	ports, err := hosts.Listen(bridge.Config{
-		Interface: f.listen, PublishPort: int(f.publishPort), ReturnPort: int(f.retPort), Dir: dir.Path, SignPublishes: true, Log: log,
+		Interface: f.mesh.Listen, PublishPort: int(f.publishPort), ReturnPort: int(f.retPort), Dir: dir.Path, SignPublishes: true, Log: log,
 	})
 	if err != nil {
 		return err
 	}
 	defer ports.Close()
-	id, err := identity.Join(ctx, f.join, identity.JoinOptions{Dir: dir.Path, Role: identity.RoleRelay, Log: log})
+	f.mesh.Dir, f.mesh.Log = dir.Path, log
+	links, err := mesh.Open(ctx, f.mesh)
 	if err != nil {
 		return err
 	}
-	finder := &route.Finder{Identity: id, Log: log}
-	config.Connect, config.Host, config.Log = finder.Connect, ports.Serve, log
+	config.Connect, config.Host, config.Log = links.Connect, ports.Serve, log
 	r, err := relay.Open(config)
 	if err != nil {
-		return err
+		return errors.Join(err, links.Close())
 	}
 	publish, ret := ports.Numbers()
-	log.Info("the relay is serving", "name", id.Name, "site", id.Site, "publish_port", publish, "ret_port", ret)
-	return r.Run(ctx)
+	log.Info("the relay is serving", "name", links.Identity.Name, "site", links.Identity.Site,
+		"publish_port", publish, "ret_port", ret, "forward", links.ForwardAddress())
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return links.Run(ctx) })
+	group.Go(func() error { return r.Run(ctx) })
+	return group.Wait()
 }
