@@ -122,7 +122,7 @@ func (c *conn) Accept(ctx context.Context) (*Stream, error) {
 }
 
 func (c *conn) newStream(raw rawStream) *Stream {
-	return &Stream{raw: raw, conn: c, limit: c.options.MaxMessage}
+	return &Stream{raw: raw, conn: c, limit: c.options.MaxMessage, writing: make(chan struct{}, 1)}
 }
 
 func (s *Stream) readHeader() error {

@@ -33,7 +33,9 @@ type Stream struct {
 	limit    int
 	accepted bool
 
-	writing sync.Mutex // keeps each message in one piece
+	// writing is a lock that keeps each message in one piece. It is held across waits,
+	// so it is a channel: simulated time stands still while anyone waits for a mutex.
+	writing chan struct{}
 	state   sync.Mutex // guards closed, and the deadlines that Close relies on
 	closed  bool
 }
@@ -82,8 +84,8 @@ func (s *Stream) Read(p []byte) (int, error) {
 
 // Write implements net.Conn.
 func (s *Stream) Write(p []byte) (int, error) {
-	s.writing.Lock()
-	defer s.writing.Unlock()
+	s.writing <- struct{}{}
+	defer func() { <-s.writing }()
 	if s.isClosed() {
 		return 0, net.ErrClosed
 	}
@@ -133,8 +135,8 @@ func (s *Stream) Close() error {
 	if s.accepted {
 		s.conn.accepted.Add(-1)
 	}
-	s.writing.Lock()
-	defer s.writing.Unlock()
+	s.writing <- struct{}{}
+	defer func() { <-s.writing }()
 	return errors.Join(err, s.raw.Close())
 }
 

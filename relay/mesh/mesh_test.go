@@ -70,7 +70,7 @@ func TestARevokedRelayGetsNoFurtherThroughAForwarder(t *testing.T) {
 		second := w.AddRelay("two", behind(first))
 		w.AddNode("web1", second)
 		jid := w.Submit("web1", "test.sleep", int64(1000))
-		w.Must(w.Leader().Parts.Cluster.Revoke(w.Context(), second.Name))
+		w.Must(w.Leader().Parts.Cluster.Revoke(w.Context(), "root", second.Name))
 		w.Await(jid, "web1", client.Unknown)
 		time.Sleep(time.Minute)
 		if _, up := forwarders(w, second); up {
