@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master/client"
@@ -111,11 +113,14 @@ func TestABandwidthCapHoldsBothWaysAndLetsSmallJobsPass(t *testing.T) {
 		}
 
 		relay.Cut()
-		for range 300 {
-			rand.Read(noise[:16<<10])
-			data, _ := value.Pack(noise[:16<<10])
-			w.Must(web1.Site().Return(w.Context(), "web1", endpoint.Result{Fun: "test.echo", Return: data}))
+		var runs errgroup.Group
+		for piece := range slices.Chunk(noise, 2<<10) {
+			data, _ := value.Pack(piece)
+			runs.Go(func() error {
+				return web1.Site().Return(w.Context(), "web1", endpoint.Result{Fun: "test.echo", Return: data})
+			})
 		}
+		w.Must(runs.Wait())
 		w.AwaitPresence("web1", false)
 		relay.Heal()
 		w.AwaitPresence("web1", true)
