@@ -16,16 +16,21 @@ func comparePing(ctx context.Context, s *settings) ([]row, error) {
 		if err := m.connect(ctx); err != nil {
 			return 0, err
 		}
-		id := m.fleet[0].ID
-		return medianTime(10*s.rounds, func() error {
-			out, err := m.Command(ctx, m.tool("salt"), id, "test.ping").CombinedOutput()
-			if err != nil || string(out) != id+":\n    True\n" {
-				return fmt.Errorf("salt printed %q (%v)", out, err) //nolint:errorlint // err may be nil
-			}
-			return nil
-		})
+		return m.timePing(ctx, 10*s.rounds)
 	})
 	return []row{compared("salt ID test.ping", milliseconds(salt), milliseconds(brine), 25)}, err
+}
+
+// timePing is the median time of pinging the first minion.
+func (m *master) timePing(ctx context.Context, count int) (time.Duration, error) {
+	id := m.fleet[0].ID
+	return medianTime(count, func() error {
+		out, err := m.Command(ctx, m.tool("salt"), id, "test.ping").CombinedOutput()
+		if err != nil || string(out) != id+":\n    True\n" {
+			return fmt.Errorf("salt printed %q (%v)", out, err) //nolint:errorlint // err may be nil
+		}
+		return nil
+	})
 }
 
 func compareFleet(ctx context.Context, s *settings) ([]row, error) {

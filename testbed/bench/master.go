@@ -38,26 +38,29 @@ type master struct {
 
 // withMaster measures something of a master whose minions have not yet connected.
 func withMaster[T any](ctx context.Context, s *settings, minions int, measure func(context.Context, *master) (T, error)) (salt, brine T, err error) {
+	return inTurn(s, func(side side) (T, error) { return onSide(ctx, s, side, minions, measure) })
+}
+
+// onSide is [withMaster] for Salt or Brine alone.
+func onSide[T any](ctx context.Context, s *settings, side side, minions int, measure func(context.Context, *master) (T, error)) (result T, err error) {
 	identity, err := simminion.NewIdentity(saltcrypt.DefaultBits)
 	if err != nil {
-		return salt, brine, err
-	}
-	return inTurn(s, func(side side) (result T, err error) {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		m := &master{side: side, fleet: newFleet("web", minions, identity, s.nat), scout: newFleet("scout", 1, identity, true)[0]}
-		if err := errors.Join(m.ConfigureMaster(), m.Accept(m.scout), m.Accept(m.fleet...)); err != nil {
-			return result, err
-		}
-		defer m.stop()
-		if err = m.start(ctx); err == nil {
-			result, err = measure(ctx, m)
-		}
-		if err != nil && m.daemon != nil {
-			err = fmt.Errorf("%w\nsalt-master printed:\n%.2000s", err, m.daemon.Output())
-		}
 		return result, err
-	})
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	m := &master{side: side, fleet: newFleet("web", minions, identity, s.nat), scout: newFleet("scout", 1, identity, true)[0]}
+	if err := errors.Join(m.ConfigureMaster(), m.Accept(m.scout), m.Accept(m.fleet...)); err != nil {
+		return result, err
+	}
+	defer m.stop()
+	if err = m.start(ctx); err == nil {
+		result, err = measure(ctx, m)
+	}
+	if err != nil && m.daemon != nil {
+		err = fmt.Errorf("%w\nsalt-master printed:\n%.2000s", err, m.daemon.Output())
+	}
+	return result, err
 }
 
 // newFleet makes minions that each have an address of their own, unless behind NAT.
