@@ -77,6 +77,7 @@ func startSite(ctx context.Context, f *fleet) error {
 		return err
 	}
 	err = f.start("relay", "brine", "relay", "--data", f.path("relay"), "--listen", "127.0.0.1", "--publish-port", "0", "--ret-port", "0",
+		"--forward-port", "0", "--gossip-port", "0",
 		"--log-format", "json", "--join", token)
 	if err != nil {
 		return err
