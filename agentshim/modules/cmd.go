@@ -15,7 +15,11 @@ import (
 )
 
 type runArgs struct {
-	Cmd             any            `arg:"cmd,required" help:"Command line, or a list of words."`
+	Cmd any `arg:"cmd,required" help:"Command line, or a list of words."`
+	runOptions
+}
+
+type runOptions struct {
 	Cwd             string         `arg:"cwd" help:"Folder to run in; the user's home unless given."`
 	Stdin           string         `arg:"stdin" help:"Text for standard input."`
 	RunAs           string         `arg:"runas" help:"User to run as, with that user's login environment."`
@@ -25,7 +29,7 @@ type runArgs struct {
 	Env             any            `arg:"env,keyword" help:"More environment variables, as a dict or a list of dicts."`
 	CleanEnv        bool           `arg:"clean_env,keyword" help:"Pass on no variables but those in env."`
 	PrependPath     string         `arg:"prepend_path,keyword" help:"Folders to put at the start of PATH."`
-	Template        string         `arg:"template,keyword" help:"Render cmd and cwd first; only jinja is supported."`
+	Template        string         `arg:"template,keyword" help:"Render the command or script first; only jinja is supported."`
 	Saltenv         string         `arg:"saltenv,keyword" default:"base" help:"Environment from which the template imports."`
 	Rstrip          bool           `arg:"rstrip,keyword" default:"true" help:"Drop white space from the end of the output."`
 	Umask           string         `arg:"umask,keyword" help:"Umask, in octal."`
@@ -54,14 +58,11 @@ type whichBinArgs struct {
 
 func cmdFuncs() []*funcs.Func {
 	stdout := func(r proc.Result) any { return r.Stdout }
-	all := func(r proc.Result) any {
-		return value.MapOf("pid", r.PID, "retcode", r.Status, "stdout", r.Stdout, "stderr", r.Stderr)
-	}
 	return []*funcs.Func{
 		funcs.Define("cmd.run", "Run a command and return its output.", runner(true, stdout)),
 		funcs.Define("cmd.run_stdout", "Run a command and return its standard output.", runner(false, stdout)),
 		funcs.Define("cmd.run_stderr", "Run a command and return its standard error.", runner(false, func(r proc.Result) any { return r.Stderr })),
-		funcs.Define("cmd.run_all", "Run a command and return its pid, retcode, stdout and stderr.", runner(false, all)),
+		funcs.Define("cmd.run_all", "Run a command and return its pid, retcode, stdout and stderr.", runner(false, wholeResult)),
 		funcs.Define("cmd.retcode", "Run a command and return its exit status.", runner(true, func(r proc.Result) any { return r.Status })),
 		funcs.Define("cmd.shell", "Run a command through a shell, even in a template, and return its output.", func(c *funcs.Call, a runArgs) (any, error) {
 			if a.PythonShell == nil {
@@ -79,6 +80,10 @@ func cmdFuncs() []*funcs.Func {
 			return proc.Which(a.Cmd) != "", nil
 		}),
 	}
+}
+
+func wholeResult(r proc.Result) any {
+	return value.MapOf("pid", r.PID, "retcode", r.Status, "stdout", r.Stdout, "stderr", r.Stderr)
 }
 
 func firstProgram(names ...string) any {

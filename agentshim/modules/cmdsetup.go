@@ -97,7 +97,7 @@ func permitted(opts *value.Map, line string) bool {
 }
 
 // identity resolves runas and group. With neither, it gives only the home folder.
-func (a runArgs) identity(c *funcs.Call) (accounts.User, *proc.Identity, error) {
+func (a runOptions) identity(c *funcs.Call) (accounts.User, *proc.Identity, error) {
 	if a.RunAs == "" && a.Group == "" {
 		home, _ := os.UserHomeDir()
 		return accounts.User{Home: home}, nil, nil

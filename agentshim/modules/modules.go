@@ -1,5 +1,5 @@
 // Package modules holds the execution functions that touch a host: commands,
-// and look-ups of files, the network, accounts, services and packages. Each
+// stored grains, and look-ups of files, the network, accounts, services and packages. Each
 // file is one of Salt's modules; [All] lists them.
 package modules
 
@@ -16,7 +16,9 @@ func All() []*funcs.Func {
 	return slices.Concat(
 		cmdFuncs(), receiveFuncs(), fileFuncs(), fileContentFuncs(), networkFuncs(), accountFuncs(),
 		environFuncs(), statusFuncs(), timezoneFuncs(), serviceFuncs(), pkgFuncs(),
+		scriptFuncs(), grainsFuncs(), hostsFuncs(), postgresFuncs(), alternativesFuncs(),
 		[]*funcs.Func{
+			funcs.Define("cp.cache_file", "Copy a file of the state tree to the cache; return its path, or False.", cacheFile),
 			funcs.Define("file.find", "List the files under a folder that meet every test.", findFiles),
 			funcs.Define("minion.list", "List the keys of a salt-master on this host.", listMinions),
 			funcs.Define("test.sleep", "Wait, then return True.", sleep),

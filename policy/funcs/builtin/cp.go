@@ -57,7 +57,7 @@ func cpFuncs() []*funcs.Func {
 			return slices.Sorted(slices.Values(envs)), err
 		}),
 		funcs.Define("cp.get_file_str", "Return a file's text, or False if there is no such file.", func(c *funcs.Call, a sourceArgs) (any, error) {
-			text, err := readSource(c, a.Path, a.env(c))
+			text, err := ReadSource(c, a.Path, a.env(c))
 			if errors.Is(err, fs.ErrNotExist) {
 				return false, nil
 			}
@@ -85,16 +85,16 @@ func folders(files []string) []string {
 	return slices.Sorted(maps.Keys(seen))
 }
 
-// parseSource reads a salt:// address, which may name another environment.
-func parseSource(source, env string) (name, saltenv string, served bool) {
+// ParseSource reads a salt:// address, which may name another environment.
+func ParseSource(source, env string) (name, saltenv string, served bool) {
 	name, served = strings.CutPrefix(source, "salt://")
 	name, named, _ := strings.Cut(name, "?saltenv=")
 	return path.Clean("/" + name)[1:], cmp.Or(named, env), served
 }
 
-// readSource reads from the state tree or, where there is one, the node's disk.
-func readSource(c *funcs.Call, source, env string) ([]byte, error) {
-	if name, env, served := parseSource(source, env); served {
+// ReadSource reads from the state tree or, where there is one, the node's disk.
+func ReadSource(c *funcs.Call, source, env string) ([]byte, error) {
+	if name, env, served := ParseSource(source, env); served {
 		if c.Files == nil {
 			return nil, funcs.ErrNoFiles
 		}
@@ -111,7 +111,7 @@ func readSource(c *funcs.Call, source, env string) ([]byte, error) {
 }
 
 func hashSource(c *funcs.Call, a sourceArgs) (any, error) {
-	data, err := readSource(c, a.Path, a.env(c))
+	data, err := ReadSource(c, a.Path, a.env(c))
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}

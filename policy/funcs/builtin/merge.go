@@ -143,7 +143,7 @@ func defaultsGet(c *funcs.Call, a defaultsGetArgs) (any, error) {
 	formula, path, _ := strings.Cut(a.Key, ":")
 	var defaults any
 	for _, format := range []string{"yaml", "json"} {
-		text, err := readSource(c, "salt://"+formula+"/defaults."+format, "base")
+		text, err := ReadSource(c, "salt://"+formula+"/defaults."+format, "base")
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}

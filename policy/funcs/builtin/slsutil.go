@@ -87,10 +87,10 @@ func renderer(c *funcs.Call, a rendererArgs) (any, error) {
 		in.Context.Delete("context")
 		in.Context.Update(extra)
 	}
-	if name, env, served := parseSource(a.Path, a.Saltenv); served {
+	if name, env, served := ParseSource(a.Path, a.Saltenv); served {
 		in.Path, in.Saltenv, in.Source = name, env, nil
 	} else if a.Path != "" {
-		text, err := readSource(c, a.Path, a.Saltenv)
+		text, err := ReadSource(c, a.Path, a.Saltenv)
 		if err != nil {
 			return nil, fmt.Errorf("read %s: %w", a.Path, err)
 		}
