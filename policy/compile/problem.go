@@ -36,6 +36,14 @@ func (p *Problem) Located() *render.Error {
 	return &render.Error{Position: at, Err: err, Source: p.at.file.Line(at)}
 }
 
+// SLS is the one in which the fault lies, if it lies in one.
+func (p *Problem) SLS() Name {
+	if p.at.file == nil {
+		return Name{}
+	}
+	return p.at.file.Name
+}
+
 func (p *Problem) Error() string {
 	if p.Cause != nil {
 		return p.Message + ": " + p.Cause.Error()

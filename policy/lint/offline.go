@@ -25,13 +25,23 @@ func (NoMine) Get(context.Context, any, string, any) (*value.Map, error) { retur
 
 // failed records why a file did not render, and returns what that makes of it.
 func (r *Report) failed(in scope, detail *render.Error, table *funcs.Table) Status {
-	reason := r.whyOffline(detail, table)
-	if reason == "" {
-		r.add(in, Error, KindRender, detail)
-		return Failed
+	if reason := r.whyOffline(detail, table); reason != "" {
+		return r.unchecked(in, detail, reason)
 	}
-	r.add(in, Warning, KindUnchecked, &render.Error{Position: detail.Position, Source: detail.Source, Err: errors.New("not checked: " + reason)})
+	r.add(in, Error, KindRender, detail)
+	return Failed
+}
+
+func (r *Report) unchecked(in scope, at *render.Error, reason string) Status {
+	r.add(in, Warning, KindUnchecked, &render.Error{Position: at.Position, Source: at.Source, Err: errors.New("not checked: " + reason)})
 	return Unchecked
+}
+
+// lacksData reports whether a template failed on a key that is not there, as it
+// may with the pillar or grains of the wrong node.
+func lacksData(detail *render.Error) bool {
+	message := detail.Err.Error()
+	return strings.Contains(message, " has no attribute ") || strings.Contains(message, " has no element ")
 }
 
 // whyOffline explains a failure that a real node or master need not have.

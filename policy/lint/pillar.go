@@ -2,12 +2,10 @@ package lint
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/textfile"
 	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/internal/yaml"
 	"github.com/brinemesh/brine/policy/funcs"
 	"github.com/brinemesh/brine/policy/render"
 	"github.com/brinemesh/brine/policy/target"
@@ -52,11 +50,10 @@ func (r *Report) checkPillarFile(c *funcs.Call, in scope, path string) error {
 	if err != nil {
 		// The file may be meant for a node with other grains, or have an includer's variables.
 		detail := located(err, path)
-		if errors.As(err, new(*yaml.Error)) || c.Renderer().Check(c.Ctx, input) != nil {
+		if !lacksData(detail) && !strings.HasSuffix(detail.Err.Error(), " is undefined") {
 			r.failed(in, detail, c.Table)
 		} else {
-			detail.Err = fmt.Errorf("not checked: with this node's data, %w", detail.Err)
-			r.add(in, Warning, KindUnchecked, detail)
+			r.unchecked(in, detail, "with this node's data "+detail.Err.Error())
 		}
 	}
 	r.warnOfTraps(in, path, source, result, lineAt)

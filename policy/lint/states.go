@@ -22,10 +22,11 @@ type stateCheck struct {
 
 	chunks   []*compile.Chunk
 	declared *compile.Index
-	partial  bool // some SLS did not load, so declared may lack states
+	assigned map[compile.Name]bool // the faulty SLS of the node's highstate; nil without a top file
+	partial  bool                  // some SLS did not load, so declared may lack states
 }
 
-// CheckStates compiles each SLS of an environment on its own, and then the
+// CheckStates compiles each SLS of an environment on its own, and the
 // node's highstate. The error is a failure to read the tree.
 func (r *Report) CheckStates(c *compile.Compiler, env string) (err error) {
 	call := c.Call()
@@ -50,15 +51,15 @@ func (r *Report) CheckStates(c *compile.Compiler, env string) (err error) {
 		}
 	}
 	s.declared = compile.NewIndex(s.chunks)
+	if top != nil {
+		s.checkTop(top, available)
+	}
 	for _, f := range files {
 		s.compile(f)
 	}
 	for _, chunk := range s.chunks {
 		s.checkSources(chunk)
 		s.checkLooseRequisites(chunk)
-	}
-	if top != nil {
-		s.checkTop(top, available)
 	}
 	return call.Ctx.Err()
 }
@@ -130,12 +131,12 @@ func (s *stateCheck) isElsewhere(p *compile.Problem) bool {
 func (s *stateCheck) report(p *compile.Problem) Status {
 	detail := p.Located()
 	switch {
+	case p.Cause != nil && s.assigned != nil && !s.assigned[p.SLS()] && lacksData(detail):
+		return s.unchecked(s.scope, detail, "it is not in this node's highstate, and with this node's data "+detail.Err.Error())
 	case p.Cause != nil:
 		return s.failed(s.scope, detail, s.compiler.Call().Table)
 	case p.Missing != nil && s.partial:
-		detail.Err = fmt.Errorf("%w, unless it is in an SLS that did not render", detail.Err)
-		s.add(s.scope, Warning, KindUnchecked, detail)
-		return Unchecked
+		return s.unchecked(s.scope, detail, fmt.Sprintf("no state is '%s', unless in an SLS that did not render", p.Missing))
 	}
 	s.add(s.scope, Error, KindCompile, detail)
 	return Failed

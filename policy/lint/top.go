@@ -27,16 +27,21 @@ func (s *stateCheck) checkTop(top *compile.File, available []string) {
 		}
 	}
 	names, err := s.compiler.Top()
-	if err == nil {
-		var high *compile.High
-		names = slices.DeleteFunc(names, func(n compile.Name) bool { return n.Env == s.env && !s.exists(n.SLS, available) })
-		if high, err = s.compiler.Load(names); err == nil {
-			_, err = high.Plan()
-		}
+	if s.assigned = map[compile.Name]bool{}; err == nil {
+		err = s.planHighstate(slices.DeleteFunc(names, func(n compile.Name) bool { return n.Env == s.env && !s.exists(n.SLS, available) }))
 	}
 	for _, p := range compile.ProblemsIn(err) {
+		s.assigned[p.SLS()] = true
 		s.report(p)
 	}
+}
+
+func (s *stateCheck) planHighstate(names []compile.Name) error {
+	high, err := s.compiler.Load(names)
+	if err == nil {
+		_, err = high.Plan()
+	}
+	return err
 }
 
 func (s *stateCheck) exists(sls string, available []string) bool {

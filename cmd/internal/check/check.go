@@ -117,6 +117,9 @@ func (o *options) locate(dir string) error {
 	if o.states = filepath.Clean(dir); exists(dir, "salt", "top.sls") && !exists(dir, "top.sls") {
 		o.states = filepath.Join(dir, "salt")
 	}
+	if exists(o.states, "FORMULA") { // a formula keeps pillar for its tests there
+		o.skip = append(o.skip, "test/*")
+	}
 	whole, err := filepath.Abs(o.states)
 	if o.pillar == "" && filepath.Base(whole) == "salt" && exists(o.states, "..", "pillar", "top.sls") {
 		o.pillar = filepath.Join(o.states, "..", "pillar")
@@ -129,8 +132,9 @@ func exists(path ...string) bool {
 	return err == nil
 }
 
+// skips also leaves out what lies in hidden folders, which no SLS name can reach.
 func (o *options) skips(path string) bool {
-	return slices.ContainsFunc(o.skip, func(pattern string) bool { return glob.Match(pattern, path) })
+	return strings.Contains("/"+path, "/.") || slices.ContainsFunc(o.skip, func(pattern string) bool { return glob.Match(pattern, path) })
 }
 
 // isOwn reports whether a served file is one of the states being checked: not
