@@ -15,9 +15,7 @@ package compile
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -52,10 +50,11 @@ type Compiler struct {
 // New returns a compiler that reads the files, options, grains and pillar of
 // c's node as they are.
 func New(c *funcs.Call) *Compiler {
-	return &Compiler{
-		CanWatch: canWatch, call: c, renderer: c.Renderer(),
-		files: map[Name]*File{}, listings: map[string][]string{},
-	}
+	// In Salt, what a template changes in the variables grains and pillar stays
+	// apart from what grains.get and pillar.get return.
+	renderer, own := c.Apart().Renderer(), (&funcs.Node{Grains: c.Grains, Pillar: c.Pillar}).Copy()
+	renderer.Grains, renderer.Pillar = own.Grains, own.Pillar
+	return &Compiler{CanWatch: canWatch, call: c, renderer: renderer, files: map[Name]*File{}, listings: map[string][]string{}}
 }
 
 func canWatch(module string) bool {
@@ -153,8 +152,7 @@ func (c *Compiler) renderFirst(name Name, paths ...string) *File {
 			Saltenv: name.Env, SLS: name.SLS, Path: f.Path,
 			FullPath: path.Join(c.call.Opts.Text("cachedir"), "files", name.Env, f.Path),
 		})
-		// A missing import has a place in the file; a missing file has none.
-		if !errors.Is(f.Err, fs.ErrNotExist) || errors.As(f.Err, new(*render.Error)) {
+		if !render.IsMissing(f.Err) {
 			return f
 		}
 	}

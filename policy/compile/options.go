@@ -78,6 +78,7 @@ func takeMasterOptions(c *funcs.Call) error {
 }
 
 func (o Options) configure(c *funcs.Call) error {
+	c.Opts.Set("state_top", "salt://"+topPath(c.Opts))
 	if o.Saltenv != "" {
 		if value.Truthy(c.Opts.Get("lock_saltenv")) && o.Saltenv != c.Opts.Text("saltenv") {
 			return errors.New("lock_saltenv is enabled, saltenv cannot be changed")

@@ -32,7 +32,11 @@ func (c *Compiler) Top() ([]Name, error) {
 
 // TopFile renders an environment's top file. It returns nil if there is none.
 func (c *Compiler) TopFile(env string) *File {
-	return c.renderFirst(Name{Env: env}, strings.TrimPrefix(cmp.Or(c.call.Opts.Text("state_top"), "top.sls"), "salt://"))
+	return c.renderFirst(Name{Env: env}, topPath(c.call.Opts))
+}
+
+func topPath(opts *value.Map) string {
+	return strings.TrimLeft(strings.TrimPrefix(cmp.Or(opts.Text("state_top"), "top.sls"), "salt://"), "/")
 }
 
 // topSource renders top files, and remembers which.

@@ -135,6 +135,13 @@ func (c *Call) As(n *Node) *Call {
 	return &next
 }
 
+// Apart returns a call that carries on c with an exit status of its own.
+func (c *Call) Apart() *Call {
+	next := *c
+	next.retcode = new(int)
+	return &next
+}
+
 // Invoke calls another function. kwargs may be nil.
 func (c *Call) Invoke(name string, args []any, kwargs *value.Map) (any, error) {
 	f, ok := c.Table.Lookup(name)

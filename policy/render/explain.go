@@ -91,6 +91,9 @@ func (r *Result) misread() []int {
 	var marked strings.Builder
 	suspects := map[any]int{}
 	for start, end := range r.text.Interpolations() {
+		if end == len(text) && end > start && text[end-1] == '\n' {
+			end-- // the file's last newline has no span of its own
+		}
 		before, after := strings.TrimRight(text[:start], " "), strings.TrimLeft(text[end:], " ")
 		isValue := len(before) < start && (strings.HasSuffix(before, ":") || strings.HasSuffix(before, "-"))
 		if isValue && (after == "" || after[0] == '\n' || after[0] == '#') && !survives(text[start:end]) {

@@ -9,6 +9,7 @@ package render
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io/fs"
 	"slices"
 	"strings"
@@ -105,6 +106,12 @@ func (r *Renderer) Render(ctx context.Context, in Input) (*Result, error) {
 		}
 	}
 	return &j.Result, nil
+}
+
+// IsMissing reports whether an error is that of a missing file, as opposed to
+// one of a file that imports a missing one.
+func IsMissing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) && !errors.As(err, new(*Error))
 }
 
 // Text renders a managed file with Jinja alone; a shebang line means nothing

@@ -14,6 +14,7 @@ import (
 // Salt's exit statuses.
 const (
 	compilerError = 1
+	stateFailure  = 2
 	pillarFailure = 5
 )
 
@@ -66,7 +67,6 @@ func define[A arguments](name, doc string, show func(*compile.Compiler, A) (any,
 			return nil, err
 		}
 		result, err := show(compiler, a)
-		c.SetRetcode(0) // commands that templates ran have no say
 		if problems := compile.ProblemsIn(err); problems != nil {
 			c.SetRetcode(compilerError)
 			return problems.Messages(), nil
@@ -106,7 +106,12 @@ func showHighstate(c *compile.Compiler, _ topArgs) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return high.Value(), nil
+	// Salt judges the data as it would a run, and finds fault with these.
+	data := high.Value()
+	if data.Len() == 0 || data.Has("__exclude__") {
+		c.Call().SetRetcode(stateFailure)
+	}
+	return data, nil
 }
 
 func showLowstate(c *compile.Compiler, _ topArgs) (any, error) {

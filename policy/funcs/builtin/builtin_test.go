@@ -110,7 +110,6 @@ func TestRefusals(t *testing.T) {
 		"slsutil.serialize yaml {} canonical=True":    "unsupported argument 'canonical'",
 		"slsutil.banner width=100000000":              "at most 1000",
 		"slsutil.renderer /etc/passwd":                "use a salt:// address",
-		"slsutil.renderer salt://../node.yaml":        "no such file",
 		"random.get_str 100000000":                    "at most 65536",
 		"random.rand_int 2 1":                         "no number from 2 to 1",
 		"mine.get '*' network.ip_addrs":               "mine cannot be read",
@@ -126,10 +125,10 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func TestTemplatesSeeThePillarUnmaskedButCannotChangeItThroughGet(t *testing.T) {
+func TestTemplatesSeeThePillarUnmaskedAndCanChangeIt(t *testing.T) {
 	node := testNode(t)
 	result, err := funcstest.Run(t, node, `slsutil.renderer default_renderer=jinja "string=x{% set app = salt.pillar.get('app') %}{{ app.pop('port') }}"`)
-	if err != nil || result.Value != "x8080" || !node.Pillar.Map("app").Has("port") {
+	if err != nil || result.Value != "x8080" || node.Pillar.Map("app").Has("port") {
 		t.Errorf("got %v, %v, with the pillar %s", result.Value, err, value.Repr(node.Pillar))
 	}
 }

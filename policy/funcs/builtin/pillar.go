@@ -104,11 +104,11 @@ func (v pillarView) fresh(c *funcs.Call, override *value.Map) (*value.Map, error
 	return c.FreshPillar(c.Ctx, v.Pillarenv, override)
 }
 
-// show copies pillar data, so that the caller cannot change the node's own, and
-// masks it unless that is declined.
+// show masks pillar data unless that is declined. As in Salt, a template gets
+// the data itself, and what it changes there later templates see.
 func (v pillarView) show(c *funcs.Call, data any) any {
 	if value.Truthy(v.Unmask) || v.Unmask == nil && (c.Rendering || c.PlainPillar) {
-		return mapScalars(data, 0, func(v any) any { return v })
+		return data
 	}
 	return mask(data)
 }
@@ -129,7 +129,6 @@ func mapScalars(data any, depth int, replace func(any) any) any {
 	switch data := data.(type) {
 	case *value.Map:
 		out := value.NewMap(data.Len())
-		out.Ordered = data.Ordered
 		for key, item := range data.All() {
 			out.Set(key, mapScalars(item, depth+1, replace))
 		}
@@ -161,8 +160,6 @@ func pillarGet(c *funcs.Call, a pillarGetArgs) (any, error) {
 		return a.show(c, found), nil
 	case !a.Default.Given && value.Truthy(c.Opts.Get("pillar_raise_on_missing")):
 		return nil, fmt.Errorf("pillar key not found: %s", a.Key)
-	case c.Rendering && a.Unmask == nil:
-		return a.Default.Value, nil // the template's own object, which it may go on to change
 	}
 	return a.show(c, a.Default.Value), nil
 }

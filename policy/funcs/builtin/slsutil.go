@@ -87,6 +87,18 @@ func renderer(c *funcs.Call, a rendererArgs) (any, error) {
 		in.Context.Delete("context")
 		in.Context.Update(extra)
 	}
+	result, err := a.render(c, in)
+	switch {
+	case render.IsMissing(err):
+		c.Logger().Error("Template does not exist", "path", a.Path)
+		return &value.Map{}, nil // as in Salt, and formulas rely on it
+	case err != nil:
+		return nil, err
+	}
+	return result.Data, nil
+}
+
+func (a rendererArgs) render(c *funcs.Call, in render.Input) (*render.Result, error) {
 	if name, env, served := ParseSource(a.Path, a.Saltenv); served {
 		in.Path, in.Saltenv, in.Source = name, env, nil
 	} else if a.Path != "" {
@@ -96,11 +108,7 @@ func renderer(c *funcs.Call, a rendererArgs) (any, error) {
 		}
 		in.Path, in.Source = a.Path, append([]byte{}, text...)
 	}
-	result, err := c.Renderer().Render(c.Ctx, in)
-	if err != nil {
-		return nil, err
-	}
-	return result.Data, nil
+	return c.Renderer().Render(c.Ctx, in)
 }
 
 func findup(c *funcs.Call, a findupArgs) (any, error) {
