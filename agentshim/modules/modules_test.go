@@ -4,6 +4,9 @@ package modules
 
 import (
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -118,6 +121,24 @@ func TestAccountsAndNetwork(t *testing.T) {
 		environ.get BRINE_EXAMPLE => 'set'`)
 }
 
+func TestHTTP(t *testing.T) {
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if w.Header().Set("Content-Type", "application/json"); r.URL.Path == "/none" {
+			w.WriteHeader(http.StatusNotFound)
+			return
+		}
+		body, _ := io.ReadAll(r.Body)
+		fmt.Fprintf(w, `["%s %s %s"]`, r.Method, r.URL.RawQuery, body)
+	}))
+	defer server.Close()
+	script(t, nil, strings.ReplaceAll(`
+		http.query URL?a=1 'params={b: 2}' decode=True status=True verify_ssl=False => {'body': '["GET a=1&b=2 "]', 'status': 200, 'dict': ['GET a=1&b=2 ']}
+		http.query URL method=POST 'data={a: b c}' verify_ssl=False => {'body': '["POST  a=b+c"]'}
+		http.query URL/none verify_ssl=False => {'body': '', 'status': 404, 'error': 'HTTP 404: Not Found'}
+		slsutil.renderer "string={{ salt['http.query']('URL') | list }}" => ['error']
+		http.query URL decode=True decode_type=xml verify_ssl=False => !'xml' is not supported`, "URL", server.URL))
+}
+
 func TestStoredGrains(t *testing.T) {
 	script(t, map[string]string{"grains": "kept: 1"}, `
 		grains.setval rack r1 => {'rack': 'r1'}
@@ -164,13 +185,14 @@ func TestInitScripts(t *testing.T) {
 // The psql here answers with what it was asked, and knows no role.
 func TestPostgresQuotesNamesAndHidesSecrets(t *testing.T) {
 	bin := t.TempDir()
-	psql := "#!/bin/sh\nsql=$(cat)\ncase $sql in COPY*) printf 'a,b\\n1,\"x,y\"\\n';; CREATE*) printf '%s %s' \"$PGPASSWORD\" \"$sql\" >&2; exit 1;; esac"
+	psql := "#!/bin/sh\nsql=$(cat)\ncase $sql in *down*) exit 2;; COPY*) printf 'a,b\\n1,\"x,y\"\\n';; CREATE*) printf '%s %s' \"$PGPASSWORD\" \"$sql\" >&2; exit 1;; esac"
 	if err := os.WriteFile(bin+"/psql", []byte(psql), 0o700); err != nil {
 		t.Fatal(err)
 	}
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 	script(t, nil, `
 		postgres.psql_query 'SELECT 1;' host=db => [{'a': '1', 'b': 'x,y'}]
+		postgres.psql_query down host=db => []
 		postgres.user_exists a host=db => False
 		postgres.user_create 'a"b' host=db password=p createdb=False "rolepassword=it's" groups=g => !p CREATE ROLE "a""b" CONNECTION LIMIT -1 NOCREATEDB LOGIN PASSWORD E'it''s' IN ROLE "g"`)
 }

@@ -55,19 +55,33 @@ func postgresFuncs() []*funcs.Func {
 		return nil
 	}
 	exists := func(table, column string) func(*funcs.Call, postgresNameArgs) (any, error) {
-		return func(c *funcs.Call, a postgresNameArgs) (any, error) { return a.has(c, table, column, a.Name) }
+		return func(c *funcs.Call, a postgresNameArgs) (any, error) {
+			found, err := a.has(c, table, column, a.Name)
+			return found, logged(c, err)
+		}
 	}
 	return []*funcs.Func{
 		funcs.Define("postgres.psql_query", "Return the rows of a query, each a dict of texts.", func(c *funcs.Call, a queryArgs) (any, error) {
-			return a.rows(c, a.Query)
+			rows, err := a.rows(c, a.Query)
+			return rows, logged(c, err)
 		}),
 		funcs.Define("postgres.version", "Return the server's version.", func(c *funcs.Call, a connectionArgs) (any, error) {
-			return a.psql(c, "SHOW server_version")
+			version, err := a.psql(c, "SHOW server_version")
+			return version, logged(c, err)
 		}),
 		funcs.Define("postgres.db_exists", "Tell whether a database exists.", exists("pg_database", "datname")),
 		funcs.Define("postgres.user_exists", "Tell whether a role exists.", exists("pg_roles", "rolname")),
 		funcs.Define("postgres.user_create", "Create a role that can log in; return False if it exists.", createUser),
 	}
+}
+
+// logged turns a failed look-up into an empty answer, as Salt does. Formulas ask
+// while they render, before the state that starts the server has run.
+func logged(c *funcs.Call, err error) error {
+	if err != nil {
+		c.Logger().Error("Cannot query PostgreSQL", "error", err)
+	}
+	return c.Ctx.Err()
 }
 
 // psql passes SQL and password where other users cannot see them.
