@@ -53,6 +53,10 @@ type command struct {
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	c := &command{stdin: stdin, stdout: stdout, stderr: stderr}
 	return c.parser().Run(args, stdout, stderr, func(words []string) (err error) {
+		// Salt's manual has "salt-key -F master", where the last word does nothing.
+		if c.action == actFinger && c.all && slices.Equal(words, []string{"master"}) {
+			words = nil
+		}
 		if len(words) > 0 {
 			return optparse.Usagef("unexpected argument '%s'; quote globs, and put commas between ids", words[0])
 		}

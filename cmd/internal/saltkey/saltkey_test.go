@@ -52,6 +52,9 @@ func TestGeneratedKeyHasTheFingerprintThatItsNodeShows(t *testing.T) {
 	m.Keys = client.Keys{Nodes: []client.Key{{ID: "made", State: client.KeyPending, PEM: string(public)}}, Sites: map[string]string{"lab": string(public)}}
 	check(t,
 		step{Args: "-F", Out: "Local Keys:\nmaster.pub:  " + finger + "\nUnaccepted Keys:\nmade:  " + finger + "\n"},
+		step{Args: "-F master", Out: "Local Keys:\nmaster.pub:  " + finger + "\nUnaccepted Keys:\nmade:  " + finger + "\n"},
+		step{Args: "-F made", Err: "unexpected argument 'made'", Code: 64},
+		step{Args: "-y -D master", Err: "unexpected argument 'master'", Code: 64},
 		step{Args: "-p made", Out: "Unaccepted Keys:\nmade:  -----BEGIN PUBLIC KEY-----..."},
 		step{Args: "-f other", Err: "No key matches 'other'", Code: 2},
 	)
