@@ -3,8 +3,10 @@ package daemon
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -49,7 +51,9 @@ func openDropIn(ctx context.Context, conf *saltconf.Master, log *slog.Logger) (d
 		Salt:    conf, HTTPS: hostPort(host, conf.BrineAPIPort), Socket: filepath.Join(conf.SockDir, socketName), Log: log,
 		Commands: modules.All(),
 	})
-	if err != nil {
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("%w (brine_mesh_port is %d, and brine_api_port is %d)", err, conf.BrineMeshPort, conf.BrineAPIPort)
+	} else if err != nil {
 		return nil, err
 	}
 	d.ports, err = hosts.Listen(bridge.Config{
