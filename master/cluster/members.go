@@ -115,11 +115,14 @@ func (c *Cluster) find(ctx context.Context, role, word string) (Member, error) {
 // Warnings says what an operator should know about the masters. It needs no quorum.
 func (c *Cluster) Warnings() (warnings []string) {
 	voters, masters := 0, c.Masters()
+	led := slices.ContainsFunc(masters, func(m consensus.Member) bool { return m.Leader })
 	for _, m := range masters {
 		if m.Voter {
 			voters++
 		}
 		switch {
+		case !m.Reachable && !led: // a removal needs a leader
+			warnings = append(warnings, fmt.Sprintf("%s (%s) cannot be reached: start it", m.Name, m.Address))
 		case !m.Reachable:
 			warnings = append(warnings, fmt.Sprintf("%s (%s) cannot be reached: start it, or run `brine master remove %[1]s`", m.Name, m.Address))
 		case !m.Voter:

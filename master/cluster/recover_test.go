@@ -163,7 +163,11 @@ func TestABackupSaysWhatItLacks(t *testing.T) {
 	if got := must(archive.Copy(io.Discard, bytes.NewReader(l.backup(0)))); !got.Stale || got.Blobs != 1 || got.Missing != 1 {
 		t.Errorf("stale: %v, with %d blobs and %d missing", got.Stale, got.Blobs, got.Missing)
 	}
-	wantError(t, errors.New(strings.Join(l.Master(0).Warnings(), "\n")), "quorum is lost")
+	warnings := strings.Join(l.Master(0).Warnings(), "\n")
+	wantError(t, errors.New(warnings), "quorum is lost")
+	if strings.Contains(warnings, "brine master remove") {
+		t.Errorf("the warnings advise a removal, which needs a quorum:\n%s", warnings)
+	}
 }
 
 func TestAFailedRestoreDestroysNothing(t *testing.T) {
