@@ -41,6 +41,8 @@ type Config struct {
 	SpoolBytes, FileBytes int64
 	// Connect finds a way to a master. It is called again when that way fails.
 	Connect func(context.Context) (uplink.Route, error)
+	// Nearby, if set, gives a blob of a state tree without the way up, or nil.
+	Nearby func(ctx context.Context, hash string) []byte
 	// Embedded is set when that master runs in the same process.
 	Embedded bool
 	Host     Host
@@ -96,7 +98,12 @@ func openTrees(config Config, up *uplink.Uplink) (*files.Store, error) {
 		config.FileBytes = DefaultFileBytes
 	}
 	return files.New(dir, config.FileBytes, func(ctx context.Context, hash string) (data []byte, err error) {
-		err = up.Call(ctx, sitewire.BlobCall, hash, &data)
+		if config.Nearby != nil {
+			data = config.Nearby(ctx, hash)
+		}
+		if data == nil {
+			err = up.Call(ctx, sitewire.BlobCall, hash, &data)
+		}
 		return data, err
 	})
 }
@@ -105,6 +112,11 @@ func openTrees(config Config, up *uplink.Uplink) (*files.Store, error) {
 func (r *Relay) Close() error {
 	r.trees.Close()
 	return r.services.Spool.Close()
+}
+
+// Blob gives a blob of a state tree, for a sibling.
+func (r *Relay) Blob(ctx context.Context, hash string) ([]byte, error) {
+	return r.trees.Blob(ctx, hash)
 }
 
 // Linked reports whether a master is connected.

@@ -53,7 +53,7 @@ func New(dir string, maxBytes int64, fetch tree.Fetch) (*Store, error) {
 		if s.disk, err = openDisk(dir, maxBytes); err != nil {
 			return nil, fmt.Errorf("open the relay's copy of the state trees: %w", err)
 		}
-		s.trees = tree.NewCache(s.blob)
+		s.trees = tree.NewCache(s.Blob)
 	}
 	s.lifetime, s.stop = context.WithCancel(context.Background())
 	return s, nil
@@ -136,8 +136,14 @@ func (s *Store) load(ctx context.Context, hash string) ([]byte, error) {
 	return blob, s.disk.write(hash, blob)
 }
 
-// blob is load for a node, which a full disk need not stop.
-func (s *Store) blob(ctx context.Context, hash string) ([]byte, error) {
+// Blob returns a blob from the disk, or else fetches it. A full disk does not stop it.
+func (s *Store) Blob(ctx context.Context, hash string) ([]byte, error) {
+	if !tree.ValidHash(hash) {
+		return nil, fmt.Errorf("%.80q is not a hash", hash)
+	}
+	if s.disk == nil {
+		return s.fetch(ctx, hash)
+	}
 	blob, err := s.load(ctx, hash)
 	if blob != nil {
 		return blob, nil

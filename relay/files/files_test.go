@@ -171,3 +171,19 @@ func TestWithoutAFolder(t *testing.T) {
 		t.Errorf("the empty tree: %v", err)
 	}
 }
+
+func TestOnlyAHashNamesABlob(t *testing.T) {
+	dir := t.TempDir()
+	outside := filepath.Join(dir, "identity")
+	store, err := New(filepath.Join(dir, "files"), 1<<20, nil)
+	if err := errors.Join(err, os.WriteFile(outside, nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	defer store.Close()
+	if _, err := store.Blob(t.Context(), "../identity"); err == nil {
+		t.Error("a path was taken for a hash")
+	}
+	if _, err := os.Stat(outside); err != nil {
+		t.Error(err)
+	}
+}

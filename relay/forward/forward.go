@@ -85,6 +85,8 @@ type Server struct {
 	Name string
 	// Way gives this relay's own way up, or nil while it has none.
 	Way func() *Way
+	// Other serves the port's other streams. A peer may have no certificate.
+	Other link.Mux
 
 	guests atomic.Int32
 }
@@ -101,12 +103,15 @@ func (s *Server) Serve(ctx context.Context, conn link.Conn) {
 		defer cancel()
 	}
 	var used atomic.Bool
-	_ = link.Mux{streamName: func(ctx context.Context, peer *x509.Certificate, stream *link.Stream) error {
+	_ = link.Serve(ctx, conn, func(ctx context.Context, peer *x509.Certificate, stream *link.Stream) error {
+		if stream.Name != streamName {
+			return s.Other.Dispatch(ctx, peer, stream)
+		}
 		if used.Swap(true) {
 			return fmt.Errorf("%s forwards one stream for each connection", s.Name)
 		}
 		return s.forward(ctx, identity.Of(peer).Name, stream)
-	}}.Serve(ctx, conn) // a peer's going is no news
+	}) // a peer's going is no news
 }
 
 func (s *Server) forward(ctx context.Context, peer string, stream *link.Stream) error {

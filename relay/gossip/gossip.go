@@ -47,6 +47,7 @@ type Config struct {
 // Circle is the relays of a site, as one of them sees them. It is safe for concurrent use.
 type Circle struct {
 	name    string
+	log     *slog.Logger
 	list    *memberlist.Memberlist
 	keys    *memberlist.Keyring
 	address string
@@ -63,7 +64,7 @@ type sibling struct {
 
 // Open binds the port, and begins with no siblings. Close it after use.
 func Open(config Config) (_ *Circle, err error) {
-	c := &Circle{name: config.Name, siblings: map[string]sibling{}}
+	c := &Circle{name: config.Name, log: config.Log, siblings: map[string]sibling{}}
 	if c.keys, err = memberlist.NewKeyring(nil, config.Key); err != nil {
 		return nil, err
 	}
@@ -150,9 +151,12 @@ func (d delegate) NodeMeta(int) []byte {
 
 func (d delegate) NotifyUpdate(n *memberlist.Node) {
 	s := sibling{address: n.Address()}
-	if n.Name != d.name && codec.Unmarshal(n.Meta, &s.Standing) == nil {
+	if n.Name != d.name && codec.Unmarshal(n.Meta, &s.Standing) == nil && s.Forward != "" {
 		d.mu.Lock()
 		defer d.mu.Unlock()
+		if _, known := d.siblings[n.Name]; !known {
+			d.log.Info("a sibling is there", "name", n.Name, "address", s.address)
+		}
 		d.siblings[n.Name] = s
 	}
 }
@@ -160,6 +164,9 @@ func (d delegate) NotifyUpdate(n *memberlist.Node) {
 func (d delegate) NotifyLeave(n *memberlist.Node) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if _, known := d.siblings[n.Name]; known {
+		d.log.Info("a sibling has gone", "name", n.Name)
+	}
 	delete(d.siblings, n.Name)
 }
 

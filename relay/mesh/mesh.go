@@ -19,6 +19,7 @@ import (
 	"github.com/brinemesh/brine/internal/identity"
 	"github.com/brinemesh/brine/internal/link"
 	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/internal/tree"
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/relay/forward"
 	"github.com/brinemesh/brine/relay/gossip"
@@ -133,14 +134,15 @@ func (m *Mesh) Close() error {
 	return errors.Join(m.listener.Close(), m.circle.Close())
 }
 
-// Run serves other relays until ctx ends, and then frees the ports.
-func (m *Mesh) Run(ctx context.Context) error {
+// Run serves other relays until ctx ends, and then frees the ports. blobs is
+// the relay's copy of the state trees.
+func (m *Mesh) Run(ctx context.Context, blobs tree.Fetch) error {
 	ctx, stop := context.WithCancel(ctx)
 	var loops sync.WaitGroup
 	for _, loop := range []func(context.Context){m.keepImproving, m.keepFresh, m.keepMeeting, m.keepTelling} {
 		loops.Go(func() { loop(ctx) })
 	}
-	server := &forward.Server{Name: m.Identity.Name, Way: func() *forward.Way {
+	server := &forward.Server{Name: m.Identity.Name, Other: link.Mux{blobCall: m.share(blobs)}, Way: func() *forward.Way {
 		if w := m.live(); w != nil {
 			return w.Way
 		}

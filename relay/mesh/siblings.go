@@ -44,15 +44,12 @@ func (m *Mesh) openCircle(listen netip.AddrPort) (err error) {
 }
 
 // siblings lists those that may forward for this relay, best first.
-func (m *Mesh) siblings() (list []gossip.Standing) {
-	if m.circle != nil {
-		for _, s := range m.circle.Siblings() {
-			if s.Forward != "" && len(list) < MaxVia {
-				list = append(list, s)
-			}
-		}
+func (m *Mesh) siblings() []gossip.Standing {
+	if m.circle == nil {
+		return nil
 	}
-	return list
+	list := m.circle.Siblings()
+	return list[:min(len(list), MaxVia)]
 }
 
 // keepMeeting learns of siblings from the masters, and calls on those that are missing.

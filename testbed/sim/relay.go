@@ -84,7 +84,7 @@ func (r *Relay) start(token string) error {
 	r.Name, r.Parts = links.Identity.Name, parts
 	r.launch(func(ctx context.Context) error {
 		group, ctx := errgroup.WithContext(ctx)
-		group.Go(func() error { return links.Run(ctx) })
+		group.Go(func() error { return links.Run(ctx, parts.Blob) })
 		group.Go(func() error { return parts.Run(ctx) })
 		return group.Wait()
 	})

@@ -108,7 +108,7 @@ func (f *relayFlags) run(ctx context.Context, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	config.Connect, config.Host, config.Log = links.Connect, ports.Serve, log
+	config.Connect, config.Nearby, config.Host, config.Log = links.Connect, links.FromSibling, ports.Serve, log
 	r, err := relay.Open(config)
 	if err != nil {
 		return errors.Join(err, links.Close())
@@ -117,7 +117,7 @@ func (f *relayFlags) run(ctx context.Context, log *slog.Logger) error {
 	log.Info("the relay is serving", "name", links.Identity.Name, "site", links.Identity.Site,
 		"publish_port", publish, "ret_port", ret, "forward", links.ForwardAddress())
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return links.Run(ctx) })
+	group.Go(func() error { return links.Run(ctx, r.Blob) })
 	group.Go(func() error { return r.Run(ctx) })
 	return group.Wait()
 }
