@@ -22,6 +22,7 @@ func All() []*funcs.Func {
 			funcs.Define("file.find", "List the files under a folder that meet every test.", findFiles),
 			funcs.Define("http.query", "Make an HTTP request, and return the reply or an error.", httpQuery),
 			funcs.Define("minion.list", "List the keys of a salt-master on this host.", listMinions),
+			funcs.Define("test.provider", "Return the name of the Salt module that a module follows on this host, or ''.", provider),
 			funcs.Define("test.sleep", "Wait, then return True.", sleep),
 		},
 	)

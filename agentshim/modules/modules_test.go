@@ -157,6 +157,14 @@ func TestStoredGrains(t *testing.T) {
 		file.read DIR/grains => 'a: [1'`)
 }
 
+func TestProvider(t *testing.T) {
+	script(t, nil, `
+		grains.setval os_family RedHat => {'os_family': 'RedHat'}
+		test.provider pkg => 'yumpkg'
+		test.provider file => 'file'
+		test.provider none => ''`)
+}
+
 func TestPackageDatabases(t *testing.T) {
 	const status = "Package: a\nStatus: install ok installed\nVersion: 1:2-3\n\nPackage: gone\nStatus: deinstall ok config-files\nVersion: 1\n\n" +
 		"Package: b\nStatus: hold ok installed\nArchitecture: i386\nVersion: 4\n"
