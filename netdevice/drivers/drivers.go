@@ -1,0 +1,28 @@
+// Package drivers lists the device drivers. Each is a package below this one, and a line in the table.
+package drivers
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/netdevice/driver"
+)
+
+// All returns every driver.
+func All() []driver.Driver {
+	return []driver.Driver{}
+}
+
+// Find returns the driver that pillar names.
+func Find(name string) (driver.Driver, error) {
+	var names []string
+	for _, d := range All() {
+		if d.Name == name {
+			return d, nil
+		}
+		names = append(names, d.Name)
+	}
+	slices.Sort(names)
+	return driver.Driver{}, fmt.Errorf("unknown driver %q; set proxy:driver to one of %s", name, strings.Join(names, ", "))
+}
