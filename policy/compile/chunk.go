@@ -35,6 +35,14 @@ func (c *Chunk) PositionOf(key string, steps ...any) render.Position {
 	return c.placeOf(key).child(steps...).position()
 }
 
+// Problem blames an argument of the chunk or, if key is "", its function.
+func (c *Chunk) Problem(key, message string) *Problem {
+	if key == "" {
+		return &Problem{Message: message, at: c.placeOfFunction()}
+	}
+	return &Problem{Message: message, at: c.placeOf(key)}
+}
+
 func (c *Chunk) placeOfFunction() place {
 	for _, a := range c.decl.args {
 		if a.item == c.Function {

@@ -42,6 +42,7 @@ type Compiler struct {
 	CanWatch func(module string) bool
 
 	call     *funcs.Call
+	override *value.Map // the pillar given with the job
 	renderer *render.Renderer
 	files    map[Name]*File
 	listings map[string][]string

@@ -46,20 +46,46 @@ func (o Options) Compiler(c *funcs.Call) (*Compiler, error) {
 	}
 	// salt-call has only just compiled its pillar; a daemon's may be old.
 	current := c.Opts.Text("__cli") == "salt-call" && c.Opts.Text("pillarenv") == held && override.Len() == 0
-	if !current && c.FreshPillar != nil {
-		if c.Pillar, err = c.FreshPillar(c.Ctx, c.Opts.Text("pillarenv"), override); err != nil {
+	if !current {
+		if err := refreshPillar(c, override); err != nil {
 			return nil, err
 		}
-	}
-	if override.Len() > 0 {
-		strategy := merge.Strategy(c.Opts.Text("pillar_source_merging_strategy"))
-		c.Pillar = merge.Merge(c.Pillar, override, strategy, value.Truthy(c.Opts.Get("pillar_merge_lists")))
 	}
 	c.Opts.Set("pillar", c.Pillar)
 	if failures := c.Pillar.Get("_errors"); value.Truthy(failures) && !o.Force {
 		return nil, &PillarError{value.Strings(failures)}
 	}
-	return New(c), nil
+	compiler := New(c)
+	compiler.override = override
+	return compiler, nil
+}
+
+// RefreshPillar compiles the pillar of [Compiler.Call]'s node anew. The error
+// may be a [*PillarError].
+func (c *Compiler) RefreshPillar() error {
+	if err := refreshPillar(c.call, c.override); err != nil {
+		return err
+	}
+	c.call.Opts.Set("pillar", c.call.Pillar)
+	if failures := c.call.Pillar.Get("_errors"); value.Truthy(failures) {
+		return &PillarError{value.Strings(failures)}
+	}
+	return nil
+}
+
+func refreshPillar(c *funcs.Call, override *value.Map) error {
+	if c.FreshPillar != nil {
+		fresh, err := c.FreshPillar(c.Ctx, c.Opts.Text("pillarenv"), override)
+		if err != nil {
+			return err
+		}
+		c.Pillar = fresh
+	}
+	if override.Len() > 0 {
+		strategy := merge.Strategy(c.Opts.Text("pillar_source_merging_strategy"))
+		c.Pillar = merge.Merge(c.Pillar, override, strategy, value.Truthy(c.Opts.Get("pillar_merge_lists")))
+	}
+	return nil
 }
 
 // takeMasterOptions lets the master that serves a tree say how it is compiled.

@@ -68,19 +68,24 @@ func (f *Func) WithOut(outputter string) *Func {
 func (f *Func) Params() []Param { return f.params() }
 
 // Signature shows how to call f, as in "grains.get(key, default=..., delimiter=':')".
-func (f *Func) Signature() string {
+func (f *Func) Signature() string { return signature(f.Name, f.Params()) }
+
+func signature(name string, params []Param) string {
 	var words []string
-	for _, p := range f.Params() {
+	for _, p := range params {
 		words = append(words, p.String())
 	}
-	return f.Name + "(" + strings.Join(words, ", ") + ")"
+	return name + "(" + strings.Join(words, ", ") + ")"
 }
 
 // Help is the text that sys.doc shows.
-func (f *Func) Help() string {
+func (f *Func) Help() string { return Help(f.Name, f.Doc, f.Params()) }
+
+// Help describes anything that has parameters, as sys.doc does.
+func Help(name, doc string, params []Param) string {
 	var b strings.Builder
-	b.WriteString(f.Doc + "\n\nUsage: " + f.Signature() + "\n")
-	for i, p := range f.Params() {
+	b.WriteString(doc + "\n\nUsage: " + signature(name, params) + "\n")
+	for i, p := range params {
 		if i == 0 {
 			b.WriteString("\n")
 		}

@@ -10,6 +10,10 @@ package funcs
 import (
 	"maps"
 	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/glob"
+	"github.com/brinemesh/brine/internal/value"
 )
 
 // SaltVersion is the release of Salt whose behaviour the functions follow.
@@ -44,6 +48,26 @@ func (t *Table) Lookup(name string) (*Func, bool) {
 
 // Names lists the functions in order.
 func (t *Table) Names() []string { return slices.Sorted(maps.Keys(t.byName)) }
+
+// Select returns the names that any of patterns picks: a module, a whole name or
+// a glob. With no pattern it returns all.
+func Select(names []string, patterns []any) []string {
+	wanted := value.Strings(value.Tuple(patterns))
+	return slices.DeleteFunc(names, func(name string) bool {
+		return wanted != nil && !slices.ContainsFunc(wanted, func(p string) bool {
+			return p == "" || glob.Match(p, name) || strings.HasPrefix(name, strings.TrimSuffix(p, ".")+".")
+		})
+	})
+}
+
+// Modules returns the modules of sorted names.
+func Modules(names []string) []string {
+	modules := make([]string, len(names))
+	for i, name := range names {
+		modules[i], _, _ = strings.Cut(name, ".")
+	}
+	return slices.Compact(modules)
+}
 
 // UnknownError reports a call of a function that the table lacks.
 type UnknownError struct{ Name string }

@@ -1,10 +1,6 @@
 package builtin
 
 import (
-	"slices"
-	"strings"
-
-	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 )
@@ -31,22 +27,13 @@ func sysFuncs() []*funcs.Func {
 			return a.selected(c), nil
 		}),
 		funcs.Define("sys.list_modules", "List the modules that the node has.", func(c *funcs.Call, a selectArgs) (any, error) {
-			names := a.selected(c)
-			for i, name := range names {
-				names[i], _, _ = strings.Cut(name, ".")
-			}
-			return slices.Compact(names), nil
+			return funcs.Modules(a.selected(c)), nil
 		}),
 	}
 }
 
 func (a selectArgs) selected(c *funcs.Call) []string {
-	patterns := value.Strings(value.Tuple(a.Patterns))
-	return slices.DeleteFunc(c.Table.Names(), func(name string) bool {
-		return patterns != nil && !slices.ContainsFunc(patterns, func(p string) bool {
-			return p == "" || glob.Match(p, name) || strings.HasPrefix(name, strings.TrimSuffix(p, ".")+".")
-		})
-	})
+	return funcs.Select(c.Table.Names(), a.Patterns)
 }
 
 func argspec(f *funcs.Func) any {

@@ -1,0 +1,47 @@
+package state
+
+import (
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/policy/compile"
+	"github.com/brinemesh/brine/policy/funcs"
+)
+
+// Call is what a state function sees. It serves one goroutine.
+type Call struct {
+	*funcs.Call
+	// Env is the environment of the state's salt:// files.
+	Env string
+	// RunAs and Umask are the global arguments of those names, or "".
+	RunAs, Umask string
+	// Required are the states that this one requires.
+	Required []*compile.Chunk
+	// Changed are the watched states that have changed.
+	Changed []*compile.Chunk
+}
+
+// Exit is how a command ended.
+type Exit struct {
+	Status int
+	Output string // standard output and standard error together
+}
+
+// Shell runs a command line that tests something, with the node's shell and the
+// state's user and umask. options, which may be nil, are those of cmd.run_all
+// and have the last word.
+func (c *Call) Shell(line string, options *value.Map) (Exit, error) {
+	kwargs := value.MapOf("python_shell", true, "ignore_retcode", true, "redirect_stderr", true,
+		"shell", c.Grains.Get("shell"), "runas", c.RunAs, "umask", c.Umask)
+	kwargs.Update(options)
+	returned, err := c.Invoke("cmd.run_all", []any{line}, kwargs)
+	all, _ := returned.(*value.Map)
+	status, _ := all.Get("retcode").(int64)
+	return Exit{int(status), all.Text("stdout")}, err
+}
+
+// List reads an argument that is a list or one item. None has no items.
+func List(v any) []any {
+	if items, ok := value.Items(v); ok || v == nil {
+		return items
+	}
+	return []any{v}
+}

@@ -1,0 +1,116 @@
+// Package state is how a state function, such as file.managed, is declared.
+//
+// A function made with [Define] only looks: it compares the node with its
+// arguments and returns a [Plan]. A preview reports the plan, and a real run
+// applies it, so no function ever asks whether this is test=True. Gather
+// functions with [NewTable]; package run runs them.
+package state
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/policy/funcs"
+)
+
+// Report is what a state tells of itself.
+type Report struct {
+	Comment  string
+	Changes  *value.Map
+	Warnings []string
+}
+
+// Plan is what a state would do.
+type Plan struct {
+	// Report is what a preview shows and, if Apply is nil, a real run too.
+	Report
+	// Apply makes the changes, and is nil if there are none to make. Its report
+	// counts even beside an error, which becomes the comment.
+	Apply func() (Report, error)
+	// Probe, if set, gives a preview its report, for a state whose author
+	// supplies a dry run. It must change nothing.
+	Probe func() (Report, error)
+}
+
+// Settled is the plan of a state that has nothing to do.
+func Settled(format string, args ...any) Plan {
+	return Plan{Report: Report{Comment: fmt.Sprintf(format, args...)}}
+}
+
+// Failf is an error that reads as a state's comment: a sentence.
+func Failf(format string, args ...any) error { return fmt.Errorf(format, args...) }
+
+// Func is one state function. Make one with [Define].
+type Func struct {
+	Name, Doc string
+	// Watch is Salt's mod_watch: what runs, with the same arguments, when a state
+	// that this one watches or listens to has changed. It may be nil.
+	Watch *Func
+
+	params func() []funcs.Param
+	bind   func(args *value.Map) (func(*Call) (Plan, error), error)
+}
+
+// Checker is implemented by arguments of which only some values are supported.
+// Check is called before the run begins, when a slot still counts as left out.
+type Checker interface{ Check() error }
+
+// Define declares a state function whose arguments are the fields of struct A,
+// tagged as for [funcs.Define]. plan must change nothing.
+func Define[A any](name, doc string, plan func(*Call, A) (Plan, error)) *Func {
+	f := &Func{Name: name, Doc: doc}
+	f.params = sync.OnceValue(func() []funcs.Param { return funcs.ParamsOf(reflect.TypeFor[A]()) })
+	f.bind = func(args *value.Map) (func(*Call) (Plan, error), error) {
+		var bound A
+		err := funcs.Bind(&bound, f.params(), nil, args)
+		if checker, ok := any(bound).(Checker); ok && err == nil {
+			err = checker.Check()
+		}
+		return func(c *Call) (Plan, error) { return plan(c, bound) }, err
+	}
+	return f
+}
+
+// OnWatch sets f.Watch, and returns f.
+func (f *Func) OnWatch(handler *Func) *Func {
+	f.Watch = handler
+	return f
+}
+
+// Alias returns the same function under another name.
+func (f *Func) Alias(name string) *Func {
+	alias := *f
+	alias.Name, alias.Doc = name, "Another name for "+f.Name+"."
+	return &alias
+}
+
+// Params lists the arguments. The caller must not change them.
+func (f *Func) Params() []funcs.Param { return f.params() }
+
+// Declares reports whether f names an argument as its own.
+func (f *Func) Declares(name string) bool {
+	return slices.ContainsFunc(f.params(), func(p funcs.Param) bool { return p.Name == name && p.Kind != funcs.Kwargs })
+}
+
+// TakesAny reports whether f accepts arguments that it does not declare.
+func (f *Func) TakesAny() bool {
+	return slices.ContainsFunc(f.params(), func(p funcs.Param) bool { return p.Kind == funcs.Kwargs })
+}
+
+// Check reports arguments that do not fit f.
+func (f *Func) Check(args *value.Map) error {
+	_, err := f.bind(args)
+	return err
+}
+
+// Plan finds out what f would do.
+func (f *Func) Plan(c *Call, args *value.Map) (Plan, error) {
+	plan, err := f.bind(args)
+	if err != nil {
+		return Plan{}, err
+	}
+	return plan(c)
+}
