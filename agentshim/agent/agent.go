@@ -29,6 +29,7 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/policy/funcs"
+	"github.com/brinemesh/brine/policy/funcs/jobrun"
 )
 
 // firstPillarWait is how long jobs wait for a new agent's pillar.
@@ -166,7 +167,7 @@ func (a *agent) announce(ctx context.Context) {
 func (a *agent) feedMine(ctx context.Context) {
 	interval := time.Duration(a.conf.MineInterval) * time.Minute
 	for again := value.Truthy(a.conf.Opts.Get("mine_enabled")); again; again = wake.Sleep(ctx, interval) {
-		if _, err := run(ctx, a.facts.now().Copy(), funcs.Job{Function: "mine.update"}); err != nil && ctx.Err() == nil {
+		if _, err := jobrun.Run(ctx, a.facts.now().Copy(), funcs.Job{Function: "mine.update"}); err != nil && ctx.Err() == nil {
 			a.log.Warn("the mine was not updated in full", "error", err)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
+	"github.com/brinemesh/brine/policy/funcs/jobrun"
 )
 
 var errMasterless = errors.New("this function needs a master: leave out --local")
@@ -55,7 +56,7 @@ func (c *Caller) Connect(ctx context.Context, node *funcs.Node, conf *saltconf.M
 // Report has the masters record a finished call, given as salt-call --metadata prints it.
 func (c *Caller) Report(ctx context.Context, call *value.Map) error {
 	retcode, _ := call.Get("retcode").(int64)
-	result := resultOf(&endpoint.Job{}, funcs.Result{Value: call.Get("return"), Retcode: int(retcode), Out: call.Text("out")})
+	result := jobrun.ResultOf(&endpoint.Job{}, funcs.Result{Value: call.Get("return"), Retcode: int(retcode), Out: call.Text("out")})
 	args, err := value.Pack(call.Get("fun_args"))
 	if err != nil {
 		return err

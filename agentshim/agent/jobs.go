@@ -14,6 +14,7 @@ import (
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/link"
 	"github.com/brinemesh/brine/internal/wake"
+	"github.com/brinemesh/brine/policy/funcs/jobrun"
 )
 
 const (
@@ -100,7 +101,7 @@ func (a *agent) take(ctx context.Context, conn link.Conn, job *endpoint.Job, sta
 		a.log.Warn("a job came again, and was not run again", "jid", job.JID)
 		return
 	case errors.Is(err, journal.ErrFull):
-		_ = a.send(ctx, conn, notRun(job, err)) // if this is lost, the relay calls the job unknown
+		_ = a.send(ctx, conn, jobrun.NotRun(job, err)) // if this is lost, the relay calls the job unknown
 		return
 	case err != nil:
 		a.log.Warn("a job could not be noted on disk", "jid", job.JID, "error", err)
@@ -110,7 +111,7 @@ func (a *agent) take(ctx context.Context, conn link.Conn, job *endpoint.Job, sta
 	a.workers.Go(func() {
 		defer stop(nil)
 		if refusal != nil {
-			a.finish(notRun(job, refusal))
+			a.finish(jobrun.NotRun(job, refusal))
 		} else {
 			a.finish(a.work(life, job, started))
 		}
@@ -120,12 +121,12 @@ func (a *agent) take(ctx context.Context, conn link.Conn, job *endpoint.Job, sta
 func (a *agent) work(ctx context.Context, job *endpoint.Job, started func()) endpoint.Result {
 	release, err := a.jobs.awaitTurn(ctx, job)
 	if err != nil {
-		return notRun(job, err)
+		return jobrun.NotRun(job, err)
 	}
 	defer release()
 	started()
 	a.log.Info("running a job", "jid", job.JID, "function", job.Fun, "user", job.User)
-	return execute(ctx, a.facts.now().Copy(), job)
+	return jobrun.Execute(ctx, a.facts.now().Copy(), job)
 }
 
 // finish keeps a result before it closes the job, so that a relay always finds one or the other.

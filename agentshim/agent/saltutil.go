@@ -8,6 +8,7 @@ import (
 	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
+	"github.com/brinemesh/brine/policy/funcs/jobrun"
 )
 
 const sigKill, sigTerm = 9, 15
@@ -95,7 +96,7 @@ type jidKey struct{}
 
 func (a *agent) running(c *funcs.Call, wanted func(openJob) bool) (described []any) {
 	for _, job := range a.others(c) {
-		if description, err := describe(c.ID, job.Job); err == nil && wanted(job) {
+		if description, err := jobrun.Describe(c.ID, job.Job); err == nil && wanted(job) {
 			described = append(described, description)
 		}
 	}

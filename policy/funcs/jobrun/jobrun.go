@@ -1,4 +1,6 @@
-package agent
+// Package jobrun runs a job as a minion does, for every kind of node whose
+// functions are Brine's own. Start at [Execute].
+package jobrun
 
 import (
 	"context"
@@ -17,22 +19,22 @@ import (
 	"github.com/brinemesh/brine/policy/funcs"
 )
 
-// execute runs a job's function, or its several functions in turn.
-func execute(ctx context.Context, node *funcs.Node, job *endpoint.Job) endpoint.Result {
-	published, err := describe(node.ID, job)
+// Execute runs a job's function, or its several functions in turn.
+func Execute(ctx context.Context, node *funcs.Node, job *endpoint.Job) endpoint.Result {
+	published, err := Describe(node.ID, job)
 	if err != nil {
-		return notRun(job, err)
+		return NotRun(job, err)
 	}
 	if value.Truthy(published.Get("ret")) || !direct(published.Get("module_executors")) {
-		return notRun(job, errors.New("brine-agent has no returners and no module executors; send it without them"))
+		return NotRun(job, errors.New("this node has no returners and no module executors; send it without them"))
 	}
 	args, _ := value.Items(published.Get("arg"))
 	if !strings.Contains(job.Fun, ",") {
-		return resultOf(job, call(ctx, node, job.Fun, args, published))
+		return ResultOf(job, call(ctx, node, job.Fun, args, published))
 	}
 	names := strings.Split(job.Fun, ",")
 	if len(args) != len(names) {
-		return notRun(job, fmt.Errorf("it names %d functions, and has arguments for %d", len(names), len(args)))
+		return NotRun(job, fmt.Errorf("it names %d functions, and has arguments for %d", len(names), len(args)))
 	}
 	byName, inOrder, retcode := &value.Map{}, &value.List{}, 0
 	for i, name := range names {
@@ -45,9 +47,9 @@ func execute(ctx context.Context, node *funcs.Node, job *endpoint.Job) endpoint.
 		}
 	}
 	if value.Truthy(node.Opts.Get("multifunc_ordered")) {
-		return resultOf(job, funcs.Result{Value: inOrder, Retcode: retcode})
+		return ResultOf(job, funcs.Result{Value: inOrder, Retcode: retcode})
 	}
-	return resultOf(job, funcs.Result{Value: byName, Retcode: retcode})
+	return ResultOf(job, funcs.Result{Value: byName, Retcode: retcode})
 }
 
 // direct reports whether a list of executors leaves functions to run as they are.
@@ -55,8 +57,8 @@ func direct(executors any) bool {
 	return !value.Truthy(executors) || slices.Equal(value.Strings(executors), []string{"direct_call"})
 }
 
-// describe gives a job the fields that Salt publishes.
-func describe(id string, job *endpoint.Job) (*value.Map, error) {
+// Describe gives a job the fields that Salt publishes.
+func Describe(id string, job *endpoint.Job) (*value.Map, error) {
 	args, err := job.Args.Unpack()
 	if err != nil {
 		return nil, err
@@ -79,7 +81,7 @@ func describe(id string, job *endpoint.Job) (*value.Map, error) {
 // call runs one function. Its error becomes its value, as in Salt.
 func call(ctx context.Context, node *funcs.Node, name string, arguments []any, published *value.Map) funcs.Result {
 	args, kwargs := saltargs.Split(arguments)
-	result, err := run(ctx, node, funcs.Job{Function: name, Args: args, Kwargs: kwargs, Published: published})
+	result, err := Run(ctx, node, funcs.Job{Function: name, Args: args, Kwargs: kwargs, Published: published})
 	if err == nil {
 		return result
 	}
@@ -97,12 +99,12 @@ func call(ctx context.Context, node *funcs.Node, name string, arguments []any, p
 	return funcs.Result{Value: text, Retcode: max(result.Retcode, 1), Out: "nested"}
 }
 
-// run is [funcs.Node.Run] for a node in service, which a function's panic must not end.
-func run(ctx context.Context, node *funcs.Node, job funcs.Job) (result funcs.Result, err error) {
+// Run is [funcs.Node.Run] for a node in service, which a function's panic must not end.
+func Run(ctx context.Context, node *funcs.Node, job funcs.Job) (result funcs.Result, err error) {
 	defer func() {
 		if failure := recover(); failure != nil {
 			node.Logger().Error("a function panicked", "function", job.Function, "panic", failure, "stack", string(debug.Stack()))
-			err = fmt.Errorf("a fault in brine-agent stopped %s: %v", job.Function, failure)
+			err = fmt.Errorf("a fault in Brine stopped %s: %v", job.Function, failure)
 		}
 	}()
 	if blackedOut(node.Pillar, job.Function) || blackedOut(node.Grains, job.Function) {
@@ -119,7 +121,8 @@ func blackedOut(data *value.Map, function string) bool {
 		!slices.Contains(value.Strings(data.Get("minion_blackout_whitelist")), function)
 }
 
-func resultOf(job *endpoint.Job, result funcs.Result) endpoint.Result {
+// ResultOf packs what a function returned.
+func ResultOf(job *endpoint.Job, result funcs.Result) endpoint.Result {
 	packed, err := value.Pack(result.Value)
 	if err == nil && len(packed) > agentwire.MaxResult {
 		err = fmt.Errorf("it has %d bytes, and the limit is %d", len(packed), agentwire.MaxResult)
@@ -130,7 +133,8 @@ func resultOf(job *endpoint.Job, result funcs.Result) endpoint.Result {
 	return endpoint.Result{JID: job.JID, Return: packed, Retcode: result.Retcode, Success: result.Retcode == 0, Out: result.Out}
 }
 
-func notRun(job *endpoint.Job, reason error) endpoint.Result {
+// NotRun is the result of a job that was turned away.
+func NotRun(job *endpoint.Job, reason error) endpoint.Result {
 	return failure(job, "The job was not run: "+reason.Error())
 }
 
