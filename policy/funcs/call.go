@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync"
 
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/render"
@@ -112,6 +113,9 @@ type Call struct {
 	Published *value.Map
 	// Rendering is set for calls from a template, and those that they make.
 	Rendering bool
+	// Memory is what the functions of one job remember, as in Salt's __context__.
+	// Each package uses keys of a type of its own.
+	Memory *sync.Map
 
 	retcode *int
 	depth   int
@@ -119,7 +123,7 @@ type Call struct {
 
 // NewCall starts a chain of calls outside any job, as for rendering pillar.
 func (n *Node) NewCall(ctx context.Context) *Call {
-	return &Call{Node: n, Ctx: ctx, retcode: new(int)}
+	return &Call{Node: n, Ctx: ctx, Memory: new(sync.Map), retcode: new(int)}
 }
 
 // SetRetcode sets the exit status of the job that led to this call.
