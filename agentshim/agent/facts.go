@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/brinemesh/brine/agentshim/grains"
+	"github.com/brinemesh/brine/agentshim/local"
 	"github.com/brinemesh/brine/agentshim/siteclient"
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/keylock"
@@ -58,18 +58,7 @@ func (f *facts) update(ctx context.Context, change func(*funcs.Node) error) erro
 
 func (f *facts) refreshGrains(ctx context.Context) error {
 	return f.update(ctx, func(n *funcs.Node) (err error) {
-		opts := f.conf.Opts
-		if f.conf.Dir != "" { // as in Salt, an edit of the option grains counts too
-			edited, err := saltconf.ReadMinion(f.conf.Dir)
-			if err != nil {
-				return err
-			}
-			if edited.IsSet("grains") {
-				opts = opts.Clone()
-				opts.Set("grains", edited.Opts.Get("grains"))
-			}
-		}
-		n.Grains, err = grains.Collect(ctx, opts, f.conf.Dir)
+		n.Grains, err = local.FreshGrains(ctx, f.conf.Opts, f.conf.Dir)
 		return err
 	})
 }

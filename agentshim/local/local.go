@@ -27,7 +27,7 @@ import (
 
 // Table returns the functions that every host has, and more.
 func Table(more ...[]*funcs.Func) *funcs.Table {
-	return funcs.NewTable(append([][]*funcs.Func{builtin.All(), show.All(), modules.All()}, more...)...)
+	return funcs.NewTable(append([][]*funcs.Func{builtin.All(), show.All(), modules.All(), runnerFuncs()}, more...)...)
 }
 
 // Host returns this host as a node with no files, pillar or mine. log may be nil.

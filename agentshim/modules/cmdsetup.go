@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/agentshim/accounts"
+	"github.com/brinemesh/brine/agentshim/hostcmd"
 	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/proc"
 	"github.com/brinemesh/brine/internal/value"
@@ -136,7 +137,7 @@ func (a runArgs) folder(user accounts.User) (string, error) {
 func (a runArgs) environment(c *funcs.Call, user accounts.User, as *proc.Identity) ([]string, error) {
 	env := []string{}
 	if !a.CleanEnv {
-		env = slices.DeleteFunc(os.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "NOTIFY_SOCKET=") })
+		env = slices.DeleteFunc(hostcmd.Environ(c), func(setting string) bool { return strings.HasPrefix(setting, "NOTIFY_SOCKET=") })
 	}
 	if as != nil {
 		env = append(env, loginEnvironment(c, a.Shell, user, as)...)

@@ -83,3 +83,6 @@ func (d *Dir) Join(names ...string) string {
 
 // Close releases the lock.
 func (d *Dir) Close() error { return d.lock.Close() }
+
+// TryLock locks a file until it is closed, or fails at once with [ErrLocked].
+func TryLock(f *os.File) error { return lock(f) }

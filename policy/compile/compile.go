@@ -80,13 +80,17 @@ type File struct {
 	Result *render.Result
 	Err    error
 
-	call *funcs.Call
+	call   *funcs.Call
+	source []byte // of a file that is not in the tree
 }
 
 // Line returns the line at a position in the file or in one that it imports.
 func (f *File) Line(at render.Position) string {
 	if f == nil || at.Line == 0 {
 		return ""
+	}
+	if f.source != nil && at.File == f.Path {
+		return textfile.Line(f.source, at.Line)
 	}
 	source, _ := f.call.Files.Read(f.call.Ctx, f.Env, at.File) // a message can do without
 	return textfile.Line(source, at.Line)

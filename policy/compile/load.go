@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/suggest"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/policy/render"
 )
 
 // firstOrder is the order of the first state that names none.
@@ -47,6 +49,15 @@ func (c *Compiler) LoadData(sls string, data any) (*High, error) {
 	return l.High, l.problems.err()
 }
 
+// LoadSource is Load for one SLS that is not in the tree. name may be "".
+func (c *Compiler) LoadSource(name string, source []byte) (*High, error) {
+	f := &File{Name: Name{c.env(), name}, Path: cmp.Or(name, "<template>"), call: c.call, source: append([]byte{}, source...)}
+	f.Result, f.Err = c.renderer.Render(c.call.Ctx, render.Input{Saltenv: f.Env, SLS: name, Path: f.Path, Source: f.source})
+	l := c.newLoader()
+	l.addFile(f, nil, 0)
+	return l.High, l.problems.err()
+}
+
 // expand returns the SLS that match a glob or, if none does, the glob itself.
 func (l *loader) expand(pattern Name) []Name {
 	var names []Name
@@ -78,13 +89,17 @@ func (l *loader) load(name Name, by *includer, depth int) bool {
 		return false
 	}
 	l.loaded[name] = true
+	l.addFile(f, by, depth)
+	return true
+}
+
+func (l *loader) addFile(f *File, by *includer, depth int) {
 	if f.Err != nil {
-		l.problems.failed(place{file: f}, "Rendering SLS '"+name.String()+"' failed", f.Err)
+		l.problems.failed(place{file: f}, "Rendering SLS '"+f.String()+"' failed", f.Err)
 	} else {
 		l.Files = append(l.Files, f)
 		l.add(f, f.Result.Data, by, depth)
 	}
-	return true
 }
 
 // missing reports an SLS that does not exist, with the likeliest reason.

@@ -9,6 +9,8 @@ import (
 // Call is what a state function sees. It serves one goroutine.
 type Call struct {
 	*funcs.Call
+	// Chunk is the state as it was declared.
+	Chunk *compile.Chunk
 	// Env is the environment of the state's salt:// files.
 	Env string
 	// RunAs and Umask are the global arguments of those names, or "".

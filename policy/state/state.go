@@ -21,6 +21,10 @@ type Report struct {
 	Comment  string
 	Changes  *value.Map
 	Warnings []string
+	// Name, if set, is reported in place of the argument name.
+	Name any
+	// Pending lets a Probe say that there is work to do, although it lists no changes.
+	Pending bool
 }
 
 // Plan is what a state would do.
@@ -39,6 +43,9 @@ type Plan struct {
 func Settled(format string, args ...any) Plan {
 	return Plan{Report: Report{Comment: fmt.Sprintf(format, args...)}}
 }
+
+// Idle is the function of a state that acts only through its watch handler.
+func Idle[A any](*Call, A) (Plan, error) { return Plan{}, nil }
 
 // Failf is an error that reads as a state's comment: a sentence.
 func Failf(format string, args ...any) error { return fmt.Errorf(format, args...) }

@@ -1,0 +1,17 @@
+// Package states is the table of a host's states. Each package below it holds
+// some of Salt's state modules, and has one line in [Table].
+package states
+
+import (
+	"github.com/brinemesh/brine/agentshim/states/cmd"
+	"github.com/brinemesh/brine/policy/state"
+	"github.com/brinemesh/brine/policy/state/basic"
+)
+
+// Table returns every state that a host has.
+func Table() *state.Table {
+	return state.NewTable(
+		basic.All(),
+		cmd.All(),
+	)
+}
