@@ -29,8 +29,8 @@ var harmless = []group{
 			remote_minions_port`,
 	},
 	{
-		"Brine runs as whoever starts it, and warns if that is not user. It makes its own folders.",
-		`user=root verify_env permissive_pki_access`,
+		"Brine makes its own folders.",
+		`verify_env permissive_pki_access`,
 	},
 	{
 		"Brine has one log, in one format, and none of Salt's telemetry.",

@@ -19,6 +19,7 @@ type Master struct {
 	Paths
 
 	ID          string `opt:"id" help:"The master's name; the host's with '_master' unless set."`
+	User        string `opt:"user" default:"root" help:"Who a master that root started then runs as."`
 	Interface   string `opt:"interface" default:"0.0.0.0" help:"The address to listen on."`
 	IPv6        bool   `opt:"ipv6" help:"Listen on IPv6 too."`
 	PublishPort int    `opt:"publish_port" default:"4505" range:"0 65535" help:"Where minions take jobs."`
@@ -67,8 +68,8 @@ func ReadMaster(dir string, settings ...Setting) (*Master, error) {
 	if err = errors.Join(err, m.checkNetwork(), m.checkFiles(&m.Files), m.checkLog(&m.Paths), m.checkExtPillar(), m.checkMineGet()); err != nil {
 		return nil, err
 	}
-	if current := m.otherUser(); current != "" {
-		m.warnf("user", "Brine stays %s, who started it; to run as %s, set User= in its systemd unit", current, m.Opts.Text("user"))
+	if current := m.otherUser(); current != "" && current != "root" {
+		m.warnf("user", "Brine stays %s, who started it; only root can become %s", current, m.Opts.Text("user"))
 	}
 	if m.ID == "" {
 		m.ID = hostName() + "_master"

@@ -34,6 +34,8 @@ func TestARefusalNamesItsCauseAndSendsNothing(t *testing.T) {
 		for want, request := range map[string]client.JobRequest{
 			"no node 'wbe1'; did you mean 'web1'?":         ping("wbe1", ""),
 			"no node 'databse'; did you mean 'database'?":  ping("web1,databse", "list"),
+			"no node 'wbe1'; did you mean 'web1'":          ping("* and not wbe1", "compound"),
+			"no node 'dtabase'":                            ping("web1 or L@dtabase", "compound"),
 			"then run `salt-key -a new1`":                  ping("new1", ""),
 			"no accepted node matches 'mail*'":             ping("mail*", ""),
 			"the grains or pillar of":                      ping("role:web", "grain"),
@@ -64,6 +66,7 @@ func TestWhoAJobIsFor(t *testing.T) {
 		w.AwaitPresence("web3", false)
 		for want, request := range map[string]client.JobRequest{
 			"[web2 web3]":    ping("site@far and web*", "compound"),
+			"[web1 web3]":    ping("* and not L@web2,web9,retired", "compound"),
 			"[retired web1]": ping("web1,retired", "list"),
 			"[web1 web2]":    with(func(r *client.JobRequest) { r.Subset = 2 }),
 		} {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/suggest"
@@ -42,6 +44,9 @@ func (g *Gate) resolve(ctx context.Context, selector client.Selector) (picked cl
 	if names, literal := matcher.Names(); literal {
 		return g.byName(names, selector.TargetType != "nodegroup")
 	}
+	if err := g.checkSpelling(matcher.Mentions(), true); err != nil {
+		return picked, err
+	}
 	picked.Matched, picked.Undecided, err = g.Select(ctx, current.ID, matcher)
 	if picked.Matched == nil {
 		picked.Matched = []string{}
@@ -49,30 +54,45 @@ func (g *Gate) resolve(ctx context.Context, selector client.Selector) (picked cl
 	return picked, err
 }
 
-// byName looks ids up. One that was typed, and is nearly a known id that the
-// list lacks, is taken for a mistake.
+// byName looks ids up.
 func (g *Gate) byName(names []string, typed bool) (picked client.Preview, err error) {
-	picked.Matched = []string{}
-	for _, id := range slices.Sorted(slices.Values(names)) {
+	picked.Matched, names = []string{}, slices.Sorted(slices.Values(names))
+	for _, id := range names {
 		if g.Fleet.SiteOf(id) != "" {
 			picked.Matched = append(picked.Matched, id)
 		} else if endpoint.CheckID(id) == nil {
 			picked.Strangers = append(picked.Strangers, id)
 		}
 	}
-	if !typed || len(picked.Matched) == 0 || len(picked.Strangers) == 0 {
-		return picked, nil
+	if typed && len(picked.Matched) > 0 {
+		err = g.checkSpelling(names, false)
+	}
+	return picked, err
+}
+
+// checkSpelling refuses an unknown id, of some in order, that is nearly a known
+// one which they lack. With series, one that differs only in its digits passes:
+// an expression may go on naming web3 after that node is retired.
+func (g *Gate) checkSpelling(ids []string, series bool) error {
+	unknown := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return g.Fleet.SiteOf(id) != "" })
+	if len(unknown) == 0 {
+		return nil
 	}
 	unnamed := slices.DeleteFunc(slices.Clone(g.Fleet.IDs()), func(id string) bool {
-		_, named := slices.BinarySearch(picked.Matched, id)
+		_, named := slices.BinarySearch(ids, id)
 		return named
 	})
-	for _, id := range picked.Strangers[:min(len(picked.Strangers), typoChecks)] {
-		if hint := suggest.Hint(id, unnamed); hint != "" && g.Fleet.KeyState(id) == "" {
-			return picked, client.Errorf(client.CodeNoMatch, "there is no node '%s'%s", id, hint)
+	for _, id := range unknown[:min(len(unknown), typoChecks)] {
+		meant := suggest.Closest(id, unnamed)
+		if meant != "" && g.Fleet.KeyState(id) == "" && (!series || withoutDigits(id) != withoutDigits(meant)) {
+			return client.Errorf(client.CodeNoMatch, "there is no node '%s'; did you mean '%s'?", id, meant)
 		}
 	}
-	return picked, nil
+	return nil
+}
+
+func withoutDigits(id string) string {
+	return strings.Join(strings.FieldsFunc(id, unicode.IsDigit), "")
 }
 
 // noMatch explains a selection without a node.

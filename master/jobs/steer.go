@@ -57,7 +57,7 @@ func promptOwner(at fleet.Whereabouts) (owner, unreachable string) {
 	switch {
 	case at.Up():
 		return at.Relays[0], ""
-	case at.Settling && len(at.SiteRelays) != 1 || at.Settling && at.LastSeen == 0:
+	case at.Settling && (len(at.SiteRelays) != 1 || at.LastSeen == 0): // it may be with a relay that has yet to report
 		return "", ""
 	case len(at.SiteRelays) > 0:
 		return at.SiteRelays[0], ""

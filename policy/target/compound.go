@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/brinemesh/brine/internal/glob"
 )
 
 func isOperator(word string) bool {
@@ -169,6 +171,19 @@ func misspeltOperator(word string) error {
 
 // term is a word such as G@os:Debian, or G;@ipv6;::1 with its own delimiter.
 type term struct{ engine, delimiter, pattern string }
+
+func idsIn(words []string) (ids []string) {
+	for _, word := range words {
+		switch t := splitTerm(word); {
+		case t.engine == "L":
+			ids = append(ids, strings.Split(t.pattern, ",")...)
+		case t.engine == "" && !isOperator(word) && glob.IsLiteral(word):
+			ids = append(ids, word)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
 
 func splitTerm(word string) term {
 	if pattern, ok := strings.CutPrefix(word, "site@"); ok && pattern != "" {

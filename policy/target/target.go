@@ -73,7 +73,10 @@ func Kinds() []string {
 }
 
 // Matcher is a compiled expression. It is safe for concurrent use.
-type Matcher struct{ root test }
+type Matcher struct {
+	root     test
+	mentions []string
+}
 
 // Compile prepares an expression, which is text or, for the list and compound
 // kinds, a list of ids or words. The kind "" is glob.
@@ -90,7 +93,11 @@ func Compile(expr any, kind string, o Options) (*Matcher, error) {
 	if root, err = o.forgive(root, err); err != nil {
 		return nil, fmt.Errorf("bad target %.200s: %w", value.Repr(expr), err)
 	}
-	return &Matcher{root}, nil
+	m := &Matcher{root: root}
+	if strings.HasPrefix(kind, "compound") && !o.Lenient {
+		m.mentions = idsIn(wordsOf(expr))
+	}
+	return m, nil
 }
 
 func compile(expr any, kind string, o Options) (test, error) {
@@ -120,6 +127,10 @@ func (m *Matcher) Match(n Node) (bool, error) {
 // Names returns the ids, without repeats, if the expression is a list or a
 // glob without wildcards. The caller must not change them.
 func (m *Matcher) Names() ([]string, bool) { return m.root.names, m.root.names != nil }
+
+// Mentions returns the ids that a compound expression spells out, in order. Those
+// in its nodegroups are left out. The caller must not change them.
+func (m *Matcher) Mentions() []string { return m.mentions }
 
 // UsesGrains reports whether grains, which nodes report themselves, have a say.
 func (m *Matcher) UsesGrains() bool { return m.root.needs&needsGrains != 0 }

@@ -101,20 +101,20 @@ func TestRelaysThatNameEachOtherFormNoLoop(t *testing.T) {
 
 func TestABandwidthCapHoldsBothWaysAndLetsSmallJobsPass(t *testing.T) {
 	sim.Run(t, 1, func(w *sim.World) {
-		relay := w.AddRelay("lab", func(r *sim.Relay) { r.Bandwidth = 100 << 10 })
+		relay := w.AddRelay("lab", func(r *sim.Relay) { r.Bandwidth = 25 << 10 })
 		web1 := w.AddNode("web1", relay)
-		noise := make([]byte, 1<<20)
+		noise := make([]byte, 256<<10)
 		rand.Read(noise)
 		began := time.Now()
 		w.Await(w.Submit("web1", "test.echo", noise), "web1", client.Succeeded)
 		down, up := web1.Executions()[0].Began.Sub(began), time.Since(web1.Executions()[0].Ended)
 		if min(down, up) < 10*time.Second || max(down, up) > 11*time.Second {
-			w.Errorf("1 MiB at 100 KiB/s took %v down and %v up", down, up)
+			w.Errorf("256 KiB at 25 KiB/s took %v down and %v up", down, up)
 		}
 
 		relay.Cut()
 		var runs errgroup.Group
-		for piece := range slices.Chunk(noise, 2<<10) {
+		for piece := range slices.Chunk(noise, 512) {
 			data, _ := value.Pack(piece)
 			runs.Go(func() error {
 				return web1.Site().Return(w.Context(), "web1", endpoint.Result{Fun: "test.echo", Return: data})

@@ -67,6 +67,9 @@ func (f *masterFlags) run(ctx context.Context, log *slog.Logger) (err error) {
 			return err
 		}
 		warn(log, config.Salt.Warnings)
+		if err := becomeUser(config.Salt, config.Cluster.Dir); err != nil {
+			return err
+		}
 	}
 	host, _, err := net.SplitHostPort(config.Cluster.Listen)
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/user"
 	"path/filepath"
 	"strconv"
 
@@ -38,7 +37,7 @@ func SaltMaster(args []string, _ io.Reader, stdout, stderr io.Writer) int {
 	p.String(&f.configDir, "-c --config-dir DIR", "Salt's config folder (default: $SALT_CONFIG_DIR, or /etc/salt).")
 	p.Bool(&f.background, "-d --daemon", "Go into the background once it serves.")
 	p.Func("--pid-file FILE", "Where to write the process id.", set("pidfile"))
-	p.Func("-u --user USER", "Check that it runs as this user.", checkUser)
+	p.Func("-u --user USER", "Run as this user, if root started it.", set("user"))
 	p.Bool(new(bool), "--disable-keepalive", "Makes no difference: the master is one process.")
 	p.Refuse("--saltfile FILE", "give the options on the command line")
 	p.Section("Logging")
@@ -53,14 +52,6 @@ func SaltMaster(args []string, _ io.Reader, stdout, stderr io.Writer) int {
 		defer stop()
 		return stopped(ctx, f.serve(ctx, stderr))
 	})
-}
-
-func checkUser(name string) error {
-	current, err := user.Current()
-	if err == nil && current.Username != name {
-		err = fmt.Errorf("it runs as %s, and does not change its user: start it as %s", current.Username, name)
-	}
-	return err
 }
 
 func (f *saltMasterFlags) serve(ctx context.Context, stderr io.Writer) error {
@@ -80,14 +71,19 @@ func (f *saltMasterFlags) serve(ctx context.Context, stderr io.Writer) error {
 		return reportStart(err)
 	}
 	defer closeLog()
+	pidFile, unwritten := openPIDFile(conf.PIDFile) // while it may still be root
+	defer pidFile.Close()
+	if err := becomeUser(conf, filepath.Join(conf.RootDir, dataDir), conf.SockDir, conf.PKIDir); err != nil {
+		return reportStart(err)
+	}
 	d, err := openDropIn(ctx, conf, log)
 	if err != nil {
 		return reportStart(err)
 	}
-	if err := writePID(conf.PIDFile); err != nil {
+	if err := cmp.Or(unwritten, writePID(pidFile)); err != nil {
 		log.Warn("the process id was not written", "error", err)
 	} else {
-		defer os.Remove(conf.PIDFile)
+		defer removePID(pidFile)
 	}
 	_ = reportStart(nil)
 	if err = stopped(ctx, d.run(ctx)); err != nil && inBackground() {
@@ -96,9 +92,24 @@ func (f *saltMasterFlags) serve(ctx context.Context, stderr io.Writer) error {
 	return err
 }
 
-func writePID(path string) error {
+// openPIDFile leaves the file as it is, since another master may be running.
+func openPIDFile(path string) (*os.File, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o644)
+}
+
+func writePID(file *os.File) error {
+	if err := file.Truncate(0); err != nil {
 		return err
 	}
-	return os.WriteFile(path, []byte(strconv.Itoa(os.Getpid())), 0o644)
+	_, err := file.WriteString(strconv.Itoa(os.Getpid()))
+	return err
+}
+
+func removePID(file *os.File) {
+	if os.Remove(file.Name()) != nil {
+		_ = file.Truncate(0) // its folder is root's
+	}
 }
