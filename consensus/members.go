@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -39,6 +40,24 @@ func (g *Group) Members() []Member {
 	}
 	slices.SortFunc(members, func(a, b Member) int { return strings.Compare(a.Name, b.Name) })
 	return members
+}
+
+// Link describes this master's connection to another, if it has one.
+func (g *Group) Link(member string) (transport string, roundTrip time.Duration, ok bool) {
+	conn := g.peers.live(member)
+	if conn == nil {
+		return "", 0, false
+	}
+	return conn.Transport(), conn.RTT(), true
+}
+
+// Progress gives raft's term, and the last entries that are committed and applied. All are zero before Run.
+func (g *Group) Progress() (term, committed, applied uint64) {
+	r := g.raft.Load()
+	if r == nil {
+		return 0, 0, 0
+	}
+	return r.CurrentTerm(), r.CommitIndex(), r.AppliedIndex()
 }
 
 func (g *Group) servers() []raft.Server {

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/brinemesh/brine/internal/monitor"
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/master/api"
 	"github.com/brinemesh/brine/master/cluster"
@@ -28,6 +29,8 @@ type Config struct {
 	Salt *saltconf.Master
 	// HTTPS is the address of the API; "" for none.
 	HTTPS string
+	// Monitor is an address for metrics and probes, in plain HTTP and without a token; "" for none.
+	Monitor string
 	// Socket is the path of the API's Unix socket; "" for none.
 	Socket string
 	// Commands are the functions that brine_template_commands lets pillar call on this machine.
@@ -42,8 +45,8 @@ type Master struct {
 	HTTPS net.Addr
 	API   *api.Server
 
-	keyring         *keyring.Store
-	network, socket net.Listener
+	keyring                  *keyring.Store
+	network, socket, monitor net.Listener
 }
 
 // Open locks the master's folder, binds its ports, and at the first start
@@ -65,6 +68,11 @@ func Open(ctx context.Context, config Config) (_ *Master, err error) {
 		}
 		m.HTTPS = m.network.Addr()
 	}
+	if config.Monitor != "" {
+		if m.monitor, err = monitor.Listen(config.Monitor); err != nil {
+			return nil, err
+		}
+	}
 	if config.Socket != "" {
 		if m.socket, err = listenSocket(config.Socket); err != nil {
 			return nil, err
@@ -78,7 +86,7 @@ func Open(ctx context.Context, config Config) (_ *Master, err error) {
 
 // Close releases a master that is not going to run.
 func (m *Master) Close() {
-	for _, l := range []net.Listener{m.network, m.socket} {
+	for _, l := range []net.Listener{m.network, m.socket, m.monitor} {
 		if l != nil {
 			l.Close()
 		}
@@ -99,6 +107,9 @@ func (m *Master) Run(ctx context.Context) error {
 	select {
 	case <-m.Cluster.Group.Ready():
 	case <-running.Done():
+	}
+	if m.monitor != nil {
+		group.Go(func() error { return monitor.Serve(running, m.monitor, monitor.Handler(m.Status), m.Log) })
 	}
 	if m.socket != nil {
 		group.Go(func() error { return m.API.ServeSocket(running, m.socket) })

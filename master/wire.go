@@ -8,6 +8,7 @@ import (
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/master/api"
 	"github.com/brinemesh/brine/master/cluster"
+	"github.com/brinemesh/brine/master/doctor"
 	"github.com/brinemesh/brine/master/events"
 	"github.com/brinemesh/brine/master/fleet"
 	"github.com/brinemesh/brine/master/gate"
@@ -49,6 +50,7 @@ func (m *Master) wire(config Config) (err error) {
 	c.HandleAll(identity.RoleMaster, relays.MasterStreams())
 	c.HandleAll(identity.RoleMaster, m.API.MasterStreams())
 	c.HandleAll(identity.RoleMaster, m.Revisions.Streams())
+	c.HandleAll(identity.RoleMaster, doctor.Doctor{Reporter: m.Status}.MasterStreams())
 	c.OnRemove(func(tx *consensus.Tx, member cluster.Member) {
 		m.Events.Append(tx, events.New("brine/"+member.Role+"/remove", sitewire.At(member.Removed), "name", member.Name, "user", member.RemovedBy))
 		fleet.ForgetAddress(tx, member.Site, member.Name)

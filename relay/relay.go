@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -21,6 +22,7 @@ import (
 	"github.com/brinemesh/brine/relay/services"
 	"github.com/brinemesh/brine/relay/spool"
 	"github.com/brinemesh/brine/relay/uplink"
+	"github.com/brinemesh/brine/relay/vitals"
 )
 
 // DefaultFileBytes bounds the relay's copy of the state trees unless it is configured otherwise.
@@ -36,6 +38,8 @@ type Host func(ctx context.Context, site endpoint.Site, secrets endpoint.Secrets
 
 // Config describes a relay.
 type Config struct {
+	// Name is what the masters call it.
+	Name string
 	// Dir is a folder that the caller has locked.
 	Dir                   string
 	SpoolBytes, FileBytes int64
@@ -56,6 +60,8 @@ type Relay struct {
 	host     Host
 	trees    *files.Store
 	services *services.Services
+	name     string
+	serving  atomic.Bool
 }
 
 // Open reads the relay's folder. Call Run or Close next.
@@ -86,7 +92,7 @@ func Open(config Config) (_ *Relay, err error) {
 		return nil, err
 	}
 	parts.Trees = trees
-	return &Relay{host: config.Host, trees: trees, services: services.Load(parts)}, nil
+	return &Relay{name: config.Name, host: config.Host, trees: trees, services: services.Load(parts)}, nil
 }
 
 func openTrees(config Config, up *uplink.Uplink) (*files.Store, error) {
@@ -125,6 +131,13 @@ func (r *Relay) Linked() bool { return r.services.Uplink.Up() }
 // Health reports on the spool.
 func (r *Relay) Health() sitewire.Health { return r.services.Spool.Health() }
 
+// Vitals reports on the relay. It is a [vitals.Source].
+func (r *Relay) Vitals() vitals.Vitals {
+	v := vitals.Vitals{Version: vitals.Version, Name: r.name, Uplink: r.services.Uplink.State(), Serving: r.serving.Load()}
+	v.Nodes, v.NodesUp = r.services.Roster.Count()
+	return v
+}
+
 // Run serves until ctx ends or the relay cannot go on, and then closes it.
 func (r *Relay) Run(ctx context.Context) error {
 	s := r.services
@@ -143,7 +156,7 @@ func (r *Relay) Run(ctx context.Context) error {
 // serveNodes runs the host once the site's secrets are known, and anew when they change.
 func (r *Relay) serveNodes(ctx context.Context) error {
 	secrets, err := r.services.NextSecrets(ctx, endpoint.Secrets{})
-	for err == nil {
+	for r.serving.Store(err == nil); err == nil; {
 		current := secrets
 		serving, stop := context.WithCancel(ctx)
 		ended := make(chan error, 1)

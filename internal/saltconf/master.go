@@ -47,6 +47,7 @@ type Master struct {
 
 	BrineAPIPort          int    `opt:"brine_api_port" default:"4510" range:"0 65535" help:"The HTTPS API."`
 	BrineMeshPort         int    `opt:"brine_mesh_port" default:"4508" range:"0 65535" help:"Where other masters and relays connect."`
+	BrineHTTP             string `opt:"brine_http" help:"An IP:PORT for metrics and health probes, in plain HTTP and without a token."`
 	BrineSite             string `opt:"brine_site" default:"local" help:"The site of this master's own relay."`
 	BrineJobBytes         int64  `opt:"brine_job_bytes" default:"2GiB" help:"The most that job history may take."`
 	BrineSpoolBytes       int64  `opt:"brine_spool_bytes" default:"1GiB" help:"The most that the relay's spool may take."`

@@ -96,6 +96,9 @@ type Health struct {
 	Shed       int64         `cbor:"4,keyasint,omitempty"`
 	Trouble    string        `cbor:"5,keyasint,omitempty"` // why it takes no new jobs
 	Holding    string        `cbor:"6,keyasint,omitempty"` // the revision whose files and pillar it has
+	SpoolLimit int64         `cbor:"7,keyasint,omitempty"`
+	SinceShed  time.Duration `cbor:"8,keyasint,omitempty"` // zero if it has shed nothing since it started
+	ClockSkew  time.Duration `cbor:"9,keyasint,omitempty"` // its wall clock less the masters' time
 }
 
 // Down is the leader's news.

@@ -69,6 +69,7 @@ func New(config Config) *Server {
 	s.pillarRoutes()
 	s.trustRoutes()
 	s.memberRoutes()
+	s.monitorRoutes()
 	s.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, client.Errorf(client.CodeNotFound, "there is no route %s %.200s: if a newer brine asked, upgrade the masters", r.Method, r.URL.Path))
 	})

@@ -6,6 +6,7 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -25,7 +26,10 @@ func ask(w *sim.World, m *sim.Master, token, method, path, body string) (int, st
 	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, addr string) (net.Conn, error) {
 		return w.Net.Host("10.9.0.1").Dial(ctx, addr)
 	}}
-	request, err := http.NewRequestWithContext(ctx, method, "http://"+m.IP+":4510/api/v1"+path, strings.NewReader(body))
+	if !slices.Contains([]string{"/healthz", "/readyz", "/metrics"}, path) {
+		path = "/api/v1" + path
+	}
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+m.IP+":4510"+path, strings.NewReader(body))
 	w.Must(err)
 	request.Header.Set("Authorization", "Bearer "+token)
 	request.Header.Set("Brine-Socket", "true") // only a master may say so
@@ -61,6 +65,7 @@ func TestRequestsThroughAFollower(t *testing.T) {
 			{"GET", "/jobs/7", "", 400, "20 digits"},
 			{"GET", "/jobs/20000101000000000000/watch", "", 404, "no job"},
 			{"GET", "/events?after=99999", "", 400, "beyond the newest"},
+			{"GET", "/metrics", "", 200, "\nbrine_raft_leader 0\n"},
 			{"DELETE", "/jobs", "", 404, "no route"},
 		} {
 			if status, got := ask(w, w.Follower(), token.Token, c.method, c.path, c.body); status != c.status || !strings.Contains(got, c.want) {
@@ -75,5 +80,23 @@ func TestRequestsThroughAFollower(t *testing.T) {
 				}
 			}
 		}
+	})
+}
+
+func TestProbesNeedNoToken(t *testing.T) {
+	sim.Run(t, 2, func(w *sim.World) {
+		m := w.Masters[0]
+		answers := func(want map[string]int) {
+			for path, status := range want {
+				if got, text := ask(w, m, "", "GET", path, ""); got != status {
+					w.Errorf("%s: got %d %s, want %d", path, got, text, status)
+				}
+			}
+		}
+		time.Sleep(time.Minute)
+		answers(map[string]int{"/healthz": 200, "/readyz": 200, "/metrics": 401})
+		w.Must(w.Masters[1].Kill())
+		time.Sleep(time.Minute)
+		answers(map[string]int{"/healthz": 200, "/readyz": 503})
 	})
 }

@@ -12,5 +12,11 @@ func (s *Server) fleetRoutes() {
 		return s.Fleet.ChangeKeys(r.Context(), user(r), change)
 	}))
 	s.route("GET /nodes", onLeader, answer(func(r *http.Request) ([]client.Node, error) { return s.Fleet.Nodes(r.Context()) }))
+	s.route("POST /nodes/move", onLeader, exchange(func(r *http.Request, request client.MoveRequest) (client.Moved, error) {
+		return s.Fleet.MoveNode(r.Context(), user(r), request)
+	}))
+	s.route("POST /sites/rekey", onLeader, exchange(func(r *http.Request, request client.RekeyRequest) (client.Rekeyed, error) {
+		return s.Fleet.Rekey(r.Context(), user(r), request)
+	}))
 	s.route("GET /status", leaderOrMe, answer(func(r *http.Request) (client.Status, error) { return s.Status.Status(r.Context()) }))
 }

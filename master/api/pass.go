@@ -17,11 +17,21 @@ const (
 	passedStream = "api/passed"
 	// socketHeader tells the leader that the request came by the follower's socket.
 	socketHeader = "Brine-Socket"
+	// askedHeader tells it which master that is.
+	askedHeader = "Brine-Asked"
 )
 
 // MasterStreams gives the handlers for the other masters.
 func (s *Server) MasterStreams() link.Mux {
 	return link.Mux{passedStream: s.Office.Serve(s.passed.offer)}
+}
+
+// asked names the master that a request came to first.
+func (s *Server) asked(r *http.Request) string {
+	if name := r.Header.Get(askedHeader); name != "" && wayOf(r) == byMaster {
+		return name
+	}
+	return s.Cluster.Name()
 }
 
 // pass has the leader serve a request. If it fails, nothing was sent or written.
@@ -37,6 +47,7 @@ func (s *Server) pass(w http.ResponseWriter, r *http.Request) error {
 	proxy := &httputil.ReverseProxy{
 		Rewrite: func(p *httputil.ProxyRequest) {
 			p.Out.URL.Scheme, p.Out.URL.Host = "http", "leader"
+			p.Out.Header.Set(askedHeader, s.Cluster.Name())
 			if p.Out.Header.Del(socketHeader); cameBySocket(r) {
 				p.Out.Header.Set(socketHeader, "true")
 			}

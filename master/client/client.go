@@ -197,8 +197,24 @@ func (c *Client) explain(err error) error {
 	case errors.Is(err, os.ErrPermission):
 		cure = "run as the master's user, or use its HTTPS address with BRINE_TOKEN"
 	}
-	return fmt.Errorf("cannot reach the master at %s: %w; %s", c.config.URL, err, cure)
+	return &UnreachableError{URL: c.config.URL, Err: err, Cure: cure}
 }
+
+// UnreachableError means that no master answered at a URL.
+type UnreachableError struct {
+	URL  string
+	Err  error
+	Cure string
+}
+
+// Cause is the error's text without the cure.
+func (e *UnreachableError) Cause() string {
+	return fmt.Sprintf("cannot reach the master at %s: %v", e.URL, e.Err)
+}
+
+func (e *UnreachableError) Error() string { return e.Cause() + "; " + e.Cure }
+
+func (e *UnreachableError) Unwrap() error { return e.Err }
 
 func call[T any](ctx context.Context, c *Client, method, path string, body any) (out T, err error) {
 	reply, err := c.send(ctx, method, path, body)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"net"
 	"slices"
 	"strings"
@@ -110,35 +109,4 @@ func (c *Cluster) find(ctx context.Context, role, word string) (Member, error) {
 		return Member{}, refuse(ErrInvalid, "%s is the address of %s: give a name", word, strings.Join(names, " and of "))
 	}
 	return Member{}, refuse(ErrUnknown, "there is no %s %.80q: see `brine status`%s", role, word, suggest.Hint(word, all))
-}
-
-// Warnings says what an operator should know about the masters. It needs no quorum.
-func (c *Cluster) Warnings() (warnings []string) {
-	voters, masters := 0, c.Masters()
-	led := slices.ContainsFunc(masters, func(m consensus.Member) bool { return m.Leader })
-	for _, m := range masters {
-		if m.Voter {
-			voters++
-		}
-		switch {
-		case !m.Reachable && !led: // a removal needs a leader
-			warnings = append(warnings, fmt.Sprintf("%s (%s) cannot be reached: start it", m.Name, m.Address))
-		case !m.Reachable:
-			warnings = append(warnings, fmt.Sprintf("%s (%s) cannot be reached: start it, or run `brine master remove %[1]s`", m.Name, m.Address))
-		case !m.Voter:
-			warnings = append(warnings, m.Name+" is catching up, and has no vote yet")
-		}
-	}
-	if voters > 0 && voters%2 == 0 {
-		warnings = append(warnings, fmt.Sprintf("%d masters survive no more failures than %d: add or remove one", voters, voters-1))
-	}
-	for _, m := range c.members.list(identity.RoleMaster) {
-		if !slices.ContainsFunc(masters, func(o consensus.Member) bool { return o.Name == m.Name }) && time.Since(m.Joined) > time.Minute {
-			warnings = append(warnings, fmt.Sprintf("%s is half joined or half removed: run `brine master remove %[1]s`", m.Name))
-		}
-	}
-	if err := c.Group.Check(); err != nil {
-		warnings = append(warnings, err.Error())
-	}
-	return warnings
 }

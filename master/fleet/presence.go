@@ -35,6 +35,7 @@ type RelayState struct {
 	Path        []string
 	Transport   string
 	Health      sitewire.Health
+	Trend       Trend
 	LastContact time.Time
 }
 
@@ -45,6 +46,8 @@ type Visit struct {
 	nodes    map[string]sitewire.Presence
 	evict    func()
 	left     time.Time
+	told     string // the revision that it should hold
+	peak     int    // its largest backlog since Trend.Rising
 }
 
 // Reset forgets everything, when this master begins to lead.
@@ -82,6 +85,7 @@ func (v *Visit) Update(up sitewire.Up) {
 	v.note(up.Nodes)
 	news := len(up.Nodes) > 0 || up.Health.Holding != v.state.Health.Holding
 	v.state.Health = up.Health
+	v.follow()
 	p.mu.Unlock()
 	if news {
 		p.Changed.Fire()
@@ -143,6 +147,8 @@ type Whereabouts struct {
 	Settling bool
 	// LastSeen is when it was last known to be attached; zero if this leader has not heard.
 	LastSeen sitewire.Time
+	// LastRelay is the first of Relays, or else the one that saw it last.
+	LastRelay string
 }
 
 // Up reports whether a job could reach the node now.
@@ -159,7 +165,9 @@ func (p *Presence) Find(id string) Whereabouts {
 		if seen.Up {
 			seen.LastSeen = sitewire.At(v.state.LastContact)
 		}
-		at.LastSeen = max(at.LastSeen, seen.LastSeen)
+		if seen.LastSeen > at.LastSeen {
+			at.LastSeen, at.LastRelay = seen.LastSeen, v.state.Name
+		}
 		if !v.state.Up {
 			at.Settling = at.Settling || time.Since(v.left) < settleTime
 			continue
@@ -167,6 +175,9 @@ func (p *Presence) Find(id string) Whereabouts {
 		if at.SiteRelays = append(at.SiteRelays, v.state.Name); seen.Up {
 			at.Relays = append(at.Relays, v.state.Name)
 		}
+	}
+	if at.Up() {
+		at.LastRelay = at.Relays[0]
 	}
 	return at
 }

@@ -22,6 +22,7 @@ type openJobs struct {
 
 	mu   sync.RWMutex
 	jobs map[string]*openJob
+	seen Tally
 }
 
 type openJob struct {
@@ -54,7 +55,7 @@ func (o *openJobs) load(tx *consensus.Tx) {
 func (o *openJobs) update(j *edited) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if j.Open == 0 {
+	if o.seen.add(j); j.Open == 0 {
 		delete(o.jobs, j.JID)
 		return
 	}

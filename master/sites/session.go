@@ -121,6 +121,7 @@ func (c *session) speak(ctx context.Context) error {
 		revised := c.Revisions.Changed()
 		if current := c.Revisions.Current().ForRelay(); current != told {
 			told, down.Revision = current, &current
+			c.visit.Told(current.ID)
 		}
 		if err := c.gather(ctx, &down); err != nil {
 			return err

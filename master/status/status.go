@@ -41,7 +41,7 @@ func (r *Reporter) Status(ctx context.Context) (client.Status, error) {
 	keep, err := r.Retention(ctx)
 	if status.MaxJobBytes = keep.Bytes; err != nil {
 		status.Warnings = append(status.Warnings, err.Error())
-	} else if status.JobBytes > keep.Bytes/100*nearlyFull {
+	} else if HistoryNearlyFull(status) {
 		status.Warnings = append(status.Warnings, "job history is near its limit, so jobs may go before their age is up: raise brine_job_bytes to keep them")
 	}
 	for _, site := range status.Sites {
@@ -53,6 +53,14 @@ func (r *Reporter) Status(ctx context.Context) (client.Status, error) {
 	}
 	return status, nil
 }
+
+// HistoryNearlyFull reports whether jobs may soon go before their age is up.
+func HistoryNearlyFull(s client.Status) bool {
+	return s.MaxJobBytes > 0 && s.JobBytes > s.MaxJobBytes/100*nearlyFull
+}
+
+// Milliseconds is a round trip as the API gives it.
+func Milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
 func (r *Reporter) sites() []client.Site {
 	sites := map[string]*client.Site{}
@@ -90,7 +98,7 @@ func (r *Reporter) sites() []client.Site {
 func relayOf(state fleet.RelayState) client.Relay {
 	h := state.Health
 	return client.Relay{
-		Up: state.Up, Path: state.Path, Transport: state.Transport, RoundTripMS: float64(h.RoundTrip.Microseconds()) / 1000,
+		Up: state.Up, Path: state.Path, Transport: state.Transport, RoundTripMS: Milliseconds(h.RoundTrip),
 		Backlog: h.Backlog, SpoolBytes: h.SpoolBytes, Shed: h.Shed, Trouble: h.Trouble, Revision: h.Holding,
 		LastContact: state.LastContact.UTC().Truncate(time.Millisecond),
 	}

@@ -71,3 +71,6 @@ func (c *Clock) Record() (Record, bool) {
 	// A second's slack, as a reading may err late by a round trip.
 	return Record{Last: now.Add(-time.Second), Offset: now.Std().Sub(c.wall())}, c.Trusted()
 }
+
+// Skew is how far the local wall clock is ahead of the masters' time.
+func (c *Clock) Skew() time.Duration { return c.wall().Sub(c.Now().Std()) }

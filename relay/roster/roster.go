@@ -159,6 +159,31 @@ func (r *Roster) Expect(id string) {
 	}
 }
 
+// Recall marks every attached node as away, and about to sign in again. Jobs
+// then wait for it, where they would be lost on a connection that is closing.
+func (r *Roster) Recall() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for id, m := range r.members {
+		if m.node != nil {
+			r.move(id, m, nil)
+			r.expected[id] = time.Now().Add(afterRestart)
+		}
+	}
+}
+
+// Count gives the number of accepted nodes, and of those that are attached.
+func (r *Roster) Count() (accepted, attached int) {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	for _, m := range r.members {
+		if m.node != nil {
+			attached++
+		}
+	}
+	return len(r.members), attached
+}
+
 // Attach makes node the way to reach id, and reports whether id has a key.
 func (r *Roster) Attach(id string, node endpoint.Node) bool {
 	r.mu.Lock()

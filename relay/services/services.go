@@ -85,6 +85,7 @@ func (s *Services) SetSecrets(secrets endpoint.Secrets) {
 	defer s.mu.Unlock()
 	if !secrets.Equal(s.secrets) {
 		s.secrets = secrets
+		s.Roster.Recall()
 		var change spool.Change
 		secretsTable.Put(&change, "site", secrets)
 		s.Spool.Commit(&change)

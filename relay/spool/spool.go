@@ -57,6 +57,7 @@ type Spool struct {
 	head     head  // as on disk
 	usage    usage // as on disk
 	shed     int64
+	lastShed time.Time
 	pending  *group
 	queued   int64 // bytes on their way to the disk
 	acked    []span
@@ -174,7 +175,7 @@ func (s *Spool) Admit(class Class) error {
 func (s *Spool) Shed() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.shed++
+	s.shed, s.lastShed = s.shed+1, time.Now()
 }
 
 // Health fills in the spool's part of a relay's health.
@@ -185,5 +186,8 @@ func (s *Spool) Health() (h sitewire.Health) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	h.Backlog, h.SpoolBytes, h.Shed = s.usage.reports, s.usage.bytes, s.shed
+	if h.SpoolLimit = s.maxBytes; !s.lastShed.IsZero() {
+		h.SinceShed = max(time.Since(s.lastShed), 1)
+	}
 	return h
 }

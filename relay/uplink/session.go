@@ -114,8 +114,8 @@ func (s *session) speak(ctx context.Context) error {
 	defer heartbeat.Stop()
 	roster := s.config.Roster
 	for {
-		up := sitewire.Up{Echo: 1 + int64(time.Since(s.began)), Nodes: roster.Presence(roster.Moved.Take()), Health: s.config.Spool.Health()}
-		up.Health.RoundTrip, up.Health.Holding = s.route.Conn.RTT(), s.site.Holding()
+		up := sitewire.Up{Echo: 1 + int64(time.Since(s.began)), Nodes: roster.Presence(roster.Moved.Take()), Health: s.State().Health}
+		up.Health.Holding = s.site.Holding()
 		if err := s.stream.Send(up); err != nil {
 			return err
 		}

@@ -70,14 +70,15 @@ type Uplink struct {
 	config Config
 	news   chan struct{}
 
-	mu   sync.Mutex
-	conn link.Conn
-	lost time.Time
+	mu    sync.Mutex
+	conn  link.Conn
+	lost  time.Time
+	state State
 }
 
 // New returns an uplink that is not yet connected.
 func New(config Config) *Uplink {
-	return &Uplink{config: config, news: make(chan struct{}, 1), lost: time.Now()}
+	return &Uplink{config: config, news: make(chan struct{}, 1), lost: time.Now(), state: State{Since: time.Now(), Failure: "it is still dialling"}}
 }
 
 // Run connects, and connects again, until ctx ends or the spool proves damaged.
@@ -95,7 +96,7 @@ func (u *Uplink) Run(ctx context.Context, site Site) error {
 		if welcomed {
 			wait, lastFailure = retrySoonest, ""
 		}
-		if err.Error() != lastFailure {
+		if u.noteFailure(err); err.Error() != lastFailure {
 			lastFailure = err.Error()
 			u.config.Log.Warn("no link to the masters; the site carries on alone", "error", err)
 		}
@@ -115,10 +116,11 @@ func (u *Uplink) serve(ctx context.Context, route Route, site Site) (welcomed bo
 		s := &session{Uplink: u, route: route, site: site}
 		if err = s.open(ctx); err == nil {
 			u.config.Log.Info("linked to the masters", "path", route.Path, "transport", route.Conn.Transport())
+			u.noteLinked(route)
 			err = s.run(ctx)
 			welcomed, good = true, time.Now()
 		}
-		if errors.Is(err, spool.ErrDamaged) || time.Since(good) > leaderless {
+		if u.noteFailure(err); errors.Is(err, spool.ErrDamaged) || time.Since(good) > leaderless {
 			return welcomed, err
 		}
 		select {

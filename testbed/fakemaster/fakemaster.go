@@ -37,12 +37,14 @@ func (n Node) away() bool { return n.Stuck == client.Unreachable || n.Stuck == c
 
 // Master serves the API on a Unix socket. Set its fields before calling it.
 type Master struct {
-	URL    string
-	Status client.Status
-	Keys   client.Keys
-	Events []client.Event
-	Pillar client.PillarExplanation
-	Runner func(client.RunnerRequest) (client.RunnerResult, error)
+	URL      string
+	Status   client.Status
+	Keys     client.Keys
+	Events   []client.Event
+	Findings []client.Finding
+	Trace    client.Trace
+	Pillar   client.PillarExplanation
+	Runner   func(client.RunnerRequest) (client.RunnerResult, error)
 	// Watched, if set, is called once a job's targets have been sent to a watcher.
 	Watched func()
 

@@ -22,6 +22,8 @@ func (m *Master) routes() http.Handler {
 		})
 	}
 	handle("GET /status", func(*http.Request) (any, error) { return m.Status, nil })
+	handle("GET /doctor", func(*http.Request) (any, error) { return m.Findings, nil })
+	handle("POST /trace", func(*http.Request) (any, error) { return m.Trace, nil })
 	handle("GET /ca", func(*http.Request) (any, error) {
 		return "-----BEGIN CERTIFICATE-----\n-----END CERTIFICATE-----\n", nil
 	})

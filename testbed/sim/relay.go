@@ -75,7 +75,7 @@ func (r *Relay) start(token string) error {
 		return err
 	}
 	parts, err := relay.Open(relay.Config{
-		Dir: r.Dir, SpoolBytes: r.SpoolBytes, Connect: links.Connect, Host: r.serve, Log: log,
+		Name: links.Identity.Name, Dir: r.Dir, SpoolBytes: r.SpoolBytes, Connect: links.Connect, Host: r.serve, Log: log,
 		Wall: func() time.Time { return time.Now().Add(time.Duration(r.skew.Load())) },
 	})
 	if err != nil {

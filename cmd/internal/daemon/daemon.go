@@ -74,3 +74,7 @@ func needData(dir, example string) error {
 	}
 	return nil
 }
+
+func declareHTTP(flags *pflag.FlagSet, address *string) {
+	flags.StringVar(address, "http", "", "Serve /metrics, /healthz and /readyz at this `IP:PORT`, in plain HTTP and to anyone.")
+}

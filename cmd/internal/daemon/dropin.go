@@ -49,7 +49,7 @@ func openDropIn(ctx context.Context, conf *saltconf.Master, log *slog.Logger) (d
 	d.master, err = master.Open(ctx, master.Config{
 		Cluster: cluster.Config{Dir: filepath.Join(conf.RootDir, dataDir), Listen: hostPort(host, conf.BrineMeshPort)},
 		Salt:    conf, HTTPS: hostPort(host, conf.BrineAPIPort), Socket: filepath.Join(conf.SockDir, socketName), Log: log,
-		Commands: modules.All(),
+		Monitor: conf.BrineHTTP, Commands: modules.All(),
 	})
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fmt.Errorf("%w (brine_mesh_port is %d, and brine_api_port is %d)", err, conf.BrineMeshPort, conf.BrineAPIPort)

@@ -53,6 +53,7 @@ func Master() *cobra.Command {
 	flags.DurationVar(&cluster.Timeout, "election-timeout", 0, "How long a leader may be silent: a `DURATION` of several round trips between masters.")
 	flags.Uint16Var(&f.apiPort, "api-port", master.APIPort, "The `PORT` of the HTTPS API; 0 takes a free one.")
 	flags.StringVarP(&f.saltDir, "config-dir", "c", "", "A Salt config `DIR`, whose folders and options the cluster then serves.")
+	declareHTTP(flags, &f.config.Monitor)
 	f.log.declare(flags)
 	return c
 }

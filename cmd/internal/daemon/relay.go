@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net"
 	"net/url"
 
 	"github.com/spf13/cobra"
@@ -14,18 +15,21 @@ import (
 	"github.com/brinemesh/brine/internal/datadir"
 	"github.com/brinemesh/brine/internal/identity"
 	"github.com/brinemesh/brine/internal/link"
+	"github.com/brinemesh/brine/internal/monitor"
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/relay"
 	"github.com/brinemesh/brine/relay/forward"
 	"github.com/brinemesh/brine/relay/gossip"
 	"github.com/brinemesh/brine/relay/hosts"
 	"github.com/brinemesh/brine/relay/mesh"
+	"github.com/brinemesh/brine/relay/vitals"
 )
 
 type relayFlags struct {
 	config               relay.Config
 	mesh                 mesh.Config
 	publishPort, retPort uint16
+	http                 string
 	log                  logFlags
 }
 
@@ -58,6 +62,7 @@ func Relay() *cobra.Command {
 	flags.Func("spool-bytes", "The `SIZE` that the spool may reach (default 1GiB).", sizeInto(&f.config.SpoolBytes))
 	flags.Func("file-bytes", "The `SIZE` that its copy of the state trees may reach (default 4GiB).", sizeInto(&f.config.FileBytes))
 	f.declareLinks(flags)
+	declareHTTP(flags, &f.http)
 	f.log.declare(flags)
 	return c
 }
@@ -103,12 +108,20 @@ func (f *relayFlags) run(ctx context.Context, log *slog.Logger) error {
 		return err
 	}
 	defer ports.Close()
+	var scrapes net.Listener
+	if f.http != "" {
+		if scrapes, err = monitor.Listen(f.http); err != nil {
+			return err
+		}
+		defer scrapes.Close()
+	}
 	f.mesh.Dir, f.mesh.Log = dir.Path, log
 	links, err := mesh.Open(ctx, f.mesh)
 	if err != nil {
 		return err
 	}
-	config.Connect, config.Nearby, config.Host, config.Log = links.Connect, links.FromSibling, ports.Serve, log
+	config.Name, config.Host, config.Log = links.Identity.Name, ports.Serve, log
+	config.Connect, config.Nearby = links.Connect, links.FromSibling
 	r, err := relay.Open(config)
 	if err != nil {
 		return errors.Join(err, links.Close())
@@ -119,5 +132,14 @@ func (f *relayFlags) run(ctx context.Context, log *slog.Logger) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return links.Run(ctx, r.Blob) })
 	group.Go(func() error { return r.Run(ctx) })
+	source := vitals.Source(r.Vitals)
+	if socket, err := vitals.Listen(dir.Path); err != nil {
+		log.Warn("`brine doctor --relay` cannot ask this relay; its folder's path may be too long for a socket", "error", err)
+	} else {
+		group.Go(func() error { source.Serve(ctx, socket); return nil })
+	}
+	if scrapes != nil {
+		group.Go(func() error { return monitor.Serve(ctx, scrapes, monitor.Handler(source), log) })
+	}
 	return group.Wait()
 }

@@ -1,5 +1,5 @@
-// Package operate holds Brine's own commands for operators: status, nodes,
-// job, events, pillar, publish, token and ca. Each prints for people, or with --json the API's data.
+// Package operate holds Brine's own commands for operators: status, doctor,
+// job and the rest. Each prints for people, or with --json the API's data.
 package operate
 
 import (

@@ -19,6 +19,7 @@ type step = fakemaster.Step
 var check = fakemaster.Tool(func(args []string, _ io.Reader, stdout, stderr io.Writer) int {
 	root := &cobra.Command{SilenceErrors: true, SilenceUsage: true}
 	root.AddCommand(operate.Status(), operate.Nodes(), operate.Job(), operate.Events(), operate.Pillar(), operate.Token(), operate.CA())
+	root.AddCommand(operate.Doctor(), operate.Trace(), operate.Site())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	if err := root.Execute(); err != nil {
