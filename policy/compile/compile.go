@@ -51,11 +51,10 @@ type Compiler struct {
 // New returns a compiler that reads the files, options, grains and pillar of
 // c's node as they are.
 func New(c *funcs.Call) *Compiler {
-	// In Salt, what a template changes in the variables grains and pillar stays
-	// apart from what grains.get and pillar.get return.
-	renderer, own := c.Apart().Renderer(), (&funcs.Node{Grains: c.Grains, Pillar: c.Pillar}).Copy()
-	renderer.Grains, renderer.Pillar = own.Grains, own.Pillar
-	return &Compiler{CanWatch: canWatch, call: c, renderer: renderer, files: map[Name]*File{}, listings: map[string][]string{}}
+	return &Compiler{
+		CanWatch: canWatch, call: c, renderer: c.Apart().Renderer().Detached(),
+		files: map[Name]*File{}, listings: map[string][]string{},
+	}
 }
 
 func canWatch(module string) bool {

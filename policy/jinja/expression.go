@@ -35,7 +35,7 @@ func (s *scope) expression(node syntax.Node) expression {
 	case *syntax.Cond:
 		return s.conditional(n)
 	case *syntax.Attr:
-		return s.attribute(n)
+		return s.attribute(n, (*py.Selector).Get)
 	case *syntax.Item:
 		return s.item(n)
 	case *syntax.Slice:
@@ -182,7 +182,14 @@ func (s *scope) conditional(n *syntax.Cond) expression {
 
 // owner compiles the x of x.name or x[key], which must be defined.
 func (s *scope) owner(node syntax.Node) expression {
-	x, pos := s.expression(node), node.At()
+	var x expression
+	if attr, ok := node.(*syntax.Attr); ok {
+		s.nodes++
+		x = s.attribute(attr, (*py.Selector).Through)
+	} else {
+		x = s.expression(node)
+	}
+	pos := node.At()
 	return func(f *frame) any {
 		v := x(f)
 		if u, ok := v.(*py.Undefined); ok {
@@ -193,12 +200,12 @@ func (s *scope) owner(node syntax.Node) expression {
 	}
 }
 
-func (s *scope) attribute(n *syntax.Attr) expression {
+func (s *scope) attribute(n *syntax.Attr, get func(*py.Selector, *py.Run, any) any) expression {
 	owner, selector := s.owner(n.X), py.NewSelector(n.Name)
 	return func(f *frame) any {
 		of := owner(f)
 		f.at(n.Pos)
-		return selector.Get(f.Run, of)
+		return get(selector, f.Run, of)
 	}
 }
 

@@ -59,7 +59,7 @@ type File struct {
 func (e *Env) Render(ctx context.Context, file File) (out *Output, err error) {
 	r := newRun(ctx, e)
 	defer r.catch(&err)
-	r.place = place{file: &file}
+	r.place, r.out = place{file: &file}, make([]byte, 0, len(file.Text))
 	r.execute(r.compile(&file), &environment{})
 	return &Output{Text: string(r.out), spans: r.spans}, nil
 }

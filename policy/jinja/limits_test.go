@@ -35,6 +35,7 @@ func TestLimits(t *testing.T) {
 		"{% set ns = namespace(g=[1]) %}{% for i in range(9999) %}{% set ns.g = ns.g | select %}{% endfor %}{{ ns.g | list }}": "recursion is deeper",
 		"{% set r = range(9999) %}{% for i in r %}{% for j in r %}{% endfor %}{% endfor %}":                                    "steps",
 		"{% set l = [1] %}{% for i in l %}{% do l.append(i) %}{% endfor %}":                                                    "items",
+		"{% set s = 'x' * 999999 %}{% for i in range(99) %}{% do s | float %}{% endfor %}":                                     "steps",
 		double + "{{ ns.v }}":                                   "limit",
 		double + "{{ ns.v | json }}":                            "steps",
 		double + "{{ ns.v | flatten }}":                         "limit",

@@ -9,10 +9,12 @@ import (
 	"github.com/brinemesh/brine/policy/jinja/internal/syntax"
 )
 
-// Output is rendered text that knows where each of its parts came from.
+// Output is rendered text that knows where each of its parts came from. It
+// serves one goroutine.
 type Output struct {
 	Text  string
 	spans []span
+	lines []int // where each starts; found on first need
 }
 
 // span is a part of the output. It ends where the next one starts.
@@ -38,10 +40,13 @@ func Verbatim(file File) *Output { return &Output{Text: file.Text, spans: []span
 
 // Offset returns the byte offset in Text of a line and column, or the nearest one.
 func (o *Output) Offset(line, column int) int {
-	rest := o.Text
-	for ; line > 1 && rest != ""; line-- {
-		_, rest, _ = strings.Cut(rest, "\n")
+	if o.lines == nil {
+		o.lines = []int{0}
+		for text := range strings.Lines(o.Text) {
+			o.lines = append(o.lines, o.lines[len(o.lines)-1]+len(text))
+		}
 	}
+	rest := o.Text[o.lines[max(0, min(line, len(o.lines))-1)]:]
 	for ; column > 1 && rest != "" && rest[0] != '\n'; column-- {
 		_, size := utf8.DecodeRuneInString(rest)
 		rest = rest[size:]
@@ -132,7 +137,7 @@ func (f *frame) print(v any, pos syntax.Pos) {
 func (r *run) capture(write func()) Output {
 	size, count := len(r.out), len(r.spans)
 	write()
-	o := Output{string(r.out[size:]), append([]span{}, r.spans[count:]...)}
+	o := Output{Text: string(r.out[size:]), spans: append([]span{}, r.spans[count:]...)}
 	for i := range o.spans {
 		o.spans[i].start -= int32(size)
 	}

@@ -50,6 +50,16 @@ type Renderer struct {
 	Cache *jinja.Cache
 }
 
+// Detached returns a renderer whose templates have their own copy of grains and
+// pillar. That is how Salt renders states: what one template changes there, the
+// next one sees, but salt['pillar.get'] does not.
+func (r *Renderer) Detached() *Renderer {
+	detached := *r
+	detached.Grains = value.Copy(r.Grains.Clone()).(*value.Map)
+	detached.Pillar = value.Copy(r.Pillar.Clone()).(*value.Map)
+	return &detached
+}
+
 // Input is one thing to render.
 type Input struct {
 	Saltenv string
@@ -69,7 +79,7 @@ type Input struct {
 	Pipeline string
 }
 
-// Result is what a file rendered to.
+// Result is what a file rendered to. Its methods serve one goroutine.
 type Result struct {
 	// Data is a string if the pipeline ends in text. Maps from the yaml
 	// renderer are marked as ordered.

@@ -108,7 +108,7 @@ func (a rendererArgs) render(c *funcs.Call, in render.Input) (*render.Result, er
 		}
 		in.Path, in.Source = a.Path, append([]byte{}, text...)
 	}
-	return c.Renderer().Render(c.Ctx, in)
+	return c.Renderer().Detached().Render(c.Ctx, in)
 }
 
 func findup(c *funcs.Call, a findupArgs) (any, error) {

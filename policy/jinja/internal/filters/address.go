@@ -18,6 +18,8 @@ type address struct {
 	hasPrefix bool
 }
 
+const longestAddress = 256 // with room for a zone
+
 // parseAddress reads an integer, or text such as 192.0.2.1, 192.0.2.1/24 and
 // 192.0.2.1/255.255.255.0.
 func parseAddress(v any) (address, bool) {
@@ -30,6 +32,9 @@ func parseAddress(v any) (address, bool) {
 		return address{ip, ip.BitLen(), false}, true
 	}
 	s, _ := py.Text(v)
+	if len(s) > longestAddress {
+		return address{}, false
+	}
 	host, mask, hasPrefix := strings.Cut(s, "/")
 	ip, err := netip.ParseAddr(host)
 	if err != nil || !hasPrefix {

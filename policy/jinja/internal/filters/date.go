@@ -23,6 +23,7 @@ func dateOf(c py.Call) time.Time {
 	if c.Args[0] == nil {
 		return now()
 	}
+	defer c.Spend(time.Now())
 	s, _ := py.Text(c.Args[0])
 	if t, ok := calendarDate(strings.TrimSpace(s)); ok {
 		return t

@@ -55,7 +55,6 @@ func traverse(c py.Call) any {
 		panic(u.Error())
 	}
 	if keys, ok := py.Text(c.Args[1]); ok {
-		c.Scan(len(keys))
 		if v, ok := value.Traverse(at, keys, delimiter(c, 3)); ok {
 			return v
 		}

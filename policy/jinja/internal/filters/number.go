@@ -44,7 +44,6 @@ func numberFilters() []*py.Builtin {
 func toInt(c py.Call) any {
 	n, ok := py.ToInt(c.Args[0])
 	if s, isText := py.Text(c.Args[0]); isText {
-		c.Scan(len(s))
 		base, isInt := py.Index(c.Args[2])
 		n, ok = py.ParseInt(s, base)
 		ok = ok && isInt
@@ -71,16 +70,14 @@ func toNumber(v any) any {
 }
 
 func round(c py.Call) any {
-	const stepsPerRound = 8
-	c.Step(stepsPerRound)
 	direction, ok := map[string]func(float64) float64{"ceil": math.Ceil, "floor": math.Floor, "common": nil}[c.Text(2)]
 	switch {
 	case !ok:
 		panic(py.Errorf("round() needs 'common', 'ceil' or 'floor' as its method"))
 	case direction == nil && c.Args[1] == nil:
-		return toNumber(py.Round(c.Args[0], 0))
+		return toNumber(c.Round(c.Args[0], 0))
 	case direction == nil:
-		return py.Round(c.Args[0], c.Int(1))
+		return c.Round(c.Args[0], c.Int(1))
 	}
 	scale := c.Arithmetic("**", int64(10), c.Args[1])
 	whole := direction(py.Float(c.Arithmetic("*", py.Signed(c.Args[0], false), scale)))

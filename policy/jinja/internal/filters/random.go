@@ -65,7 +65,7 @@ func below(c py.Call, limit int) int64 {
 // sample draws from the subject. The last argument is a seed, which gives the
 // same draw as in Salt.
 func sample(c py.Call, size int) any {
-	const stepsToSeed = 64
+	const stepsToSeed = 128
 	c.Step(stepsToSeed)
 	if is[*value.Map](c.Args[0]) || is[*py.Generator](c.Args[0]) {
 		panic(c.Wrong(0, "a sequence"))

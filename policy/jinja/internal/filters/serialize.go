@@ -96,7 +96,9 @@ func safeJSON(c py.Call) any {
 
 func pretty(c py.Call) string {
 	short := c.Repr(c.Args[0]) // which also finds data that is too large or too deep
-	if v := c.Args[0]; !isList(v) && !is[*value.Map](v) && !is[value.Tuple](v) && !is[string](v) {
+	if m, ok := c.Args[0].(*value.Map); ok && m.Ordered && len(short) <= 80 {
+		return short
+	} else if v := c.Args[0]; !isList(v) && !is[*value.Map](v) && !is[value.Tuple](v) && !is[string](v) {
 		return short
 	}
 	document, err := outputter.Format("pprint", c.Args[0], outputter.Options{})

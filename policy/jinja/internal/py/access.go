@@ -107,6 +107,15 @@ func (s *Selector) Get(r *Run, of any) any {
 	return r.Missing(of, s.key)
 }
 
+// Through is Get for a step on the way to something else. It spares
+// salt.module.function the search for a module of that name.
+func (s *Selector) Through(r *Run, of any) any {
+	if table, ok := of.(*Salt); ok && table.Module == "" {
+		return &Salt{s.name}
+	}
+	return s.Get(r, of)
+}
+
 // Item is Jinja's x[key]: the item, or else the attribute.
 func (r *Run) Item(of, key any) any {
 	if v, ok := r.Subscript(of, key); ok {

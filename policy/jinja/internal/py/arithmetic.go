@@ -13,6 +13,8 @@ import (
 // maxIntBits bounds an integer, a little above what Python agrees to print.
 const maxIntBits = 1 << 14
 
+const stepsPerPower = 16
+
 // number returns v as an int64, *big.Int or float64, or nil if it is no number.
 func number(v any) any {
 	switch x := v.(type) {
@@ -81,6 +83,9 @@ func (r *Run) Arithmetic(op string, a, b any) any {
 	}
 	if p, q := BigInt(x), BigInt(y); p != nil && q != nil && (op != "**" || q.Sign() >= 0) {
 		return r.bigArithmetic(op, p, q)
+	}
+	if op == "**" {
+		r.Step(stepsPerPower)
 	}
 	return floatArithmetic(op, Float(x), Float(y))
 }
@@ -252,7 +257,9 @@ func (r *Run) concatenate(a, b any) any {
 	}
 	switch x := simplest(a).(type) {
 	case *value.List:
-		return r.List(slices.Concat(x.Items, r.Items(b)))
+		more := r.Items(b)
+		r.Grow(len(x.Items)/2+len(more)+1, len(x.Items)+len(more)) // the old items are shared
+		return value.NewList(slices.Concat(x.Items, more)...)
 	case value.Tuple:
 		return value.Tuple(r.List(slices.Concat([]any(x), r.Items(b))).Items)
 	case []byte:

@@ -75,15 +75,19 @@ func NewTable(groups ...[]*Builtin) Table {
 	return t
 }
 
-// Call implements [Callable].
+// Call implements [Callable]. It counts the work of reading each string once.
 func (b *Builtin) Call(r *Run, args []any, kwargs *value.Map) any {
-	r.Step(1)
-	if len(args) == len(b.params) && kwargs == nil && !b.varargs && !b.kwargs {
-		return b.fn(Call{r, args, b})
+	base, size := len(r.Stack), bytesPerStep
+	if len(args) != len(b.params) || kwargs != nil || b.varargs || b.kwargs {
+		b.bind(r, args, kwargs)
+		args = r.Stack[base:]
 	}
-	base := len(r.Stack)
-	b.bind(r, args, kwargs)
-	result := b.fn(Call{r, r.Stack[base:], b})
+	for _, arg := range args {
+		s, _ := Text(arg)
+		size += len(s)
+	}
+	r.Scan(size)
+	result := b.fn(Call{r, args, b})
 	r.Stack = r.Stack[:base]
 	return result
 }
@@ -153,16 +157,11 @@ func (c Call) Text(i int) string {
 	if !ok {
 		panic(c.Wrong(i, "a string"))
 	}
-	c.Scan(len(s))
 	return s
 }
 
 // String returns any argument as text.
-func (c Call) String(i int) string {
-	s := c.Str(c.Args[i])
-	c.Scan(len(s))
-	return s
-}
+func (c Call) String(i int) string { return c.Str(c.Args[i]) }
 
 // Int returns an argument that must be an integer.
 func (c Call) Int(i int) int {

@@ -177,11 +177,12 @@ func (r *Run) Contains(container, item any) bool {
 		}
 		return false
 	}
-	return r.Find(r.Items(container), item) >= 0
+	return r.Find(r.items(container), item) >= 0
 }
 
 // Find returns the index of the first of items that equals item, or -1.
 func (r *Run) Find(items []any, item any) int {
+	r.Step(len(items) / 16)
 	return slices.IndexFunc(items, func(x any) bool { return r.Equal(x, item) })
 }
 
@@ -212,6 +213,7 @@ func (r *Run) hashable(v any, depth int) (any, bool) {
 	case *View:
 		return v, !x.setLike()
 	case value.Tuple:
+		r.Grow(len(x), 0)
 		key := make(value.Tuple, len(x))
 		for i, item := range x {
 			var ok bool

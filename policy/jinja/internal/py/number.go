@@ -105,9 +105,10 @@ func ToInt(v any) (any, bool) {
 }
 
 // Round is round(v, digits), which rounds a half to the even side.
-func Round(v any, digits int) any {
+func (r *Run) Round(v any, digits int) any {
 	const beyondAnyFloat = 400
 	digits = max(-beyondAnyFloat, min(digits, beyondAnyFloat))
+	r.Step(stepsPerPower + max(digits, -digits))
 	if n := BigInt(v); n != nil {
 		return value.Int(roundRatio(new(big.Rat).SetInt(n), digits).Num())
 	}

@@ -54,7 +54,7 @@ func TestArithmetic(t *testing.T) {
 }
 
 func TestRound(t *testing.T) {
-	compare(t, "round(*x)", combinations(numbers, []any{-1, 0, 2, 20}), func(_ *Run, x []any) any { return Round(x[0], int(x[1].(int64))) })
+	compare(t, "round(*x)", combinations(numbers, []any{-1, 0, 2, 20}), func(r *Run, x []any) any { return r.Round(x[0], int(x[1].(int64))) })
 }
 
 func TestSlice(t *testing.T) {

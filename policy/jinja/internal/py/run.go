@@ -66,6 +66,7 @@ type Run struct {
 	Stack []any
 
 	ctx                        context.Context
+	functionNames              []string
 	limits                     Limits
 	steps, poll, depth, memory int
 }
@@ -136,7 +137,7 @@ func (r *Run) Leave() { r.depth-- }
 // Alloc counts n bytes of memory.
 func (r *Run) Alloc(n int) {
 	if r.memory += n; r.memory > r.limits.Memory {
-		panic(Errorf("rendering used more than the limit of %d MiB of memory", r.limits.Memory>>20))
+		panic(Errorf("rendering used more than the limit of %d MiB of memory in all; in a long loop, append to a list rather than adding with + or ~", r.limits.Memory>>20))
 	}
 }
 

@@ -32,10 +32,17 @@ func (s *Salt) Attr(r *Run, name string) (any, bool) {
 		}), true
 	case name == "keys":
 		return Def("keys()", func(c Call) any { return c.List(c.Items(s)) }), true
-	case name == "" || strings.Contains(name, ".") || name[0] == '_':
-		return nil, false
 	}
-	return &Salt{name}, true
+	return &Salt{name}, r.hasModule(name)
+}
+
+// hasModule reports whether any function's name starts with module and a dot.
+func (r *Run) hasModule(module string) bool {
+	if r.functionNames == nil {
+		r.functionNames = r.Functions.Names()
+	}
+	i, _ := slices.BinarySearch(r.functionNames, module+".")
+	return i < len(r.functionNames) && strings.HasPrefix(r.functionNames[i], module+".")
 }
 
 func (s *Salt) function(r *Run, name string) (any, bool) {

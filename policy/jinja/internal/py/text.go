@@ -21,7 +21,9 @@ func (r *Run) Str(v any) string {
 		v.use()
 		return ""
 	case fmt.Stringer:
-		return v.String()
+		s := v.String()
+		r.Scan(len(s))
+		return s
 	}
 	return r.Repr(v)
 }
@@ -33,8 +35,8 @@ func (r *Run) Repr(v any) string {
 	return r.Made(p.String())
 }
 
-// Display is the text of {{ v }}. It is str, except that Salt writes a dict's
-// strings of several lines with YAML's escapes, so that they survive loading.
+// Display is the text of {{ v }}. It is str, except that Salt makes dicts fit to
+// be loaded: all are in braces, and their strings of several lines have YAML's escapes.
 func (r *Run) Display(v any) string {
 	switch v.(type) {
 	case *value.Map, *value.List, value.Tuple:
@@ -64,7 +66,7 @@ func (p *printer) repr(v any) {
 			p.group(nil, "(", ")", v)
 		}
 	case *value.Map:
-		p.nested(v, "{", "}", v.Len(), func(i int) { p.member(v.At(i)) })
+		p.dict(v)
 	case *Set:
 		if v.members.Len() == 0 {
 			p.WriteString("set()")
@@ -83,6 +85,17 @@ func (p *printer) repr(v any) {
 		text := value.Repr(v)
 		p.run.Step(len(text) / 16)
 		p.WriteString(text)
+	}
+}
+
+func (p *printer) dict(m *value.Map) {
+	switch {
+	case !m.Ordered || p.forYAML:
+		p.nested(m, "{", "}", m.Len(), func(i int) { p.member(m.At(i)) })
+	case m.Len() == 0:
+		p.WriteString("OrderedDict()")
+	default:
+		p.group(m, "OrderedDict([", "])", p.run.Pairs(m))
 	}
 }
 

@@ -90,7 +90,7 @@ func (u *Undefined) Error() *Error {
 	case u.Owner == "":
 		return Errorf("%s is undefined", Brief(u.Name))
 	case u.Owner == saltType:
-		return Errorf("salt function %s is not available", Brief(u.Name))
+		return Errorf("salt function or module %s is not available", Brief(u.Name))
 	case named:
 		return Errorf("'%s object' has no attribute %s", u.Owner, Brief(u.Name))
 	}
