@@ -39,13 +39,13 @@ func TestStatusAndNodes(t *testing.T) {
 		step{Args: "nodes", Out: "NODE...\ndead  lab   down ...2026-03-1...\nweb1  lab   up ...now\n"},
 	)
 	m.Status.Masters[0].Leader = false
-	check(t, step{Args: "status", Out: "MASTER...", Err: "no leader", Code: 1})
+	check(t, step{Args: "status", Out: "MASTER...\nOnly a leader knows which sites are up. ...", Err: "no leader", Code: 1})
 }
 
 func TestJobs(t *testing.T) {
 	fakemaster.Start(t, fakemaster.Node{ID: "dead", Stuck: client.Unreachable}, fakemaster.Node{ID: "web1"})
 	check(t, step{Args: "job list --json", Out: "[]\n"})
-	fakemaster.Tool(salt.Main).Check(t, step{Args: "--async * test.echo hi", Out: "..."}, step{Args: "--async web1 test.ping", Out: "..."})
+	fakemaster.Tool(salt.Main).Check(t, step{Args: "--async * test.echo hi", Out: "...", Err: "dead: Minion did not return"}, step{Args: "--async web1 test.ping", Out: "..."})
 	mixed, good := fakemaster.JID(1), fakemaster.JID(2)
 	check(t,
 		step{Args: "job list --limit 1", Out: "JOB...\n" + good + "...test.ping...1 succeeded\nFor older jobs, add: --before " + good + "\n"},

@@ -32,11 +32,15 @@ func Status() *cobra.Command {
 		if err := s.show(status, func(p *page) { describeStatus(p, status) }); err != nil {
 			return err
 		}
-		if !slices.ContainsFunc(status.Masters, func(m client.Master) bool { return m.Leader }) {
+		if !hasLeader(status) {
 			return errors.New("the masters have no leader, so they take no jobs; more than half of them must be up")
 		}
 		return nil
 	})
+}
+
+func hasLeader(status client.Status) bool {
+	return slices.ContainsFunc(status.Masters, func(m client.Master) bool { return m.Leader })
 }
 
 func describeStatus(p *page, status client.Status) {
@@ -49,9 +53,12 @@ func describeStatus(p *page, status client.Status) {
 		p.row(m.Name, m.Address, state)
 	}
 	p.row()
-	if len(status.Sites) == 0 {
+	switch {
+	case len(status.Sites) == 0:
 		p.row("There is no site yet. Add one with: brine token create relay --site NAME")
-	} else {
+	case !hasLeader(status):
+		p.row("Only a leader knows which sites are up. Sites go on serving their nodes without one.")
+	default:
 		describeSites(p, status.Sites)
 	}
 	p.row()

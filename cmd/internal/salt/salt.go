@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/cmd/internal/connect"
@@ -97,6 +99,7 @@ func (c *command) runJob(ctx context.Context, request client.JobRequest) error {
 	}
 	if c.async {
 		c.out.Linef("Executed command with job ID: %s", job.JID)
+		c.nameSkipped(ctx, job)
 		return nil
 	}
 	f := c.follower(ctx, job.Size())
@@ -108,6 +111,24 @@ func (c *command) runJob(ctx context.Context, request client.JobRequest) error {
 		return err
 	}
 	return r.finish()
+}
+
+// nameSkipped warns of the targets that a job which nobody follows will never reach.
+func (c *command) nameSkipped(ctx context.Context, job client.Job) {
+	skipped := job.Counts[client.Unreachable]
+	if skipped == 0 || c.hideTimeout {
+		return
+	}
+	full, err := c.master.Job(ctx, job.JID)
+	if err != nil {
+		c.warn("%d of the targets are not connected: see `brine job show %s`", skipped, job.JID)
+	}
+	for _, id := range slices.Sorted(maps.Keys(full.Targets)) {
+		if target := full.Targets[id]; target.State == client.Unreachable {
+			why, _ := remote.Outcome{Target: target, JID: job.JID}.Value()
+			c.warn("%s: %s", id, why)
+		}
+	}
 }
 
 // submit starts a job. If it is interrupted, it says that the job may exist.

@@ -39,6 +39,7 @@ func TestResultsAndExitCodes(t *testing.T) {
 		step{Args: "--summary -v * test.ping", Err: failure, Code: 1, Out: "...targeted: 4\n...returned: 3\n...did not return: 1\n...errors: 1\n" +
 			"Minions not connected: dead\nMinions with failures: bad\n..."},
 		step{Args: "--hide-timeout dead test.ping", Err: failure, Code: 1},
+		step{Args: "--async -L web1,dead test.ping", Out: "Executed command with job ID: ...", Err: "dead: Minion did not return. [Not connected] The job was never sent."},
 	)
 }
 
