@@ -72,7 +72,9 @@ func (f *saltMasterFlags) serve(ctx context.Context, stderr io.Writer) error {
 	}
 	defer closeLog()
 	pidFile, unwritten := openPIDFile(conf.PIDFile) // while it may still be root
-	defer pidFile.Close()
+	if unwritten == nil {
+		defer pidFile.Close()
+	}
 	if err := becomeUser(conf, filepath.Join(conf.RootDir, dataDir), conf.SockDir, conf.PKIDir); err != nil {
 		return reportStart(err)
 	}
