@@ -12,7 +12,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"log/slog"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -71,7 +70,7 @@ func Run(ctx context.Context, config Config) error {
 	a.jobs = newJobs(atOnce)
 	var err error
 	// The journal's lock comes first, so that two agents never both make a key.
-	if a.journal, err = journal.Open(filepath.Join(a.conf.CacheDir, "brine")); err != nil {
+	if a.journal, err = journal.Open(local.AgentFolder(a.conf.CacheDir)); err != nil {
 		return err
 	}
 	defer a.journal.Close()
@@ -167,7 +166,7 @@ func (a *agent) announce(ctx context.Context) {
 func (a *agent) feedMine(ctx context.Context) {
 	interval := time.Duration(a.conf.MineInterval) * time.Minute
 	for again := value.Truthy(a.conf.Opts.Get("mine_enabled")); again; again = wake.Sleep(ctx, interval) {
-		if _, err := jobrun.Run(ctx, a.facts.now().Copy(), funcs.Job{Function: "mine.update"}); err != nil && ctx.Err() == nil {
+		if _, err := jobrun.Run(ctx, a.facts.forJob(ctx), funcs.Job{Function: "mine.update"}); err != nil && ctx.Err() == nil {
 			a.log.Warn("the mine was not updated in full", "error", err)
 		}
 	}

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
 
+	"github.com/brinemesh/brine/agentshim/extension"
 	"github.com/brinemesh/brine/agentshim/local"
 	"github.com/brinemesh/brine/agentshim/siteclient"
 	"github.com/brinemesh/brine/internal/endpoint"
@@ -35,8 +37,20 @@ func newFacts(host *funcs.Node, conf *saltconf.Minion, site *siteclient.Client) 
 	return f
 }
 
-// now returns the node as it is. A job runs on a copy.
+// now returns the node as it is, which must not be changed.
 func (f *facts) now() *funcs.Node { return f.node.Load() }
+
+// forJob returns a node of a job's own, with the tree's extensions.
+func (f *facts) forJob(ctx context.Context) *funcs.Node {
+	if os.Remove(local.RefreshNote(f.conf.CacheDir)) == nil {
+		if err := errors.Join(f.refreshGrains(ctx), f.refreshPillar(ctx)); err != nil {
+			f.now().Logger().Warn("the refresh that salt-call asked for failed", "error", err)
+		}
+	}
+	node := f.now().Copy()
+	extension.Attach(node.NewCall(ctx))
+	return node
+}
 
 // update replaces the node. One update runs at a time, so that a slow answer
 // never overwrites a newer one.

@@ -126,7 +126,7 @@ func (a *agent) work(ctx context.Context, job *endpoint.Job, started func()) end
 	defer release()
 	started()
 	a.log.Info("running a job", "jid", job.JID, "function", job.Fun, "user", job.User)
-	return jobrun.Execute(ctx, a.facts.now().Copy(), job)
+	return jobrun.Execute(ctx, a.facts.forJob(ctx), job)
 }
 
 // finish keeps a result before it closes the job, so that a relay always finds one or the other.

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brinemesh/brine/agentshim/extension"
 	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/pyre"
 	"github.com/brinemesh/brine/internal/textfile"
@@ -24,8 +25,8 @@ import (
 	"github.com/brinemesh/brine/policy/merge"
 )
 
-// Collect returns the host's grains, overlaid by the file "grains" in configDir
-// and then by the option "grains". opts is the minion's configuration.
+// Collect returns the host's grains, overlaid by those of its extensions, the file
+// "grains" in configDir and the option "grains" in turn. opts is the minion's configuration.
 func Collect(ctx context.Context, opts *value.Map, configDir string) (*value.Map, error) {
 	if value.Truthy(opts.Get("skip_grains")) {
 		return &value.Map{}, nil
@@ -39,6 +40,7 @@ func Collect(ctx context.Context, opts *value.Map, configDir string) (*value.Map
 		gather(ctx)
 	}
 	h.grains.Update(Identity(opts))
+	h.overlay(extension.Grains(ctx, opts, h.grains))
 	h.overlay(static)
 	for _, name := range h.grains.Keys() {
 		if h.blocked(value.Str(name)) {

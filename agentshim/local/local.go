@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brinemesh/brine/agentshim/extension"
 	"github.com/brinemesh/brine/agentshim/grains"
 	"github.com/brinemesh/brine/agentshim/modules"
 	"github.com/brinemesh/brine/internal/proc"
@@ -27,7 +28,7 @@ import (
 
 // Table returns the functions that every host has, and more.
 func Table(more ...[]*funcs.Func) *funcs.Table {
-	return funcs.NewTable(append([][]*funcs.Func{builtin.All(), show.All(), modules.All(), runnerFuncs()}, more...)...)
+	return funcs.NewTable(append([][]*funcs.Func{builtin.All(), show.All(), modules.All(), Runner().Funcs(), extension.Funcs(), upkeepFuncs()}, more...)...)
 }
 
 // Host returns this host as a node with no files, pillar or mine. log may be nil.

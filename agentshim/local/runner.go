@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/agentshim/extension"
 	"github.com/brinemesh/brine/agentshim/grains"
 	"github.com/brinemesh/brine/agentshim/runlock"
 	"github.com/brinemesh/brine/agentshim/states"
@@ -21,11 +22,7 @@ import (
 
 // Runner returns the runner of a host's states.
 func Runner() *run.Runner {
-	return &run.Runner{States: states.Table(), Lock: lockRuns, Grains: reloadGrains}
-}
-
-func runnerFuncs() []*funcs.Func {
-	return append(Runner().Funcs(), funcs.Define("state.running", "Describe the state runs that are under way or waiting.", listRuns))
+	return &run.Runner{States: states.Table(), Extensions: extension.States, Lock: lockRuns, Grains: reloadGrains}
 }
 
 // FreshGrains gathers a host's grains anew. As in Salt, an edit of the option

@@ -95,14 +95,21 @@ func (c *Client) Return(ctx context.Context, result endpoint.Result) error {
 	return err
 }
 
-// Call makes one of Salt's other requests, such as _mine_get. It must be one
-// that is safe to repeat.
+// Call makes one of Salt's other requests, such as _mine_get. One that starts a
+// job is sent at most once.
 func (c *Client) Call(ctx context.Context, command string, load *value.Map) (any, error) {
 	packed, err := value.Pack(load)
 	if err != nil {
 		return nil, err
 	}
-	reply, err := c.ask(ctx, agentwire.MasterCall, agentwire.Request{Name: command, Load: packed})
+	var reply value.Packed
+	err = c.persist(ctx, func(conn link.Conn) (err error) {
+		reply, err = Ask(ctx, conn, agentwire.MasterCall, agentwire.Request{Name: command, Load: packed})
+		if err != nil && (command == "minion_pub" || command == "minion_runner") {
+			return final{err}
+		}
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -1,5 +1,6 @@
 // Package sitefuncs holds the execution functions through which a node tells its
-// masters something: events, and its share of the mine. [All] lists them.
+// masters something: events, its share of the mine, and jobs for its peers. [All]
+// lists them.
 package sitefuncs
 
 import (
@@ -19,7 +20,9 @@ type Site interface {
 }
 
 // All returns every function of this package.
-func All(site Site) []*funcs.Func { return slices.Concat(eventFuncs(site), mineFuncs(site)) }
+func All(site Site) []*funcs.Func {
+	return slices.Concat(eventFuncs(site), mineFuncs(site), publishFuncs(site))
+}
 
 type fireArgs struct {
 	Data any    `arg:"data,required" help:"The event's data."`

@@ -3,6 +3,7 @@
 package states
 
 import (
+	"github.com/brinemesh/brine/agentshim/extension"
 	"github.com/brinemesh/brine/agentshim/states/cmd"
 	"github.com/brinemesh/brine/policy/state"
 	"github.com/brinemesh/brine/policy/state/basic"
@@ -13,5 +14,6 @@ func Table() *state.Table {
 	return state.NewTable(
 		basic.All(),
 		cmd.All(),
+		extension.SyncStates(),
 	)
 }

@@ -106,3 +106,25 @@ func (e *ArgumentError) Error() string {
 
 // Hint shows how to call the function.
 func (e *ArgumentError) Hint() string { return "call it as " + e.Func.Signature() }
+
+// Argspec describes parameters as sys.argspec does.
+func Argspec(params []Param) *value.Map {
+	spec := value.MapOf("args", nil, "defaults", nil, "varargs", nil, "kwargs", nil)
+	add := func(key string, item any) {
+		items, _ := value.Items(spec.Get(key))
+		spec.Set(key, value.NewList(append(items, item)...))
+	}
+	for _, p := range params {
+		switch p.Kind {
+		case Rest:
+			spec.Set("varargs", true)
+		case Kwargs:
+			spec.Set("kwargs", true)
+		default:
+			if add("args", p.Name); !p.Required {
+				add("defaults", p.Default)
+			}
+		}
+	}
+	return spec
+}

@@ -67,7 +67,7 @@ func (j *job) pipeline() (stages []stage, err error) {
 		switch {
 		case len(allowed) > 0 && !slices.Contains(allowed, name) || slices.Contains(barred, name):
 			j.note("renderer", "the renderer '%s' is skipped, because the configuration does not allow it", name)
-		case !slices.Contains([]string{"jinja", "yaml", "json", "gpg"}, name):
+		case !slices.Contains([]string{"jinja", "yaml", "json", "gpg"}, name) && (name != "py" || !j.runsPython()):
 			return nil, j.source.Blame(0, fmt.Errorf("the renderer '%s' is not supported; use jinja, yaml, json or gpg", name))
 		default:
 			stages = append(stages, stage{name, strings.TrimSpace(arguments)})
@@ -97,6 +97,8 @@ func (j *job) apply(ctx context.Context, s stage) error {
 		return j.blame(firstInvalid(text), errors.New("this is not UTF-8; save the file in that encoding"))
 	}
 	switch {
+	case s.name == "py":
+		return j.runPython()
 	case s.name == "yaml":
 		return j.loadYAML()
 	case s.name == "json":

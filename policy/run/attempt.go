@@ -25,7 +25,7 @@ func (r *run) attempt(t *turn, f *state.Func, c *state.Call) (res result) {
 	return res
 }
 
-func (r *run) perform(t *turn, f *state.Func, c *state.Call) (res result) {
+func (r *run) perform(t *turn, f *state.Func, c *state.Call) result {
 	if reason, err := guard(c, t.Low); err != nil {
 		return failure(err)
 	} else if reason != "" {
@@ -43,10 +43,23 @@ func (r *run) perform(t *turn, f *state.Func, c *state.Call) (res result) {
 	if err != nil {
 		return failure(err)
 	}
+	return invoke(c, f, args, r.preview || t.Preview)
+}
+
+func (r *run) delegate(c *state.Call, function string, args *value.Map, preview bool) (*value.Map, error) {
+	f := r.States.Lookup(function)
+	if f == nil {
+		return nil, fmt.Errorf("the state %s is not available", function)
+	}
+	res := invoke(c, f, argumentsOf(args, f), preview)
+	return value.MapOf("name", res.Name, "changes", res.Changes.Clone(), "result", res.verdict.value(), "comment", res.Comment), nil
+}
+
+func invoke(c *state.Call, f *state.Func, args *value.Map, preview bool) (res result) {
 	if plan, err := f.Plan(c, args); err != nil {
 		res = failure(err)
 	} else {
-		res = converge(plan, r.preview || t.Preview)
+		res = converge(plan, preview)
 	}
 	if res.Name == nil {
 		res.Name = args.Get("name")

@@ -6,6 +6,7 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/compile"
 	"github.com/brinemesh/brine/policy/funcs"
+	"github.com/brinemesh/brine/policy/state"
 )
 
 // Salt's exit statuses.
@@ -26,8 +27,10 @@ type runArgs struct {
 
 type treeArgs struct {
 	runArgs
-	Exclude  any `arg:"exclude,keyword" help:"SLS to leave out, with commas between; or a list of {sls: name} and {id: name}."`
-	Failhard any `arg:"failhard,keyword" help:"Stop at the first state that fails."`
+	Exclude   any `arg:"exclude,keyword" help:"SLS to leave out, with commas between; or a list of {sls: name} and {id: name}."`
+	SyncMods  any `arg:"sync_mods,keyword" help:"Kinds of extension to sync first, or all. A highstate syncs all."`
+	Whitelist any `arg:"whitelist,keyword" help:"Of a highstate, apply only these SLS."`
+	Failhard  any `arg:"failhard,keyword" help:"Stop at the first state that fails."`
 }
 
 type applyArgs struct {
@@ -78,16 +81,16 @@ func (r *Runner) Funcs() []*funcs.Func {
 		if value.Truthy(a.Mods) {
 			return job{treeArgs: a.treeArgs, load: loadSLS(a.Mods)}
 		}
-		return job{treeArgs: a.treeArgs, load: loadHighstate}
+		return job{treeArgs: a.treeArgs, load: a.loadHighstate, highstate: true}
 	}
-	return append(r.States.Funcs(),
+	return append(state.Funcs(r.statesOf),
 		define(r, "state.apply", "Apply some SLS or, with none named, the highstate.", apply),
 		define(r, "state.test", "Preview what state.apply would do.", func(a applyArgs) job {
 			a.Test = true
 			return apply(a)
 		}),
 		define(r, "state.highstate", "Apply the SLS that the top files give the node.", func(a treeArgs) job {
-			return job{treeArgs: a, load: loadHighstate}
+			return job{treeArgs: a, load: a.loadHighstate, highstate: true}
 		}),
 		define(r, "state.sls", "Apply some SLS.", func(a slsArgs) job {
 			return job{treeArgs: a.treeArgs, load: loadSLS(a.Mods)}
@@ -96,10 +99,7 @@ func (r *Runner) Funcs() []*funcs.Func {
 			return job{treeArgs: a.treeArgs, load: loadSLS(a.Mods), only: a.ID}
 		}),
 		define(r, "state.top", "Apply the highstate of another top file.", func(a topArgs) job {
-			return job{treeArgs: a.treeArgs, load: func(c *compile.Compiler) (*compile.High, error) {
-				c.Call().Opts.Set("state_top", a.File)
-				return loadHighstate(c)
-			}}
+			return job{treeArgs: a.treeArgs, load: a.loadHighstate, highstate: true, top: a.File}
 		}),
 		define(r, "state.high", "Apply states that are given as data.", func(a highArgs) job {
 			return job{treeArgs: a.treeArgs, load: func(c *compile.Compiler) (*compile.High, error) { return c.LoadData("", a.Data) }}

@@ -1,10 +1,12 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/compile"
@@ -14,9 +16,11 @@ import (
 // job is what one of the state functions asks for.
 type job struct {
 	treeArgs
-	load func(*compile.Compiler) (*compile.High, error)
-	only string // an ID to run, with what it needs, in place of everything
-	bare bool   // return the one state's result without its tag
+	load      func(*compile.Compiler) (*compile.High, error)
+	highstate bool
+	top       string // a top file in place of the usual one
+	only      string // an ID to run, with what it needs, in place of everything
+	bare      bool   // return the one state's result without its tag
 }
 
 // do compiles and runs a job. An error means that no state has run.
@@ -26,16 +30,13 @@ func (r *Runner) do(c *funcs.Call, j job) (results *value.Map, ok bool, err erro
 		return nil, false, err
 	}
 	defer unlock()
-	compiler, err := j.Compiler(c)
+	compiler, err := r.prepare(c, j)
 	if err != nil {
 		return nil, false, err
 	}
+	extended := *r
+	r, extended.States = &extended, r.statesOf(c)
 	compiler.CanWatch = r.States.CanWatch
-	for option, v := range map[string]any{"state_events": j.StateEvents, "failhard": j.Failhard} {
-		if v != nil {
-			compiler.Call().Opts.Set(option, v)
-		}
-	}
 	plan, err := j.plan(compiler)
 	if nothing, empty := errors.AsType[noStates](err); empty {
 		entry := value.MapOf("result", false, "comment", string(nothing), "name", "No States", "changes", &value.Map{}, "__run_num__", 0)
@@ -59,6 +60,73 @@ func (r *Runner) do(c *funcs.Call, j job) (results *value.Map, ok bool, err erro
 	}
 	results, ok = run.report()
 	return results, ok, nil
+}
+
+func (j job) compiler(c *funcs.Call) (*compile.Compiler, error) {
+	compiler, err := j.Compiler(c)
+	if err != nil {
+		return nil, err
+	}
+	opts := compiler.Call().Opts
+	for option, v := range map[string]any{"state_events": j.StateEvents, "failhard": j.Failhard} {
+		if v != nil {
+			opts.Set(option, v)
+		}
+	}
+	if j.top != "" {
+		opts.Set("state_top", j.top)
+	}
+	return compiler, nil
+}
+
+// prepare returns a job's compiler, once the node has the extensions that it asks for.
+func (r *Runner) prepare(c *funcs.Call, j job) (*compile.Compiler, error) {
+	compiler, err := j.compiler(c)
+	if err != nil || r.Extensions == nil {
+		return compiler, err
+	}
+	kinds, envs := funcs.Words(j.SyncMods), []string{cmp.Or(compiler.Call().Opts.Text("saltenv"), "base")}
+	if j.highstate && c.Opts.Get("autoload_dynamic_modules") != false {
+		names, _ := compiler.Top() // loading reports its faults
+		if kinds = []string{"all"}; len(names) > 0 {
+			envs = nil
+		}
+		for _, name := range names {
+			if !slices.Contains(envs, name.Env) {
+				envs = append(envs, name.Env)
+			}
+		}
+	}
+	changed := false
+	for _, kind := range kinds {
+		synced, err := c.Invoke("saltutil.sync_"+kind, nil, value.MapOf("saltenv", envs, "refresh", false))
+		if err != nil {
+			return nil, err
+		}
+		changed = changed || holdsAny(synced)
+	}
+	if compiler.Call().Table = c.Table; !changed {
+		return compiler, nil
+	}
+	if c.Grains, err = r.Grains(c); err != nil {
+		return nil, err
+	}
+	c.Opts.Set("grains", c.Grains)
+	if compiler, err = j.compiler(c); err == nil && !j.Force {
+		err = compiler.RefreshPillar() // it may follow from the grains
+	}
+	return compiler, err
+}
+
+// holdsAny reports whether a list, or any list in a dict, has an item.
+func holdsAny(v any) bool {
+	lists, isDict := v.(*value.Map)
+	for _, list := range lists.All() {
+		if value.Truthy(list) {
+			return true
+		}
+	}
+	return !isDict && value.Truthy(v)
 }
 
 func (j job) plan(c *compile.Compiler) (*compile.Plan, error) {

@@ -2,6 +2,7 @@ package run
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/value"
@@ -24,13 +25,16 @@ type noStates string
 
 func (e noStates) Error() string { return string(e) }
 
-func loadHighstate(c *compile.Compiler) (*compile.High, error) {
+func (a treeArgs) loadHighstate(c *compile.Compiler) (*compile.High, error) {
 	names, err := c.Top()
 	if err != nil {
 		return nil, err
 	}
 	if len(names) == 0 {
 		return nil, noStates("No Top file or master_tops data matches found. Please see master log for details.")
+	}
+	if wanted := funcs.Words(a.Whitelist); wanted != nil {
+		names = slices.DeleteFunc(names, func(name compile.Name) bool { return !slices.Contains(wanted, name.SLS) })
 	}
 	high, err := c.Load(names)
 	if err == nil && high.Len() == 0 {

@@ -30,11 +30,21 @@ const MaxParallel = 256
 // Runner runs states on nodes of one kind. Only States is required.
 type Runner struct {
 	States *state.Table
+	// Extensions returns the states that a node has besides. Such a node needs
+	// Grains, and the functions saltutil.sync_*.
+	Extensions func(*funcs.Call) []*state.Func
 	// Lock keeps a node to one run at a time. It waits if fewer than queue others
 	// are waiting, and otherwise fails with a [*BusyError].
 	Lock func(c *funcs.Call, queue int) (unlock func(), err error)
 	// Grains gathers a node's grains anew, for reload_grains.
 	Grains func(*funcs.Call) (*value.Map, error)
+}
+
+func (r *Runner) statesOf(c *funcs.Call) *state.Table {
+	if r.Extensions == nil {
+		return r.States
+	}
+	return r.States.With(r.Extensions(c))
 }
 
 // BusyError reports a node on which states are running already.
@@ -151,6 +161,9 @@ func (r *run) stateCall(t *turn, from *funcs.Call) *state.Call {
 	c.Published, c.Rendering = nil, true // like templates, states see the pillar unmasked
 	if env := text(t.Low.Get("saltenv")); env != "" && !value.Truthy(c.Opts.Get("lock_saltenv")) {
 		c.Env = env
+	}
+	c.Delegate = func(function string, args *value.Map, preview bool) (*value.Map, error) {
+		return r.delegate(c, function, args, preview)
 	}
 	for _, n := range t.needs {
 		if n.kind == compile.Require {

@@ -19,6 +19,9 @@ type Call struct {
 	Required []*compile.Chunk
 	// Changed are the watched states that have changed.
 	Changed []*compile.Chunk
+	// Delegate runs or previews another state function, for an extension, and
+	// returns its result in Salt's shape.
+	Delegate func(function string, args *value.Map, preview bool) (*value.Map, error)
 }
 
 // Exit is how a command ended.

@@ -52,7 +52,7 @@ func TestATableDescribesItself(t *testing.T) {
 	if !table.CanWatch("lamp") || table.CanWatch("candle") {
 		t.Error("only the module with a watch handler can watch")
 	}
-	node := &funcs.Node{Table: funcs.NewTable(table.Funcs())}
+	node := &funcs.Node{Table: funcs.NewTable(state.Funcs(func(*funcs.Call) *state.Table { return table }))}
 	modules, err := funcstest.Run(t, node, "sys.list_state_modules")
 	if err != nil || !slices.Equal(value.Strings(modules.Value), []string{"candle", "lamp"}) {
 		t.Errorf("the modules are %s, %v", value.Repr(modules.Value), err)

@@ -27,6 +27,14 @@ func NewTable(groups ...[]*Func) *Table {
 	return t
 }
 
+// With returns a table that also has more, which win.
+func (t *Table) With(more []*Func) *Table {
+	if len(more) == 0 {
+		return t
+	}
+	return NewTable(slices.Collect(maps.Values(t.byName)), more)
+}
+
 // Lookup finds a function, or returns nil.
 func (t *Table) Lookup(name string) *Func { return t.byName[name] }
 
@@ -40,21 +48,25 @@ type selectArgs struct {
 	Patterns []any `arg:"args,rest" help:"Modules, functions or globs; all unless given."`
 }
 
-// Funcs returns the execution functions that describe the table.
-func (t *Table) Funcs() []*funcs.Func {
-	return []*funcs.Func{
-		funcs.Define("sys.list_state_functions", "List the state functions that the node has.", func(_ *funcs.Call, a selectArgs) (any, error) {
-			return funcs.Select(t.Names(), a.Patterns), nil
-		}),
-		funcs.Define("sys.list_state_modules", "List the state modules that the node has.", func(_ *funcs.Call, a selectArgs) (any, error) {
-			return funcs.Modules(funcs.Select(t.Names(), a.Patterns)), nil
-		}),
-		funcs.Define("sys.state_doc", "Return the documentation of state functions.", func(_ *funcs.Call, a selectArgs) (any, error) {
-			docs := &value.Map{}
+// Funcs returns the execution functions that describe a node's table.
+func Funcs(tableOf func(*funcs.Call) *Table) []*funcs.Func {
+	describe := func(name, doc string, about func(*Func) any) *funcs.Func {
+		return funcs.Define(name, doc, func(c *funcs.Call, a selectArgs) (any, error) {
+			t, all := tableOf(c), &value.Map{}
 			for _, name := range funcs.Select(t.Names(), a.Patterns) {
-				docs.Set(name, funcs.Help(name, t.byName[name].Doc, t.byName[name].Params()))
+				all.Set(name, about(t.byName[name]))
 			}
-			return docs, nil
+			return all, nil
+		})
+	}
+	return []*funcs.Func{
+		describe("sys.state_doc", "Return the documentation of state functions.", func(f *Func) any { return funcs.Help(f.Name, f.Doc, f.Params()) }),
+		describe("sys.state_argspec", "Return the parameters of state functions.", func(f *Func) any { return funcs.Argspec(f.Params()) }),
+		funcs.Define("sys.list_state_functions", "List the state functions that the node has.", func(c *funcs.Call, a selectArgs) (any, error) {
+			return funcs.Select(tableOf(c).Names(), a.Patterns), nil
+		}),
+		funcs.Define("sys.list_state_modules", "List the state modules that the node has.", func(c *funcs.Call, a selectArgs) (any, error) {
+			return funcs.Modules(funcs.Select(tableOf(c).Names(), a.Patterns)), nil
 		}),
 	}
 }

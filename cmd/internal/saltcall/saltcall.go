@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/brinemesh/brine/agentshim/extension"
 	"github.com/brinemesh/brine/agentshim/local"
 	"github.com/brinemesh/brine/cmd/internal/optparse"
 	"github.com/brinemesh/brine/cmd/internal/output"
@@ -104,8 +105,9 @@ func (c *call) run(ctx context.Context, words []string) (err error) {
 	if c.grains {
 		return c.printer.Print(value.MapOf("local", node.Grains), "", 0)
 	}
-	if _, ok := table.Lookup(words[0]); !ok {
-		return unknown(table, words[0])
+	extension.Attach(node.NewCall(ctx))
+	if _, ok := node.Table.Lookup(words[0]); !ok {
+		return unknown(node.Table, words[0])
 	}
 	return c.execute(ctx, node, words[0], words[1:])
 }

@@ -22,7 +22,7 @@ func sysFuncs() []*funcs.Func {
 	}
 	return []*funcs.Func{
 		describe("sys.doc", "Return the documentation of functions.", func(f *funcs.Func) any { return f.Help() }),
-		describe("sys.argspec", "Return the parameters of functions.", argspec),
+		describe("sys.argspec", "Return the parameters of functions.", func(f *funcs.Func) any { return funcs.Argspec(f.Params()) }),
 		funcs.Define("sys.list_functions", "List the functions that the node has.", func(c *funcs.Call, a selectArgs) (any, error) {
 			return a.selected(c), nil
 		}),
@@ -34,25 +34,4 @@ func sysFuncs() []*funcs.Func {
 
 func (a selectArgs) selected(c *funcs.Call) []string {
 	return funcs.Select(c.Table.Names(), a.Patterns)
-}
-
-func argspec(f *funcs.Func) any {
-	spec := value.MapOf("args", nil, "defaults", nil, "varargs", nil, "kwargs", nil)
-	add := func(key string, item any) {
-		items, _ := value.Items(spec.Get(key))
-		spec.Set(key, value.NewList(append(items, item)...))
-	}
-	for _, p := range f.Params() {
-		switch p.Kind {
-		case funcs.Rest:
-			spec.Set("varargs", true)
-		case funcs.Kwargs:
-			spec.Set("kwargs", true)
-		default:
-			if add("args", p.Name); !p.Required {
-				add("defaults", p.Default)
-			}
-		}
-	}
-	return spec
 }

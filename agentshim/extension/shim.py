@@ -1,0 +1,322 @@
+"""Runs a tree's Python modules, states, grains and SLS for brine-agent.
+
+It answers one request a line on standard input; docs/extensions.md has the
+protocol. It needs Python 3.7 and no library, and stands in for the few parts of
+the package salt that extensions commonly import.
+"""
+
+from __future__ import annotations
+
+import copy
+import importlib.util
+import inspect
+import json
+import logging
+import os
+import shutil
+import sys
+import traceback
+import types
+from typing import Any, Callable, Dict, Iterator, Mapping
+
+Function = Callable[..., Any]
+Message = Dict[str, Any]
+
+
+class SaltException(Exception):
+    """The root of salt.exceptions."""
+
+    def __init__(self, message: object = "", info: object = None) -> None:
+        super().__init__(message)
+        self.message = self.strerror = self.error = str(message)
+        self.info = info
+
+
+class CommandExecutionError(SaltException):
+    """What a failed call into the agent raises."""
+
+
+def plain(value: object) -> object:
+    """Give JSON a form for what it lacks."""
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, (set, frozenset, Iterator)):
+        return list(value)
+    return str(value)
+
+
+class Agent:
+    """The other end of the pipes, which print() and child processes never see."""
+
+    def __init__(self) -> None:
+        self.input = os.fdopen(os.dup(0), "rb")
+        self.output = os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+
+    def send(self, message: Message) -> None:
+        self.output.write(json.dumps(message, default=plain).encode() + b"\n")
+        self.output.flush()
+
+    def receive(self) -> Message:
+        line = self.input.readline()
+        if not line:
+            sys.exit(0)
+        message: Message = json.loads(line)
+        return message
+
+    def ask(self, message: Message) -> Any:
+        self.send(message)
+        answer = self.receive()
+        if "error" in answer:
+            raise CommandExecutionError(answer["error"])
+        return answer["return"]
+
+
+class Functions(Mapping[str, Function]):
+    """__salt__, __states__ or __utils__: the extensions' own, then the agent's."""
+
+    def __init__(self, remote: Callable[[str], Function | None]) -> None:
+        self.own: dict[str, Function] = {}
+        self.others: list[str] = []
+        self.remote = remote
+
+    def __getitem__(self, name: str) -> Function:
+        function = self.own.get(name) or self.remote(name)
+        if function is None:
+            raise KeyError(name)
+        return function
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted({*self.own, *self.others}))
+
+    def __len__(self) -> int:
+        return len({*self.own, *self.others})
+
+
+class Shim:
+    def __init__(self) -> None:
+        self.agent = Agent()
+        self.folder = ""
+        self.faults: dict[str, str] = {}
+        self.loaded: set[str] = set()
+        self.modules: list[types.ModuleType] = []
+        self.tables = {
+            "modules": Functions(self.remote_function),
+            "states": Functions(self.remote_state),
+            "utils": Functions(lambda _: None),
+            "grains": Functions(lambda _: None),
+        }
+        self.dunders: Message = {
+            "__salt__": self.tables["modules"],
+            "__states__": self.tables["states"],
+            "__utils__": self.tables["utils"],
+            "__context__": {},
+        }
+
+    def remote_function(self, name: str) -> Function | None:
+        if name not in self.tables["modules"].others:
+            return None
+        return lambda *args, **kwargs: self.agent.ask(
+            {"call": name, "args": args, "kwargs": kwargs}
+        )
+
+    def remote_state(self, function: str) -> Function:
+        return lambda name, **kwargs: self.agent.ask(
+            {"state": function, "kwargs": {"name": name, **kwargs}}
+        )
+
+    def serve(self) -> None:
+        while True:
+            request = self.agent.receive()
+            try:
+                self.enter(request)
+                answer = {"return": getattr(self, "do_" + request["op"])(request)}
+                if "retcode" in self.dunders["__context__"]:
+                    answer["retcode"] = self.dunders["__context__"].pop("retcode")
+                self.agent.send(answer)
+            except Exception as error:
+                self.agent.send({"error": explain(error)})
+
+    def enter(self, request: Message) -> None:
+        """Show every module the node as this request has it."""
+        self.folder = request["folder"]
+        self.tables["modules"].others = request["functions"]
+        opts = dict(request["opts"], grains=request["grains"], pillar=request["pillar"])
+        opts["test"] = request.get("test", opts.get("test", False))
+        self.dunders.update(
+            __opts__=opts,
+            __grains__=request["grains"],
+            __pillar__=request["pillar"],
+            __env__=request.get("saltenv", "base"),
+            __low__=request.get("low", {}),
+        )
+        for module in self.modules:
+            vars(module).update(self.dunders)
+
+    def load(self, *kinds: str) -> None:
+        for kind in ("utils", *kinds):
+            folder = os.path.join(self.folder, kind)
+            if kind in self.loaded or not os.path.isdir(folder):
+                continue
+            self.loaded.add(kind)
+            sys.path.append(folder)
+            for entry in sorted(os.listdir(folder)):
+                name, path = os.path.splitext(entry)[0], os.path.join(folder, entry)
+                if os.path.isdir(path):
+                    path = os.path.join(path, "__init__.py")
+                if name[0] in "._" or not (path.endswith(".py") and os.path.isfile(path)):
+                    continue
+                try:
+                    self.load_file(kind, name, path)
+                except (Exception, SystemExit) as error:
+                    self.faults[f"{kind}/{entry}"] = explain(error)
+
+    def load_file(self, kind: str, name: str, path: str) -> None:
+        spec = importlib.util.spec_from_file_location(f"ext_{kind}_{name}", path)
+        assert spec and spec.loader
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        members = vars(module)
+        members.update(self.dunders)
+        self.modules.append(module)
+        spec.loader.exec_module(module)
+        if inspect.isfunction(members.get("__init__")):
+            members["__init__"](self.dunders["__opts__"])
+        if "__virtual__" in members:
+            verdict = members["__virtual__"]()
+            verdict, reason = verdict if isinstance(verdict, tuple) else (verdict, "")
+            if not verdict:
+                logging.debug("%s does not apply to this host: %s", path, reason)
+                return
+            if isinstance(verdict, str):
+                name = verdict
+            else:
+                name = members.get("__virtualname__", name)
+        aliases = members.get("__func_alias__", {})
+        for key, member in sorted(members.items()):
+            if not key.startswith("_") and inspect.isfunction(member):
+                if member.__module__.startswith(spec.name) or kind != "grains":
+                    self.tables[kind].own[f"{name}.{aliases.get(key, key)}"] = member
+
+    def do_describe(self, _: Message) -> Message:
+        self.load("modules", "states")
+        offers: Message = {"faults": self.faults}
+        for kind in ("modules", "states"):
+            own = self.tables[kind].own
+            offers[kind] = {name: inspect.getdoc(own[name]) or "" for name in own}
+        return offers
+
+    def do_grains(self, request: Message) -> Message:
+        self.load("grains")
+        grains: Message = {}
+        for name, function in self.tables["grains"].own.items():
+            try:
+                if "grains" in inspect.signature(function).parameters:
+                    more = function(grains={**request["grains"], **grains})
+                else:
+                    more = function()
+                grains.update(more if isinstance(more, dict) else {})
+            except Exception as error:
+                self.faults[name] = explain(error)
+        for name, fault in self.faults.items():
+            logging.error("%s gave no grains: %s", name, fault)
+        return grains
+
+    def do_call(self, request: Message) -> Any:
+        self.load("modules")
+        function = self.tables["modules"].own[request["function"]]
+        return function(*request["args"], **request["kwargs"])
+
+    def do_state(self, request: Message) -> Any:
+        self.load("modules", "states")
+        function = self.tables["states"].own[request["function"]]
+        kwargs = request["kwargs"]
+        spec = inspect.getfullargspec(function)
+        if not spec.varkw and "sfun" not in spec.args:
+            kwargs.pop("sfun", None)
+        return function(**kwargs)
+
+    def do_render(self, request: Message) -> Any:
+        self.load("modules")
+        context = request["context"]
+        scope = dict(self.dunders, __name__="sls")
+        for name in ("salt", "grains", "pillar", "opts"):
+            scope[name] = scope[f"__{name}__"]
+        scope.update(context, __env__=context.get("saltenv"), __sls__=context.get("sls"))
+        exec(compile(request["source"], context.get("tplfile", "<sls>"), "exec"), scope)
+        if "run" not in scope:
+            raise SaltException("it defines no function run()")
+        return scope["run"]()
+
+
+def explain(error: BaseException) -> str:
+    """Word an exception, with the extension's line that raised it."""
+    if isinstance(error, SaltException):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [f for f in frames if f.filename != "brine-shim" and f.filename[0] != "<"]
+    place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+def to_str(text: str | bytes, encoding: str | None = None) -> str:
+    return text.decode(encoding or "utf-8") if isinstance(text, bytes) else text
+
+
+def to_bytes(text: str | bytes, encoding: str | None = None) -> bytes:
+    return text.encode(encoding or "utf-8") if isinstance(text, str) else text
+
+
+def update(into: Message, other: Message, merge_lists: bool = False) -> Message:
+    """Merge other into a dict, at every depth."""
+    for key, new in other.items():
+        old = into.get(key)
+        if isinstance(old, dict) and isinstance(new, dict):
+            update(old, new, merge_lists)
+        elif merge_lists and isinstance(old, list) and isinstance(new, list):
+            into[key] = old + [item for item in new if item not in old]
+        else:
+            into[key] = copy.deepcopy(new)
+    return into
+
+
+def stand_in_for_salt() -> None:
+    errors = {e.__name__: e for e in (SaltException, CommandExecutionError)}
+    for name in "CommandNotFoundError MinionError SaltInvocationError SaltRenderError".split():
+        errors[name] = type(name, (SaltException,), {})
+    contents: dict[str, Message] = {
+        "salt": {},
+        "salt.exceptions": errors,
+        "salt.utils": {},
+        "salt.utils.args": {
+            "clean_kwargs": lambda **all: {k: v for k, v in all.items() if k[:2] != "__"}
+        },
+        "salt.utils.dictupdate": {"update": update},
+        "salt.utils.files": {"fopen": open},
+        "salt.utils.json": {n: getattr(json, n) for n in ("load", "loads", "dump", "dumps")},
+        "salt.utils.path": {
+            "which": shutil.which,
+            "which_bin": lambda names: next(filter(None, map(shutil.which, names)), None),
+        },
+        "salt.utils.platform": {
+            "is_linux": lambda: sys.platform.startswith("linux"),
+            "is_darwin": lambda: sys.platform == "darwin",
+            "is_windows": lambda: sys.platform == "win32",
+            "is_proxy": lambda: False,
+        },
+        "salt.utils.stringutils": {"to_str": to_str, "to_unicode": to_str, "to_bytes": to_bytes},
+    }
+    for name, members in contents.items():
+        module = sys.modules[name] = types.ModuleType(name)
+        vars(module).update(members, __path__=[])
+        parent, _, child = name.rpartition(".")
+        if parent:
+            setattr(sys.modules[parent], child, module)
+
+
+if __name__ == "__main__":
+    logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
+    stand_in_for_salt()
+    Shim().serve()
