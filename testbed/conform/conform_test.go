@@ -23,7 +23,7 @@ func needSandbox(t *testing.T) {
 }
 
 // TestCases replays testdata against Brine, in as many sandboxes at once as
-// there are processors. Under -short it leaves out the files that start minions.
+// there are processors. Under -short it replays only the folder language.
 func TestCases(t *testing.T) {
 	needSandbox(t)
 	files, err := findCases("testdata")
@@ -40,7 +40,7 @@ func TestCases(t *testing.T) {
 		if testing.Short() && !strings.HasPrefix(name, "language/") {
 			continue
 		}
-		replay(t, name, subject{brine: brine}, path, suite)
+		replay(t, name, subject{brine: brine, native: strings.HasPrefix(name, "states/")}, path, suite)
 		if suite.Common.Marked(markNative) {
 			replay(t, "native/"+name, subject{brine: brine, native: true}, path, suite)
 		}
