@@ -167,7 +167,9 @@ class Shim:
                 name, path = os.path.splitext(entry)[0], os.path.join(folder, entry)
                 if os.path.isdir(path):
                     path = os.path.join(path, "__init__.py")
-                if name[0] in "._" or not (path.endswith(".py") and os.path.isfile(path)):
+                if name[0] in "._" or not (
+                    path.endswith(".py") and os.path.isfile(path)
+                ):
                     continue
                 try:
                     self.load_file(kind, name, path)
@@ -244,7 +246,9 @@ class Shim:
         scope = dict(self.dunders, __name__="sls")
         for name in ("salt", "grains", "pillar", "opts"):
             scope[name] = scope[f"__{name}__"]
-        scope.update(context, __env__=context.get("saltenv"), __sls__=context.get("sls"))
+        scope.update(
+            context, __env__=context.get("saltenv"), __sls__=context.get("sls")
+        )
         exec(compile(request["source"], context.get("tplfile", "<sls>"), "exec"), scope)
         if "run" not in scope:
             raise SaltException("it defines no function run()")
@@ -284,21 +288,29 @@ def update(into: Message, other: Message, merge_lists: bool = False) -> Message:
 
 def stand_in_for_salt() -> None:
     errors = {e.__name__: e for e in (SaltException, CommandExecutionError)}
-    for name in "CommandNotFoundError MinionError SaltInvocationError SaltRenderError".split():
+    for (
+        name
+    ) in "CommandNotFoundError MinionError SaltInvocationError SaltRenderError".split():
         errors[name] = type(name, (SaltException,), {})
     contents: dict[str, Message] = {
         "salt": {},
         "salt.exceptions": errors,
         "salt.utils": {},
         "salt.utils.args": {
-            "clean_kwargs": lambda **all: {k: v for k, v in all.items() if k[:2] != "__"}
+            "clean_kwargs": lambda **all: {
+                k: v for k, v in all.items() if k[:2] != "__"
+            }
         },
         "salt.utils.dictupdate": {"update": update},
         "salt.utils.files": {"fopen": open},
-        "salt.utils.json": {n: getattr(json, n) for n in ("load", "loads", "dump", "dumps")},
+        "salt.utils.json": {
+            n: getattr(json, n) for n in ("load", "loads", "dump", "dumps")
+        },
         "salt.utils.path": {
             "which": shutil.which,
-            "which_bin": lambda names: next(filter(None, map(shutil.which, names)), None),
+            "which_bin": lambda names: next(
+                filter(None, map(shutil.which, names)), None
+            ),
         },
         "salt.utils.platform": {
             "is_linux": lambda: sys.platform.startswith("linux"),
@@ -306,7 +318,11 @@ def stand_in_for_salt() -> None:
             "is_windows": lambda: sys.platform == "win32",
             "is_proxy": lambda: False,
         },
-        "salt.utils.stringutils": {"to_str": to_str, "to_unicode": to_str, "to_bytes": to_bytes},
+        "salt.utils.stringutils": {
+            "to_str": to_str,
+            "to_unicode": to_str,
+            "to_bytes": to_bytes,
+        },
     }
     for name, members in contents.items():
         module = sys.modules[name] = types.ModuleType(name)
