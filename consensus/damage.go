@@ -1,12 +1,15 @@
 package consensus
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
 
 	"github.com/hashicorp/raft"
 	"go.etcd.io/bbolt"
+
+	"github.com/brinemesh/brine/internal/boltfile"
 )
 
 const replaceCure = "remove this master and join it again with an empty folder, or restore a backup"
@@ -26,14 +29,13 @@ func damaged(path string, cause any) error {
 	return fmt.Errorf("%s is damaged (%v): %s", path, cause, replaceCure)
 }
 
-// checkLength refuses a file that has been cut short.
-func checkLength(tx *bbolt.Tx) error {
-	path := tx.DB().Path()
-	info, err := os.Stat(path)
-	if err == nil && info.Size() < tx.Size() {
-		return damaged(path, "it is cut short")
+// checkFile refuses a file that bbolt would open as it was one commit earlier, or fault on.
+func checkFile(path string) error {
+	err := boltfile.Check(path)
+	if err == nil || errors.As(err, new(*os.PathError)) {
+		return err
 	}
-	return err
+	return damaged(path, err)
 }
 
 // verify reads every entry of the log, which is short.

@@ -286,6 +286,8 @@ func TestALostOrDamagedFileIsNamed(t *testing.T) {
 	metaPages := 2 * os.Getpagesize()
 	cut := func(data []byte) []byte { return data[:metaPages] }
 	garble := func(data []byte) []byte { return append(cut(data), bytes.Repeat([]byte{0x55}, len(data))...) }
+	// bbolt itself would use the other meta page, and so lose a commit.
+	secondMeta := func(data []byte) []byte { clear(data[metaPages/2 : metaPages]); return data }
 	for _, c := range []struct {
 		file  string
 		spoil func([]byte) []byte
@@ -294,6 +296,8 @@ func TestALostOrDamagedFileIsNamed(t *testing.T) {
 		{"log.db", func([]byte) []byte { return nil }, "log.db has been lost"},
 		{"log.db", cut, "log.db is damaged"},
 		{"log.db", garble, "log.db is damaged"},
+		{"log.db", secondMeta, "log.db is damaged"},
+		{"state.db", secondMeta, "state.db is damaged"},
 		{"state.db", cut, "state.db is damaged"},
 		{"state.db", garble, "state.db is damaged"},
 	} {

@@ -28,6 +28,9 @@ type logStore struct {
 func openLog(path string, log *slog.Logger, stop <-chan struct{}) (*logStore, error) {
 	l := &logStore{log: log, stop: stop}
 	return l, guard(path, func() (err error) {
+		if err := checkFile(path); err != nil {
+			return err
+		}
 		l.BoltStore, err = raftboltdb.New(raftboltdb.Options{
 			Path:                    path,
 			BoltOptions:             &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType},

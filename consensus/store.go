@@ -55,6 +55,9 @@ type store struct {
 func (s *store) open() error { return guard(s.path, s.openFile) }
 
 func (s *store) openFile() (err error) {
+	if err := checkFile(s.path); err != nil {
+		return err
+	}
 	s.db, err = bbolt.Open(s.path, 0o600, &bbolt.Options{
 		Timeout: time.Second, InitialMmapSize: stateMapSize, FreelistType: bbolt.FreelistMapType,
 	})
@@ -74,9 +77,6 @@ func (s *store) openFile() (err error) {
 }
 
 func readMark(tx *bbolt.Tx) (m mark, err error) {
-	if err := checkLength(tx); err != nil {
-		return m, err
-	}
 	if b := tx.Bucket([]byte(markBucket)); b != nil {
 		err = codec.Unmarshal(b.Get([]byte(markKey)), &m)
 	}
@@ -88,6 +88,9 @@ func readMark(tx *bbolt.Tx) (m mark, err error) {
 
 // inspect checks that a file is a state that this release can use, and gives its mark.
 func inspect(path string) (m mark, err error) {
+	if err := checkFile(path); err != nil {
+		return m, err
+	}
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{ReadOnly: true, Timeout: time.Second})
 	if err != nil {
 		return m, err

@@ -20,6 +20,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/brinemesh/brine/internal/boltfile"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/wake"
 )
@@ -88,16 +89,15 @@ func Open(dir string, maxBytes int64, log *slog.Logger) (*Spool, error) {
 
 func (s *Spool) load() (err error) {
 	options := &bbolt.Options{Timeout: time.Second, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType}
-	if s.db, err = bbolt.Open(s.path, 0o600, options); err != nil {
-		if errors.As(err, new(*os.PathError)) {
-			return fmt.Errorf("open the spool: %w", err)
-		}
+	if err = s.inspect(*options); err == nil {
+		s.db, err = bbolt.Open(s.path, 0o600, options)
+	}
+	if errors.As(err, new(*os.PathError)) {
+		return fmt.Errorf("open the spool: %w", err)
+	} else if err != nil {
 		return s.damaged(err)
 	}
 	s.db.AllocSize = 1 << 20
-	if err := s.db.View(s.survey); err != nil {
-		return s.damaged(err)
-	}
 	s.releasePages()
 	var found bool
 	switch s.head, found = headTable.Get(s, "head"); {
@@ -113,6 +113,24 @@ func (s *Spool) load() (err error) {
 	return nil
 }
 
+// inspect reads the whole file before it is opened for writing. bbolt then walks
+// it on a goroutine of its own, where no guard could catch a fault.
+func (s *Spool) inspect(options bbolt.Options) error {
+	if info, err := os.Stat(s.path); err != nil || info.Size() == 0 {
+		return nil // bbolt makes it, or says why it cannot
+	}
+	if err := boltfile.Check(s.path); err != nil {
+		return err
+	}
+	options.ReadOnly = true
+	db, err := bbolt.Open(s.path, 0o600, &options)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return db.View(s.survey)
+}
+
 func (s *Spool) survey(tx *bbolt.Tx) error {
 	return tx.ForEach(func(table []byte, b *bbolt.Bucket) error {
 		return b.ForEach(func(key, record []byte) error {
@@ -121,6 +139,9 @@ func (s *Spool) survey(tx *bbolt.Tx) error {
 				s.usage.reports++
 			}
 			_, err := unwrap(key, record)
+			if err == nil && b.Get(key) == nil {
+				err = fmt.Errorf("record %.60q cannot be found by its key", key)
+			}
 			return err
 		})
 	})
