@@ -84,6 +84,9 @@ func (l *listener) Accept() (net.Conn, error) {
 // Host is a machine, or one run of a process on it. Several may share an
 // address, as they do behind NAT.
 type Host struct {
+	// Sent, if set before the first connection, is called after each write has left.
+	Sent func()
+
 	network *Network
 	ip      string
 	cut     atomic.Bool
@@ -168,7 +171,9 @@ func (h *Host) carry(from, to net.Conn, peer *Host) {
 		defer close(segments)
 		buffer := make([]byte, segment)
 		for size, err := from.Read(buffer); err == nil && h.life.Err() == nil; size, err = from.Read(buffer) {
-			segments <- bytes.Clone(buffer[:size])
+			if segments <- bytes.Clone(buffer[:size]); h.Sent != nil {
+				h.Sent()
+			}
 		}
 		from.Close()
 	}()

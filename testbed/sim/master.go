@@ -18,7 +18,7 @@ import (
 
 // Master is one of a world's masters.
 type Master struct {
-	process
+	Process
 	// Parts is its latest run.
 	Parts *master.Master
 	// Client calls it as root does, on its socket. Values come packed.
@@ -27,10 +27,14 @@ type Master struct {
 	Salt *saltconf.Master
 }
 
-// AddMaster starts a master, which founds the cluster or joins it.
-func (w *World) AddMaster() *Master {
+// AddMaster starts a master, which founds the cluster or joins it. Any setup is
+// done before its first start.
+func (w *World) AddMaster(setup ...func(*Master)) *Master {
 	w.Helper()
-	m := &Master{process: process{world: w, IP: fmt.Sprintf("10.0.0.%d", len(w.Masters)+1), Dir: w.TempDir()}}
+	m := &Master{Process: Process{world: w, IP: fmt.Sprintf("10.0.0.%d", len(w.Masters)+1), Dir: w.TempDir()}}
+	for _, prepare := range setup {
+		prepare(m)
+	}
 	token := ""
 	if len(w.Masters) > 0 {
 		token = w.token(identity.RoleMaster, "")
@@ -53,7 +57,7 @@ func (m *Master) Start() error { return m.start("") }
 
 func (m *Master) start(token string) error {
 	w := m.world
-	m.host = w.Net.Host(m.IP)
+	m.plugIn()
 	parts, err := master.Open(w.ctx, master.Config{
 		Cluster: cluster.Config{Dir: m.Dir, Listen: m.IP, Join: token, Link: link.Options{Network: m.host}},
 		Salt:    m.Salt, Log: w.log.With("master", m.IP),

@@ -13,7 +13,6 @@ import (
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/identity"
 	"github.com/brinemesh/brine/internal/link"
-	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/relay"
 	"github.com/brinemesh/brine/relay/forward"
 	"github.com/brinemesh/brine/relay/mesh"
@@ -21,7 +20,7 @@ import (
 
 // Relay is one of a world's relays.
 type Relay struct {
-	process
+	Process
 	Name, Site string
 	// Parts is its latest run.
 	Parts *relay.Relay
@@ -30,15 +29,16 @@ type Relay struct {
 	Via                   []string
 
 	skew    atomic.Int64
-	opened  wake.Signal
 	mu      sync.Mutex
 	serving *serving
 }
 
 // serving is one stretch in which a relay takes nodes.
 type serving struct {
-	ctx  context.Context
-	site endpoint.Site
+	ctx   context.Context
+	site  endpoint.Site
+	relay *Relay
+	parts *relay.Relay
 }
 
 // AddRelay joins a relay to a site, and waits until it serves nodes. Any setup
@@ -51,7 +51,7 @@ func (w *World) AddRelay(site string, setup ...func(*Relay)) *Relay {
 		w.Must(err)
 		w.Must(w.Leader().Parts.Fleet.SetSecrets(w.ctx, "sim", site, secrets))
 	}
-	r := &Relay{process: process{world: w, IP: fmt.Sprintf("10.1.0.%d", len(w.Relays)+1), Dir: w.TempDir()}, Site: site}
+	r := &Relay{Process: Process{world: w, IP: fmt.Sprintf("10.1.0.%d", len(w.Relays)+1), Dir: w.TempDir()}, Site: site}
 	w.Relays = append(w.Relays, r)
 	for _, prepare := range setup {
 		prepare(r)
@@ -66,7 +66,7 @@ func (r *Relay) Start() error { return r.start("") }
 
 func (r *Relay) start(token string) error {
 	w, log := r.world, r.world.log.With("relay", r.IP)
-	r.host = w.Net.Host(r.IP)
+	r.plugIn()
 	links, err := mesh.Open(w.ctx, mesh.Config{
 		Dir: r.Dir, Join: token, Listen: r.IP, ForwardPort: forward.Port, Via: r.Via, Bandwidth: r.Bandwidth,
 		Link: link.Options{Network: r.host}, Log: log,
@@ -104,9 +104,8 @@ func (r *Relay) StepClock(by time.Duration) { r.skew.Add(int64(by)) }
 
 func (r *Relay) serve(ctx context.Context, site endpoint.Site, _ endpoint.Secrets) error {
 	r.mu.Lock()
-	r.serving = &serving{ctx, site}
+	r.serving = &serving{ctx, site, r, r.Parts}
 	r.mu.Unlock()
-	r.opened.Fire()
 	<-ctx.Done()
 	return nil
 }
