@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -35,7 +36,9 @@ type Config struct {
 	Socket string
 	// Commands are the functions that brine_template_commands lets pillar call on this machine.
 	Commands []*funcs.Func
-	Log      *slog.Logger
+	// Wall is the clock that jobs are timed by; time.Now unless set.
+	Wall func() time.Time
+	Log  *slog.Logger
 }
 
 // Master is an open master, with the parts that its process may use.

@@ -12,9 +12,11 @@ package jobs
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/consensus/blobs"
+	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/master/events"
 	"github.com/brinemesh/brine/master/fleet"
@@ -30,7 +32,9 @@ type Config struct {
 	Revisions *revision.Store
 	// Retention says how much history to keep now.
 	Retention func(context.Context) (Retention, error)
-	Log       *slog.Logger
+	// Wall is the local wall clock; time.Now unless set.
+	Wall func() time.Time
+	Log  *slog.Logger
 }
 
 // Store is safe for concurrent use.
@@ -53,6 +57,9 @@ type Store struct {
 
 // Open defines the commands on jobs, and the leader's work on them.
 func Open(config Config) *Store {
+	if config.Wall == nil {
+		config.Wall = time.Now
+	}
 	s, g := &Store{config: config}, config.Group
 	s.submit = consensus.Define(g, "jobs.submit", s.applySubmit)
 	s.cancel = consensus.Define(g, "jobs.cancel", s.applyCancel)
@@ -72,3 +79,6 @@ func Open(config Config) *Store {
 	})
 	return s
 }
+
+// Now is the time by which jobs expire. Relays follow the leader's.
+func (s *Store) Now() sitewire.Time { return sitewire.At(s.config.Wall()) }

@@ -70,7 +70,7 @@ type attachment struct {
 // Attach begins a relay's session. It asks for a reset if the relay's spool or
 // the masters have been put back to an earlier state.
 func (s *Store) Attach(ctx context.Context, relay, site string, p sitewire.Position) (reset bool, err error) {
-	return s.attach.Submit(ctx, attachment{relay, site, p, sitewire.At(time.Now())})
+	return s.attach.Submit(ctx, attachment{relay, site, p, s.Now()})
 }
 
 func (s *Store) applyAttach(tx *consensus.Tx, in attachment) (reset bool, _ error) {

@@ -3,7 +3,6 @@ package jobs
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/endpoint"
@@ -54,7 +53,7 @@ func (s *Store) Record(ctx context.Context, relay string, batches []sitewire.Bat
 		}
 		in.Batches = append(in.Batches, ready)
 	}
-	in.Time = sitewire.At(time.Now())
+	in.Time = s.Now()
 	_, err := s.record.Submit(ctx, in)
 	return err
 }

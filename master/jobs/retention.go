@@ -58,7 +58,7 @@ func (s *Store) trim(ctx context.Context) error {
 	var before sitewire.Time
 	if keep.Age > 0 {
 		// Whole minutes, so that a busy cluster does not write an entry each second.
-		before = sitewire.At(time.Now().Add(-keep.Age).Truncate(min(trimEvery, keep.Age/10)))
+		before = sitewire.At(s.config.Wall().Add(-keep.Age).Truncate(min(trimEvery, keep.Age/10)))
 	}
 	for {
 		var due dropping

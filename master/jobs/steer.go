@@ -150,7 +150,7 @@ func (p *plan) follow(job *openJob, t standing, at fleet.Whereabouts) move {
 }
 
 func (s *Store) plan() moves {
-	p := plan{now: sitewire.At(time.Now()), holders: map[string]string{}}
+	p := plan{now: s.Now(), holders: map[string]string{}}
 	planned := moves{Time: p.now}
 	s.open.mu.RLock()
 	defer s.open.mu.RUnlock()

@@ -61,7 +61,7 @@ func (s *Store) Submit(ctx context.Context, job Job) (client.Job, error) {
 	if err != nil {
 		return client.Job{}, err
 	}
-	in := submission{Fun: job.Fun, Time: sitewire.At(time.Now()), Queue: job.Queue, Shares: s.place(job), Request: request{
+	in := submission{Fun: job.Fun, Time: s.Now(), Queue: job.Queue, Shares: s.place(job), Request: request{
 		Target: job.Target, TargetType: job.TargetType, Delimiter: job.Delimiter, Args: args, Options: job.Options, User: job.User, Origin: job.Origin,
 	}}
 	h, err := s.submit.Submit(ctx, in)
@@ -122,7 +122,7 @@ type cancellation struct {
 
 // Cancel withdraws a job from the targets that have not been sent it.
 func (s *Store) Cancel(ctx context.Context, user, jid string) (client.Job, error) {
-	if _, err := s.cancel.Submit(ctx, cancellation{jid, user, sitewire.At(time.Now())}); err != nil {
+	if _, err := s.cancel.Submit(ctx, cancellation{jid, user, s.Now()}); err != nil {
 		return client.Job{}, err
 	}
 	return s.Job(ctx, jid)

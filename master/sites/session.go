@@ -38,8 +38,6 @@ type session struct {
 	lastOrder        uint64
 }
 
-func now() sitewire.Time { return sitewire.At(time.Now()) }
-
 func (s *Server) serveSession(ctx context.Context, r relay, stream *link.Stream) error {
 	ctx, end := context.WithCancel(ctx)
 	defer end()
@@ -82,7 +80,7 @@ func (c *session) greet(ctx context.Context) (welcome sitewire.Welcome, err erro
 		return welcome, err
 	}
 	welcome.Reset, err = c.Jobs.Attach(ctx, c.Name, c.Site, c.hello.Position)
-	welcome.Version, welcome.Now, c.lastOrder = sitewire.Version, now(), c.hello.Position.Order
+	welcome.Version, welcome.Now, c.lastOrder = sitewire.Version, c.Jobs.Now(), c.hello.Position.Order
 	return welcome, err
 }
 
@@ -95,7 +93,7 @@ func (c *session) listen() error {
 		c.visit.Update(up)
 		c.noteStrangers(up.Nodes)
 		if up.Echo != 0 {
-			if err := c.stream.Send(sitewire.Down{Echo: up.Echo, Now: now()}); err != nil {
+			if err := c.stream.Send(sitewire.Down{Echo: up.Echo, Now: c.Jobs.Now()}); err != nil {
 				return err
 			}
 		}

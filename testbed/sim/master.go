@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -25,6 +26,8 @@ type Master struct {
 	Client *client.Client
 	// Salt, if set, is its config from the next start.
 	Salt *saltconf.Master
+	// Timeout, if set, is its election timeout from the next start.
+	Timeout time.Duration
 }
 
 // AddMaster starts a master, which founds the cluster or joins it. Any setup is
@@ -59,8 +62,8 @@ func (m *Master) start(token string) error {
 	w := m.world
 	m.plugIn()
 	parts, err := master.Open(w.ctx, master.Config{
-		Cluster: cluster.Config{Dir: m.Dir, Listen: m.IP, Join: token, Link: link.Options{Network: m.host}},
-		Salt:    m.Salt, Log: w.log.With("master", m.IP),
+		Cluster: cluster.Config{Dir: m.Dir, Listen: m.IP, Join: token, Timeout: m.Timeout, Link: link.Options{Network: m.host}},
+		Salt:    m.Salt, Wall: m.wall, Log: w.log.With("master", m.IP),
 	})
 	if err != nil {
 		return err

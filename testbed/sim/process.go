@@ -2,6 +2,8 @@ package sim
 
 import (
 	"context"
+	"sync/atomic"
+	"time"
 
 	"github.com/brinemesh/brine/testbed/memnet"
 )
@@ -24,6 +26,7 @@ type Process struct {
 	Watch func(Output)
 
 	world *World
+	skew  atomic.Int64
 	host  *memnet.Host
 	stop  context.CancelFunc // nil while it is not running
 	ended chan error
@@ -70,6 +73,11 @@ func (p *Process) Kill() error {
 	p.stop = nil
 	return <-p.ended
 }
+
+// StepClock moves the process's wall clock. On a master that is the one which jobs are timed by.
+func (p *Process) StepClock(by time.Duration) { p.skew.Add(int64(by)) }
+
+func (p *Process) wall() time.Time { return time.Now().Add(time.Duration(p.skew.Load())) }
 
 // Cut silently holds up all of the process's traffic with other processes.
 func (p *Process) Cut() { p.block(true) }

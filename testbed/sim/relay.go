@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -28,7 +26,6 @@ type Relay struct {
 	SpoolBytes, Bandwidth int64
 	Via                   []string
 
-	skew    atomic.Int64
 	mu      sync.Mutex
 	serving *serving
 }
@@ -76,7 +73,7 @@ func (r *Relay) start(token string) error {
 	}
 	parts, err := relay.Open(relay.Config{
 		Name: links.Identity.Name, Dir: r.Dir, SpoolBytes: r.SpoolBytes, Connect: links.Connect, Host: r.serve, Log: log,
-		Wall: func() time.Time { return time.Now().Add(time.Duration(r.skew.Load())) },
+		Wall: r.wall,
 	})
 	if err != nil {
 		return errors.Join(err, links.Close())
@@ -98,9 +95,6 @@ func (r *Relay) CutFromMasters(cut bool) {
 		r.world.Net.Block(m.IP, r.IP, cut)
 	}
 }
-
-// StepClock moves the relay's wall clock.
-func (r *Relay) StepClock(by time.Duration) { r.skew.Add(int64(by)) }
 
 func (r *Relay) serve(ctx context.Context, site endpoint.Site, _ endpoint.Secrets) error {
 	r.mu.Lock()
