@@ -50,7 +50,7 @@ func MakeKey(conf *saltconf.Minion) (private, public string, err error) {
 	if private, public, err = saltcrypt.Generate(conf.KeySize); err != nil {
 		return "", "", err
 	}
-	if err := datadir.MkdirAll(conf.PKIDir); err != nil {
+	if err := datadir.MkdirBesideOthers(conf.PKIDir); err != nil {
 		return "", "", err
 	}
 	// The private key is written last, since its presence means that both are there.

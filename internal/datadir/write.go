@@ -47,17 +47,23 @@ func Rename(from, to string) error {
 }
 
 // MkdirAll creates an owner-only folder and its parents, durably.
-func MkdirAll(path string) error {
+func MkdirAll(path string) error { return mkdirAll(path, 0o700, 0o700) }
+
+// MkdirBesideOthers is [MkdirAll] for a folder whose parents also hold other
+// users' folders, as /etc/salt/pki does. Those it creates are open to all.
+func MkdirBesideOthers(path string) error { return mkdirAll(path, 0o700, 0o755) }
+
+func mkdirAll(path string, mode, parents fs.FileMode) error {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return nil
 	}
 	parent := filepath.Dir(filepath.Clean(path))
 	if _, err := os.Stat(parent); errors.Is(err, fs.ErrNotExist) && parent != path {
-		if err := MkdirAll(parent); err != nil {
+		if err := mkdirAll(parent, parents, parents); err != nil {
 			return err
 		}
 	}
-	if err := os.MkdirAll(path, 0o700); err != nil {
+	if err := os.MkdirAll(path, mode); err != nil {
 		return err
 	}
 	return SyncDir(parent)

@@ -33,7 +33,7 @@ func PutBack(conf *saltconf.Master, site endpoint.Secrets) error {
 			return nil
 		}
 	}
-	if err := datadir.MkdirAll(conf.PKIDir); err != nil {
+	if err := datadir.MkdirBesideOthers(conf.PKIDir); err != nil {
 		return err
 	}
 	return datadir.WriteFile(path+".pem", []byte(site.PrivateKey), 0o400)
@@ -69,7 +69,7 @@ func readPair(conf *saltconf.Master, base string) (private, public string, err e
 
 func makePair(path string, bits int) (private, public string, err error) {
 	if private, public, err = saltcrypt.Generate(bits); err == nil {
-		err = datadir.MkdirAll(filepath.Dir(path))
+		err = datadir.MkdirBesideOthers(filepath.Dir(path))
 	}
 	if err == nil {
 		err = datadir.WriteFile(path+".pem", []byte(private), 0o400)
