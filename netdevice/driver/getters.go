@@ -1,6 +1,9 @@
 package driver
 
-import "context"
+import (
+	"context"
+	"fmt"
+)
 
 // The getters' results have NAPALM's shapes: [Value] turns one into what Salt returns as `out`.
 // As there, -1 stands for a number that the device does not tell.
@@ -122,6 +125,22 @@ type Config struct {
 	Running   string `salt:"running"`
 	Startup   string `salt:"startup"`
 	Candidate string `salt:"candidate"`
+}
+
+// ReadConfig serves [ConfigGetter], given a reader for each source that the device has.
+func ReadConfig(source string, readers map[string]func() (string, error)) (c Config, err error) {
+	texts := map[string]*string{"running": &c.Running, "startup": &c.Startup, "candidate": &c.Candidate}
+	if source != "all" && texts[source] == nil {
+		return c, fmt.Errorf("source must be running, startup, candidate or all, not %q", source)
+	}
+	for name, read := range readers {
+		if source == name || source == "all" {
+			if *texts[name], err = read(); err != nil {
+				return Config{}, err
+			}
+		}
+	}
+	return c, nil
 }
 
 // Commander serves net.cli.

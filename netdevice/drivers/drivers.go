@@ -7,11 +7,13 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/netdevice/driver"
+	"github.com/brinemesh/brine/netdevice/drivers/frr"
+	"github.com/brinemesh/brine/netdevice/drivers/plain"
 )
 
 // All returns every driver.
 func All() []driver.Driver {
-	return []driver.Driver{}
+	return append([]driver.Driver{frr.Driver}, plain.Drivers()...)
 }
 
 // Find returns the driver that pillar names.
