@@ -32,6 +32,8 @@ type Options struct {
 	// SortKeys sorts each map whose keys have an order, as Salt does, unless
 	// the map is marked as Ordered.
 	SortKeys bool
+	// SortOrdered makes SortKeys sort those too, as Salt's serializer does.
+	SortOrdered bool
 	// Indent is from 2 to 9; anything else means 2.
 	Indent int
 	// Width is the column past which lines fold: 80 unless set, none if negative.
@@ -132,7 +134,7 @@ func (r *representer) represent(v any, depth int) (*element, error) {
 
 func (r *representer) members(m *value.Map) []any {
 	var keys []any
-	if r.SortKeys && m.Len() > 1 && !m.Ordered {
+	if r.SortKeys && m.Len() > 1 && (!m.Ordered || r.SortOrdered) {
 		keys, _ = m.SortedKeys()
 	}
 	members := make([]any, 0, 2*m.Len())

@@ -15,6 +15,6 @@ func All() []*funcs.Func {
 	return slices.Concat(
 		pillarFuncs(), grainsFuncs(), configFuncs(), matchFuncs(), mergeFuncs(), slsutilFuncs(),
 		serializeFuncs(), cpFuncs(), logFuncs(), testFuncs(), sysFuncs(), hashFuncs(), randomFuncs(),
-		pathFuncs(), networkFuncs(), versionFuncs(), mineFuncs(), clockFuncs(),
+		pathFuncs(), networkFuncs(), versionFuncs(), mineFuncs(), clockFuncs(), jinjaFuncs(), releaseFuncs(),
 	)
 }

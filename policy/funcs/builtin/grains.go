@@ -42,14 +42,15 @@ type grainsFilterArgs struct {
 }
 
 func grainsFuncs() []*funcs.Func {
+	get := funcs.Define("grains.get", "Return the grain at a path.", func(c *funcs.Call, a grainsGetArgs) (any, error) {
+		found := traverseOr(c.Grains, a.Key, a.Delimiter, a.Default)
+		if !a.Ordered {
+			found = value.Copy(found)
+		}
+		return found, nil
+	})
 	return []*funcs.Func{
-		funcs.Define("grains.get", "Return the grain at a path.", func(c *funcs.Call, a grainsGetArgs) (any, error) {
-			found := traverseOr(c.Grains, a.Key, a.Delimiter, a.Default)
-			if !a.Ordered {
-				found = value.Copy(found)
-			}
-			return found, nil
-		}),
+		get, get.Alias("grains.fetch"),
 		funcs.Define("grains.item", "Return the grains at some paths.", func(c *funcs.Call, a grainsItemArgs) (any, error) {
 			return a.apply(pick(c.Grains, a.Keys, a.Delimiter, a.Default)), nil
 		}).WithOut("nested"),

@@ -3,6 +3,7 @@ package builtin
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 
 	"github.com/brinemesh/brine/internal/value"
@@ -57,11 +58,17 @@ type pillarFilterArgs struct {
 	layers
 }
 
+type pillarFileArgs struct {
+	Path    string `arg:"path,required" help:"Path within a folder of pillar_roots."`
+	Saltenv string `arg:"saltenv" help:"Environment to look in; all unless given."`
+}
+
 func pillarFuncs() []*funcs.Func {
 	items := funcs.Define("pillar.items", "Compile the pillar anew and return it.", pillarItems)
+	get := funcs.Define("pillar.get", "Return the pillar value at a path.", pillarGet)
 	return []*funcs.Func{
-		items, items.Alias("pillar.data"),
-		funcs.Define("pillar.get", "Return the pillar value at a path.", pillarGet),
+		items, items.Alias("pillar.data"), get, get.Alias("pillar.fetch"),
+		funcs.Define("pillar.file_exists", "Tell whether a folder of pillar_roots has a file.", pillarFileExists),
 		funcs.Define("pillar.item", "Return the pillar values at some paths.", pillarItem),
 		funcs.Define("pillar.keys", "List the keys of a dict in the pillar.", pillarKeys),
 		funcs.Define("pillar.ls", "List the pillar's top-level keys.", func(c *funcs.Call, a pillarItemsArgs) (any, error) {
@@ -212,4 +219,22 @@ func pillarKeys(c *funcs.Call, a pillarKeysArgs) (any, error) {
 		return nil, fmt.Errorf("pillar value in key %s is not a dict", a.Key)
 	}
 	return m.Keys(), nil
+}
+
+func pillarFileExists(c *funcs.Call, a pillarFileArgs) (any, error) {
+	for env, dirs := range c.Opts.Map("pillar_roots").All() {
+		if a.Saltenv != "" && env != a.Saltenv {
+			continue
+		}
+		for _, dir := range value.Strings(dirs) {
+			file := a.Path
+			if !path.IsAbs(file) {
+				file = path.Join(dir, file)
+			}
+			if found, err := c.Invoke("file.file_exists", []any{file}, nil); err != nil || found == true {
+				return found, err
+			}
+		}
+	}
+	return false, nil
 }

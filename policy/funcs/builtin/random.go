@@ -61,8 +61,15 @@ type shuffleArgs struct {
 	Seed  any `arg:"seed" help:"The same seed gives the same order."`
 }
 
+type hashOfNumberArgs struct {
+	Size any    `arg:"size" default:"9999999999" help:"Highest number to draw."`
+	Kind string `arg:"hash_type" help:"Type of hash; the option hash_type unless given."`
+}
+
 func randomFuncs() []*funcs.Func {
+	hash := funcs.Define("test.random_hash", "Return the hash of a random number, in hex.", hashOfNumber)
 	return []*funcs.Func{
+		hash, hash.Alias("test.rand_str"),
 		funcs.Define("random.get_str", "Return random text that is fit for a password.", randomText),
 		funcs.Define("random.hash", "Return the hash of a text, in hex.", func(_ *funcs.Call, a randomHashArgs) (any, error) {
 			return digest.Hex(a.Algorithm, strings.NewReader(a.Value))
@@ -131,4 +138,16 @@ func randomText(_ *funcs.Call, a getStrArgs) (any, error) {
 		text[i] = alphabet[n.Int64()]
 	}
 	return string(text), nil
+}
+
+func hashOfNumber(c *funcs.Call, a hashOfNumberArgs) (any, error) {
+	size, ok := a.Size.(int64)
+	if !ok || size < 0 {
+		return nil, fmt.Errorf("size must be a whole number from 0, not %s", value.Repr(a.Size))
+	}
+	n, err := rand.Int(rand.Reader, new(big.Int).SetUint64(uint64(size)+1))
+	if err != nil {
+		return nil, err
+	}
+	return digest.Hex(cmp.Or(a.Kind, c.Opts.Text("hash_type"), "sha256"), strings.NewReader(n.String()))
 }

@@ -78,7 +78,10 @@ func sections(data any) (string, error) {
 }
 
 func (a serializeArgs) yaml(indent int) (string, error) {
-	o := yaml.Options{SortKeys: a.SortKeys != false, Indent: indent, Width: a.Width, EscapeUnicode: !a.AllowUnicode, ExplicitStart: a.ExplicitStart}
+	o := yaml.Options{
+		SortKeys: a.SortKeys != false, SortOrdered: true, Indent: indent, Width: a.Width,
+		EscapeUnicode: !a.AllowUnicode, ExplicitStart: a.ExplicitStart,
+	}
 	if a.Flow != nil {
 		if o.Flow = yaml.FlowNever; value.Truthy(a.Flow) {
 			o.Flow = yaml.FlowAlways
