@@ -3,6 +3,7 @@ package pillars
 import (
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -47,17 +48,43 @@ func fileFuncs() []*funcs.Func {
 	}
 }
 
-// locate refuses a path outside the pillar sources. To call it missing would
-// quietly give another pillar than Salt does.
 func (a pathArgs) locate(c *funcs.Call) (disk fs.FS, name string, err error) {
-	revision := renderingOf(c.Ctx).view.revision
+	disk, err = sourceDisk{renderingOf(c.Ctx).view}.holding(a.Path)
+	return disk, path.Clean("./" + path.Clean(a.Path)), err
+}
+
+// sourceDisk is the disk as templates see it.
+type sourceDisk struct{ view *View }
+
+// holding refuses a path outside the pillar sources, unless templates may reach
+// the machine. To call it missing would quietly give another pillar than Salt does.
+func (d sourceDisk) holding(file string) (fs.FS, error) {
+	revision := d.view.revision
 	folders, _ := pillar.Folders(revision.Settings.Opts) // the render reports bad settings
-	clean := path.Clean(a.Path)
-	if !slices.ContainsFunc(folders, func(pattern string) bool { return isWithin(pattern, clean) }) {
-		return nil, "", fmt.Errorf("%s is outside the pillar sources (%s); move it there, or set brine_template_commands: true",
-			a.Path, strings.Join(folders, ", "))
+	switch {
+	case slices.ContainsFunc(folders, func(pattern string) bool { return isWithin(pattern, path.Clean(file)) }):
+		return revision.Disk, nil
+	case revision.Settings.BrineTemplateCommands:
+		return os.DirFS("/"), nil
 	}
-	return revision.Disk, path.Clean("./" + clean), nil
+	return nil, fmt.Errorf("%s is outside the pillar sources (%s); move it there, or set brine_template_commands: true",
+		file, strings.Join(folders, ", "))
+}
+
+func (d sourceDisk) Open(name string) (fs.File, error) {
+	disk, err := d.holding("/" + name)
+	if err != nil {
+		return nil, err
+	}
+	return disk.Open(name)
+}
+
+func (d sourceDisk) Stat(name string) (fs.FileInfo, error) {
+	disk, err := d.holding("/" + name)
+	if err != nil {
+		return nil, err
+	}
+	return fs.Stat(disk, name)
 }
 
 // isWithin reports whether file is, or lies below, a folder that matches pattern.

@@ -189,6 +189,12 @@ func TestSandbox(t *testing.T) {
 		"{{ salt['file.read']('DIR/secret') }}":                   "is outside the pillar sources",
 		"{{ salt['file.read']('DIR/pillar/../secret') }}":         "is outside the pillar sources",
 		"{{ salt['file.file_exists']('DIR/pillar2') }}":           "is outside the pillar sources",
+		"{{ salt['cp.get_file_str']('DIR/secret') }}":             "is outside the pillar sources",
+		"{{ salt['slsutil.renderer']('DIR/secret') }}":            "is outside the pillar sources",
+		"{{ salt['pillar.file_exists']('../secret') }}":           "is outside the pillar sources",
+		"{{ 'DIR/secret' | is_empty }}":                           "is outside the pillar sources",
+		"{{ 'DIR/secret' | is_text_file }}":                       "is outside the pillar sources",
+		"{{ 'DIR' | list_files }}":                                "is outside the pillar sources",
 		"{% include '../secret' %}":                               "secret",
 		"{% include 'DIR/secret' %}":                              "secret",
 		"{{ salt['saltutil.runner']('salt.execute') }}":           "cannot call the runner",
@@ -204,11 +210,13 @@ func TestSandbox(t *testing.T) {
 exists: {{ [salt['file.file_exists']('DIR/pillar/users/ann.sls'), salt['file.file_exists']('DIR/pillar/users'),
             salt['file.directory_exists']('DIR/pillar/users/'), salt['file.file_exists']('DIR/dev/absent')] }}
 read: {{ salt['file.read']('DIR/pillar/users/ann.sls') }}
+text: {{ salt['cp.get_file_str']('DIR/pillar/users/ann.sls') }}
+rooted: {{ [salt['pillar.file_exists']('users/ann.sls'), salt['pillar.file_exists']('users/ann.sls', 'dev')] }}
 listed: {{ salt['file.readdir']('DIR/pillar/users') }}
 found: {{ salt['file.find']('DIR/pillar/users', type='f', name='*.sls') }}
 near: {{ salt['file.find']('DIR/pillar/users', mindepth=1, maxdepth=1, print='name') }}
 none: {{ salt['file.find']('DIR/pillar/absent') }}`})
-	m.pillarIs("web1", `{exists: [true, false, true, false], read: ann, listed: [., .., ann.sls, old],
+	m.pillarIs("web1", `{exists: [true, false, true, false], read: ann, text: ann, rooted: [true, false], listed: [., .., ann.sls, old],
   found: [DIR/pillar/users/ann.sls, DIR/pillar/users/old/bob.sls], near: [ann.sls, old], none: []}`)
 }
 

@@ -80,7 +80,7 @@ func (r *rendering) compiler() *pillar.Compiler {
 	c := &pillar.Compiler{
 		Opts: revision.Settings.Opts, Disk: revision.Disk, Run: r.run,
 		Table: s.sandboxed, Files: stateFiles{revision.States, &r.uses}, Log: s.config.Log,
-		Host: jinja.Host{Now: time.Now, Random: rand.Reader, Disk: revision.Disk}, Cache: s.templates,
+		Host: jinja.Host{Now: time.Now, Random: rand.Reader, Disk: sourceDisk{r.view}}, Cache: s.templates,
 	}
 	if revision.Settings.BrineTemplateCommands {
 		c.Table, r.world = s.trusted, true

@@ -1,6 +1,7 @@
 package filters
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -72,7 +73,12 @@ func onDisk(c py.Call) (fs.FS, string) {
 	} else if !path.IsAbs(c.Text(0)) {
 		panic(py.Errorf("%s needs an absolute path, not %s", c.Name(), py.Brief(c.Args[0])))
 	}
-	return c.Host.Disk, path.Clean(path.Clean(c.Text(0))[1:])
+	name := path.Clean(path.Clean(c.Text(0))[1:])
+	// A disk that refuses a path gives its own error, which must not pass for a missing file.
+	if _, err := fs.Stat(c.Host.Disk, name); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.As(err, new(*fs.PathError)) {
+		panic(py.Errorf("%s: %w", c.Name(), err))
+	}
+	return c.Host.Disk, name
 }
 
 // open refuses devices and pipes, which may never end.
