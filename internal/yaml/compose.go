@@ -62,20 +62,20 @@ func checkCharacters(text string) error {
 func composeOnce(text string) (*node, error) {
 	loader, err := goyaml.NewLoader(strings.NewReader(text))
 	if err != nil {
-		return nil, syntaxError(err)
+		return nil, syntaxError(err, text)
 	}
 	var first, second node
 	if err := loader.Load(&first); err != nil {
-		return nil, syntaxError(err)
+		return nil, syntaxError(err, text)
 	}
 	if err := loader.Load(&second); err != nil {
-		return first.Content[0], syntaxError(err)
+		return first.Content[0], syntaxError(err, text)
 	}
 	return nil, fail(&second, "expected a single document in the stream, but found another")
 }
 
 // syntaxError converts the parser's error; the end of the text is none.
-func syntaxError(err error) error {
+func syntaxError(err error, text string) error {
 	if errors.Is(err, io.EOF) {
 		return nil
 	}
@@ -87,7 +87,27 @@ func syntaxError(err error) error {
 	if cause.ContextMsg != "" {
 		msg += " " + cause.ContextMsg
 	}
-	return &Error{max(cause.Mark.Line, 1), max(cause.Mark.Column, 1), msg}
+	at := Position{max(cause.Mark.Line, 1), max(cause.Mark.Column, 1)}
+	// The parser notices these far from where they can be mended.
+	if isEnd(text, at) || cause.ContextMsg == "while scanning a simple key" {
+		if start := cause.ContextMark; start.Line > 0 {
+			at = Position{start.Line, max(start.Column, 1)}
+		}
+		if isEnd(text, at) {
+			at = lastCharacter(text)
+		}
+	}
+	return &Error{at.Line, at.Column, msg}
+}
+
+func isEnd(text string, at Position) bool {
+	return strings.TrimSpace(text[offset(text, at.Line, at.Column):]) == ""
+}
+
+func lastCharacter(text string) Position {
+	text = strings.TrimRightFunc(text, unicode.IsSpace)
+	line := text[strings.LastIndexByte(text, '\n')+1:]
+	return Position{strings.Count(text, "\n") + 1, max(utf8.RuneCountInString(line), 1)}
 }
 
 // explain adds the cure to the errors whose cause is plain from the text.
@@ -102,7 +122,12 @@ func explain(e *Error, text string) error {
 		e.Msg += "; remove the Markdown fence"
 	case strings.HasPrefix(e.Msg, "mapping values are not allowed"):
 		e.Msg += "; check the indentation, and quote text that holds ': '"
-	case strings.HasPrefix(e.Msg, "found character that cannot start"), strings.Contains(e.Msg, "while scanning an alias"):
+	case strings.HasSuffix(e.Msg, "end of stream while scanning a quoted scalar"):
+		e.Msg += "; this quote is never closed"
+	case strings.HasPrefix(e.Msg, "found unknown escape character"):
+		e.Msg += "; double the backslash, or use single quotes"
+	case strings.HasPrefix(e.Msg, "found character that cannot start"), strings.HasPrefix(e.Msg, "unknown anchor"),
+		strings.Contains(e.Msg, "while scanning an alias"):
 		e.Msg += "; quote text that starts with punctuation"
 	}
 	return e

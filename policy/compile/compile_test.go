@@ -158,6 +158,18 @@ func TestProblemsNameTheirPlaceAndCause(t *testing.T) {
 	}
 }
 
+func TestAMalformedTopFileNamesItsLine(t *testing.T) {
+	for source, want := range map[string]string{
+		"base:\n  web1: [a]\n  db1:\n":          "top.sls:3:3: Malformed topfile",
+		"include: [more]\nbase:\n  web1: [a]\n": "more.sls:2:3: The SLS name 404",
+	} {
+		node := newNode(tree{"top.sls": source, "more.sls": "base:\n  db1: [404]"})
+		if _, err := compile.New(node.NewCall(t.Context())).Top(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", source, err, want)
+		}
+	}
+}
+
 func TestLimits(t *testing.T) {
 	chain := tree{"app.sls": "include: [n0]"}
 	for i := range compile.MaxIncludeDepth + 1 {

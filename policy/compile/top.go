@@ -70,8 +70,21 @@ func (s *topSource) explain(err error) (problems Problems) {
 	if !errors.As(err, &malformed) {
 		problems.failed(at, "Unable to render top file", err)
 	}
-	for _, message := range malformed.Problems {
-		problems.add(at, "%s", message)
+	for _, p := range malformed.Problems {
+		problems.add(s.locate(p.Path, at), "%s", p.Message)
 	}
 	return problems
+}
+
+// locate finds the first top file that has a path.
+func (s *topSource) locate(path []any, otherwise place) place {
+	for _, f := range s.rendered {
+		if f.Err != nil || path == nil {
+			continue
+		}
+		if _, found := f.Result.Origin(path...); found {
+			return place{f, path}
+		}
+	}
+	return otherwise
 }

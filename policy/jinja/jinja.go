@@ -68,6 +68,7 @@ func (e *Env) Render(ctx context.Context, file File) (out *Output, err error) {
 func (e *Env) Check(ctx context.Context, file File) (err error) {
 	r := newRun(ctx, e)
 	defer r.catch(&err)
+	r.place = place{file: &file}
 	r.compile(&file)
 	return nil
 }

@@ -85,13 +85,22 @@ func (o *Output) Blame(offset int, cause error) *Error {
 // Interpolations yields the start and end in Text of each string that {{ }}
 // wrote, other than the results of macros and of the yaml and json filters.
 func (o *Output) Interpolations() iter.Seq2[int, int] {
+	return o.parts(func(k spanKind) bool { return k == stringSpan })
+}
+
+// Printed is [Output.Interpolations] with the values of every type.
+func (o *Output) Printed() iter.Seq2[int, int] {
+	return o.parts(func(k spanKind) bool { return k != literalSpan })
+}
+
+func (o *Output) parts(wanted func(spanKind) bool) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
 		for i, s := range o.spans {
 			end := len(o.Text)
 			if i+1 < len(o.spans) {
 				end = int(o.spans[i+1].start)
 			}
-			if s.kind == stringSpan && !yield(int(s.start), end) {
+			if wanted(s.kind) && !yield(int(s.start), end) {
 				return
 			}
 		}

@@ -96,7 +96,9 @@ type template struct {
 func (r *run) compile(file *File) *template {
 	p, err := r.env.Cache.program(source{file.Text, r.env.Syntax})
 	if fault, ok := errors.AsType[*syntax.Error](err); ok {
-		r.calls = append(r.calls, r.place)
+		if r.place.file != file { // an import led here
+			r.calls = append(r.calls, r.place)
+		}
 		r.place = place{file, int(fault.Pos)}
 		panic(&py.Error{Err: fault})
 	}

@@ -97,6 +97,7 @@ type run struct {
 	roots    *roots
 	renderer render.Renderer
 	topFile  *top.Pillar
+	tops     []*render.Result // the files that topFile was merged from
 
 	strategy   merge.Strategy
 	mergeLists bool
@@ -207,7 +208,7 @@ func (r *run) assemble() merged {
 		r.addExternal(&whole)
 	}
 	for _, err := range topErrs {
-		r.fail(err)
+		r.failInTop(err)
 	}
 	if r.enabled("pillar_opts", false) {
 		opts := copyOf(r.opts)

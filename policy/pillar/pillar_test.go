@@ -144,6 +144,22 @@ func TestFailures(t *testing.T) {
 	}
 }
 
+func TestFailuresNameTheirLineButNotToTheNode(t *testing.T) {
+	for want, tree := range map[string]files{
+		"app.sls:3:3: Specified SLS 'gone'":  {"app.sls": "include:\n- top\n- gone # hunter2"},
+		"top.sls:4:5: Specified SLS 'gone'":  {"top.sls": "base:\n  web1:\n  - app\n  - gone # hunter2"},
+		"app.sls:2:1: Include Declaration":   {"app.sls": "a: 1\ninclude: hunter2"},
+		"app.sls:1:1: SLS 'app' does not":    {"app.sls": "[hunter2]"},
+		"top.sls:3:3: Error encountered":     {"top.sls": "base:\n  web1: [app]\n  db1: # hunter2"},
+		"top.sls:2:1: No matching pillar en": {"top.sls": "base: {}\nghost: {'*': [hunter2]}"},
+	} {
+		got := compilerOf(t, "", tree).Compile(t.Context(), web1())
+		if shown := checkFails(t, got, want); strings.Contains(shown, "hunter2") || !strings.Contains(got.Err.Error(), "hunter2") {
+			t.Errorf("the node is told %q, and the log %q", shown, got.Err)
+		}
+	}
+}
+
 func TestNodeIsNotShownTheFailingLine(t *testing.T) {
 	tree := files{"app.sls": "password: hunter2 {{ unset }}"}
 	for opts, shows := range map[string]bool{"": false, "pillar_safe_render_error: false": true} {

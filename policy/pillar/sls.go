@@ -40,6 +40,7 @@ func (s topSource) Render(env, sls string) (any, bool, error) {
 	if err != nil {
 		return nil, true, cmp.Or(context.Cause(s.ctx), err)
 	}
+	s.tops = append(s.tops, result)
 	return result.Data, true, nil
 }
 
@@ -74,13 +75,13 @@ func (r *run) fromFiles(start merged) merged {
 	slices.SortStableFunc(choices, func(a, b top.Choice) int { return cmp.Compare(rank(a), rank(b)) })
 	for _, choice := range choices {
 		if !r.roots.has(choice.Env) {
-			r.failf("No matching pillar environment for environment '%s' found", choice.Env)
+			r.failAt(r.atTop(choice.Env), "No matching pillar environment for environment '%s' found", choice.Env)
 			continue
 		}
 		e := envRun{run: r, env: choice.Env, rendered: map[string]merged{}}
 		for _, pattern := range choice.Names {
 			for _, sls := range e.expand(pattern) {
-				r.merge(&all, e.load(sls, nil))
+				r.merge(&all, e.load(sls, nil, r.inTop(choice.Env, pattern)))
 			}
 		}
 	}
@@ -114,26 +115,26 @@ func (e *envRun) expand(patterns ...string) []string {
 }
 
 // load renders an SLS together with what it includes.
-func (e *envRun) load(sls string, defaults *value.Map) merged {
+func (e *envRun) load(sls string, defaults *value.Map, named place) merged {
 	name, found := e.roots.findSLS(e.env, sls)
 	if !found {
 		if len(e.roots.dirs[e.env]) > 0 && !e.topFile.Optional(e.env, sls) {
-			e.failf("Specified SLS '%s' in environment '%s' is not available on the salt master", sls, e.env)
+			e.failAt(named, "Specified SLS '%s' in environment '%s' is not available on the salt master", sls, e.env)
 		}
 		return merged{}
 	}
-	own, includes := e.renderSLS(sls, name, defaults)
+	own, includes, file := e.renderSLS(sls, name, defaults)
 	e.rendered[sls] = own
 	if len(includes) == 0 {
 		return own
 	}
 	if e.depth == MaxIncludeDepth {
-		e.failf("The includes of SLS '%.200s' are nested more than %d deep", sls, MaxIncludeDepth)
+		e.failAt(in(file, "include"), "The includes of SLS '%.200s' are nested more than %d deep", sls, MaxIncludeDepth)
 		e.stopped = true
 		return own
 	}
 	e.depth++
-	parts := e.includeAll(includes, sls, path.Base(name) == "init.sls" && name != "init.sls", defaults)
+	parts := e.includeAll(file, includes, sls, path.Base(name) == "init.sls" && name != "init.sls", defaults)
 	e.depth--
 	if e.enabled("pillar_includes_override_sls", false) {
 		parts = slices.Insert(parts, 0, own)
@@ -147,24 +148,24 @@ func (e *envRun) load(sls string, defaults *value.Map) merged {
 	return whole
 }
 
-func (e *envRun) renderSLS(sls, name string, defaults *value.Map) (own merged, includes []any) {
+func (e *envRun) renderSLS(sls, name string, defaults *value.Map) (own merged, includes []any, result *render.Result) {
 	if e.stopped {
-		return merged{}, nil
+		return merged{}, nil, nil
 	}
 	result, err := e.render(render.Input{Saltenv: e.env, SLS: sls, Path: name, Context: defaults})
 	if err != nil {
 		e.failQuietly(fmt.Sprintf("Rendering SLS '%s' failed", sls), ", render error:\n", err)
-		return merged{}, nil
+		return merged{}, nil, nil
 	}
 	data, ok := result.Data.(*value.Map)
 	if !ok && value.Truthy(result.Data) {
-		e.failf("SLS '%s' does not render to a dictionary", sls)
+		e.failAt(in(result), "SLS '%s' does not render to a dictionary", sls)
 	}
 	if includes, ok = value.Items(data.Get("include")); ok {
 		data = data.Clone()
 		data.Delete("include")
 	} else if data.Has("include") {
-		e.failf("Include Declaration in SLS '%s' is not formed as a list", sls)
+		e.failAt(in(result, "include"), "Include Declaration in SLS '%s' is not formed as a list", sls)
 	}
 	return e.located(fmt.Sprintf("SLS '%s' in environment '%s'", sls, e.env), data, func(keys ...any) (render.Position, bool) {
 		at, ok := result.Origin(keys...)
@@ -172,13 +173,14 @@ func (e *envRun) renderSLS(sls, name string, defaults *value.Map) (own merged, i
 			at.File = full
 		}
 		return at, ok
-	}), includes
+	}), includes, result
 }
 
 // includeAll loads the items of an include list: NAME, or {NAME: {key, defaults}}.
 // As in Salt, defaults stay in force for the plain names that follow.
-func (e *envRun) includeAll(items []any, sls string, isInit bool, defaults *value.Map) (parts []merged) {
-	for _, item := range items {
+func (e *envRun) includeAll(file *render.Result, items []any, sls string, isInit bool, defaults *value.Map) (parts []merged) {
+	for i, item := range items {
+		at := in(file, "include", i)
 		var settings *value.Map
 		if m, ok := item.(*value.Map); ok && m.Len() > 0 {
 			var given any
@@ -190,13 +192,13 @@ func (e *envRun) includeAll(items []any, sls string, isInit bool, defaults *valu
 		}
 		name, ok := item.(string)
 		if !ok {
-			e.failf("An include in SLS '%s' is neither a name, nor a name with 'key' and 'defaults' indented below it", sls)
+			e.failAt(at, "An include in SLS '%s' is neither a name, nor a name with 'key' and 'defaults' indented below it", sls)
 			continue
 		}
 		for _, included := range e.expand(includePatterns(name, sls, isInit)...) {
 			part, done := e.rendered[included]
 			if !done {
-				part = e.load(included, defaults)
+				part = e.load(included, defaults, at)
 			}
 			if part.data.Len() == 0 {
 				continue

@@ -24,6 +24,22 @@ func (r *Result) Origin(path ...any) (Position, bool) {
 	return at, found
 }
 
+// Blame returns a fault in the key or item at a path as an error in the source,
+// and whether the data has that path.
+func (r *Result) Blame(cause error, path ...any) (*Error, bool) {
+	whole := &Error{Position: Position{File: r.file}, Err: cause}
+	document := r.parsed()
+	if document == nil {
+		return whole, false
+	}
+	at, found := document.At(path...)
+	if err := r.text.Blame(r.text.Offset(at.Line, at.Column), cause); err.Line > 0 {
+		err.Rendered = ""
+		return err, found
+	}
+	return whole, found
+}
+
 func (r *Result) parsed() *yaml.Document {
 	if r.document == nil {
 		return nil

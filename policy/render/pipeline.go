@@ -140,7 +140,7 @@ func (j *job) loadYAML() error {
 	text := j.text.Text
 	data, err := yaml.Load(text)
 	if fault, ok := errors.AsType[*yaml.Error](err); ok {
-		return j.blame(j.text.Offset(fault.Line, fault.Column), errors.New("YAML: "+fault.Msg))
+		return j.blameYAML(fault)
 	}
 	if !value.Truthy(data) {
 		data = &value.Map{}

@@ -104,6 +104,10 @@ func TestErrorsNameTheSource(t *testing.T) {
 		{"{% import 'lib.jinja' as l %}\n{{ l.fails() }}", "lib.jinja:5:25", "reached from app/web.sls:2:6", "{% macro fails() %}{{ 1 // 0 }}{% endmacro %}"},
 		{"{% include 'open.jinja' %}", "open.jinja:2:4", "never closed", "{% if x %}"},
 		{"{% include '../../etc/passwd' %}", "app/web.sls:1:4", "not found", "{% include '../../etc/passwd' %}"},
+		{"a:\n  - b: |\n      {{ 'x\\ny' }}\n  - c: 1\n", "app/web.sls:3:7", "add | indent(6)", "      {{ 'x\\ny' }}"},
+		{"a:\n  - b:\n      {{ {'x': 1, 'y': 2} | yaml(False) }}\n  - c: 1\n", "app/web.sls:3:7", "add | indent(6)", "      {{ {'x': 1, 'y': 2} | yaml(False) }}"},
+		{"a:\n  {{ 'x: 1\\nb: 2' }}\nc: d: e\n", "app/web.sls:3:5", "mapping values", "c: d: e"},
+		{"a: 'b\nc: 1\n", "app/web.sls:1:4", "never closed", "a: 'b"},
 		{"#!json\n{\n,}", "app/web.sls:3:1", "JSON", ",}"},
 		{"#!py\n", "app/web.sls:1:1", "'py' is not supported", "#!py"},
 		{"a: 1\nb: \xe9\n", "app/web.sls:2:4", "not UTF-8", "b: \xe9"},
@@ -126,6 +130,12 @@ func TestErrorText(t *testing.T) {
   reached from app/web.sls:1:4`
 	if err == nil || err.Error() != want {
 		t.Errorf("got\n%v\nwant\n%s", err, want)
+	}
+}
+
+func TestASyntaxErrorIsNotReachedFromItsOwnFile(t *testing.T) {
+	if _, err := renderSLS(t, "\n{% if %}", nil); err == nil || strings.Contains(err.Error(), "reached from") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -74,12 +74,12 @@ func (p *Pillar) add(file *value.Map) error {
 	for env, body := range file.All() {
 		targets, ok := body.(*value.Map)
 		if !ok && (body == nil || value.Truthy(body)) {
-			return malformed("%s: environment %s holds no targets", prefix, value.Repr(env))
+			return malformed([]any{env}, "%s: environment %s holds no targets", prefix, value.Repr(env))
 		}
 		for expr, listed := range targets.All() {
 			entries, ok := value.Items(listed)
 			if !ok {
-				return malformed("%s: the SLS of target %s are not formed as a list", prefix, value.Repr(expr))
+				return malformed([]any{env, expr}, "%s: the SLS of target %s are not formed as a list", prefix, value.Repr(expr))
 			}
 			p.section(value.Str(env)).add(expr, entries)
 		}

@@ -2,7 +2,6 @@ package top
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/brinemesh/brine/internal/glob"
@@ -103,47 +102,45 @@ func loadStateTops(ctx context.Context, src Source, env string) ([]*value.Map, e
 }
 
 func verify(merged *value.Map) error {
-	var problems []string
+	e := &MalformedError{}
 	for env, targets := range merged.All() {
 		if name, ok := env.(string); !ok {
-			problems = append(problems, fmt.Sprintf("Environment %s in top file is not formed as a string", value.Str(env)))
+			e.add([]any{env}, "Environment %s in top file is not formed as a string", value.Str(env))
 		} else if name == "" {
-			problems = append(problems, "Empty saltenv statement in top file")
+			e.add([]any{env}, "Empty saltenv statement in top file")
 		}
 		for expr, entries := range targets.(*value.Map).All() {
-			problems = append(problems, verifyEntries(env, expr, entries)...)
+			e.verifyEntries(env, expr, entries)
 		}
 	}
-	if problems != nil {
-		return &MalformedError{problems}
+	if e.Problems != nil {
+		return e
 	}
 	return nil
 }
 
-func verifyEntries(env, expr, entries any) (problems []string) {
+func (e *MalformedError) verifyEntries(env, expr, entries any) {
+	at := []any{env, expr} // merging may have moved the entries
 	list, ok := entries.(*value.List)
 	if !ok {
-		return []string{fmt.Sprintf(
-			"Malformed topfile: state declarations for matcher %s in saltenv %s are not formed as a list (got %s)",
-			value.Repr(expr), value.Repr(env), value.TypeName(entries))}
+		e.add(at, "Malformed topfile: state declarations for matcher %s in saltenv %s are not formed as a list (got %s)",
+			value.Repr(expr), value.Repr(env), value.TypeName(entries))
+		return
 	}
 	for _, entry := range list.Items {
 		if entry == "" {
-			problems = append(problems, fmt.Sprintf("Environment %s contains an empty sls index", value.Str(env)))
+			e.add(at, "Environment %s contains an empty sls index", value.Str(env))
 		}
 		settings, isMap := entry.(*value.Map)
 		if _, isText := entry.(string); !isText && !isMap {
-			problems = append(problems, fmt.Sprintf("The SLS name %s under %s in the top file is not a string; put it in quotes",
-				value.Repr(entry), value.Repr(expr)))
+			e.add(at, "The SLS name %s under %s in the top file is not a string; put it in quotes", value.Repr(entry), value.Repr(expr))
 		}
 		for _, v := range settings.All() {
 			if !value.Truthy(v) {
-				problems = append(problems, fmt.Sprintf("Improperly formatted top file matcher in saltenv %s: %s file",
-					value.Repr(entry), value.Str(v)))
+				e.add(at, "Improperly formatted top file matcher in saltenv %s: %s file", value.Repr(entry), value.Str(v))
 			}
 		}
 	}
-	return problems
 }
 
 // selection gathers the SLS of the targets that match.
@@ -162,7 +159,7 @@ func (s *selection) list(env string) *value.List {
 
 func (s *selection) addTargets(env string, targets *value.Map, depth int) error {
 	if depth > target.MaxNesting {
-		return malformed("Subfilters in the top file are nested more than %d deep", target.MaxNesting)
+		return malformed([]any{env}, "Subfilters in the top file are nested more than %d deep", target.MaxNesting)
 	}
 	for expr, listed := range targets.All() {
 		entries, ok := value.Items(listed)
@@ -197,7 +194,7 @@ func (s *selection) addEntries(env string, entries []any, depth int) error {
 		key, name := settings.At(settings.Len() - 1)
 		if other, _ := key.(string); other == "base" || slices.Contains(s.envs, other) {
 			if _, ok := name.(string); !ok {
-				return malformed("The entry %s in the top file must name one SLS of %s", value.Repr(settings), other)
+				return malformed([]any{env}, "The entry %s in the top file must name one SLS of %s", value.Repr(settings), other)
 			}
 			list := s.list(other)
 			list.Items = append(list.Items, name)

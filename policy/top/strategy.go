@@ -86,7 +86,7 @@ func (m *merger) add(file *value.Map, env any, combine func(old, next any) any) 
 	body, present := file.Lookup(env)
 	targets, ok := body.(*value.Map)
 	if present && !ok && (body == nil || value.Truthy(body)) {
-		m.err = malformed("Unable to render top file. No targets found for saltenv %s.", value.Repr(env))
+		m.err = malformed([]any{env}, "Unable to render top file. No targets found for saltenv %s.", value.Repr(env))
 	}
 	for expr, entries := range targets.All() {
 		merged := section(m.top, env)

@@ -24,12 +24,31 @@ type Source interface {
 }
 
 // MalformedError reports a top file that renders, but to the wrong shape.
-type MalformedError struct{ Problems []string }
+type MalformedError struct{ Problems []Problem }
 
-func (e *MalformedError) Error() string { return strings.Join(e.Problems, "\n") }
+// Problem is one fault in the shape of a top file.
+type Problem struct {
+	Message string
+	// Path is the keys that lead to the fault, as far as they are known.
+	Path []any
+}
 
-func malformed(format string, args ...any) error {
-	return &MalformedError{[]string{fmt.Sprintf(format, args...)}}
+func (e *MalformedError) Error() string {
+	messages := make([]string, len(e.Problems))
+	for i, p := range e.Problems {
+		messages[i] = p.Message
+	}
+	return strings.Join(messages, "\n")
+}
+
+func (e *MalformedError) add(path []any, format string, args ...any) {
+	e.Problems = append(e.Problems, Problem{fmt.Sprintf(format, args...), path})
+}
+
+func malformed(path []any, format string, args ...any) error {
+	e := &MalformedError{}
+	e.add(path, format, args...)
+	return e
 }
 
 // load renders one top file, and splits off the names that it includes. A
@@ -41,7 +60,7 @@ func load(src Source, env, sls string) (file *value.Map, includes []string, err 
 	}
 	file, ok := data.(*value.Map)
 	if !ok {
-		return nil, nil, malformed("The top file of saltenv '%s' is not formed as a dict (got %s)", env, value.TypeName(data))
+		return nil, nil, malformed(nil, "The top file of saltenv '%s' is not formed as a dict (got %s)", env, value.TypeName(data))
 	}
 	if !file.Has("include") {
 		return file, nil, nil
@@ -49,7 +68,7 @@ func load(src Source, env, sls string) (file *value.Map, includes []string, err 
 	file = file.Clone()
 	list, _ := file.Delete("include")
 	if _, ok := value.Items(list); !ok {
-		return nil, nil, malformed("The include in the top file of saltenv '%s' is not formed as a list", env)
+		return nil, nil, malformed([]any{"include"}, "The include in the top file of saltenv '%s' is not formed as a list", env)
 	}
 	return file, value.Strings(list), nil
 }

@@ -95,6 +95,9 @@ func (p *parser) signed() Node {
 	return &Unary{op.pos, op.text, p.signed()}
 }
 
+// notJinja is the cure for the templates of Docker and Prometheus, and the shell's ${#name}.
+const notJinja = "; if this is not meant for Jinja, put it between {% raw %} and {% endraw %}"
+
 func (p *parser) primary() Node {
 	t := p.next()
 	switch {
@@ -117,13 +120,18 @@ func (p *parser) primary() Node {
 		p.commaList("]", func() { list.Items = append(list.Items, p.expression()) })
 		return list
 	case t.is("{"):
-		dict := &Dict{Pos: t.pos}
+		dict, doubled := &Dict{Pos: t.pos}, p.tokens[p.index-2].is("{")
 		p.commaList("}", func() {
 			key := p.expression()
+			if p.is("}") && p.peek().is("}") && doubled {
+				fail(t.pos-1, "a tag cannot hold another {{ }}; leave the braces out, and join text with ~")
+			}
 			p.expect(":")
 			dict.Items = append(dict.Items, key, p.expression())
 		})
 		return dict
+	case t.is(".") && p.tokens[p.index-2].kind == kindPrintBegin:
+		fail(t.pos, "expected an expression, got %v%s", t, notJinja)
 	}
 	fail(t.pos, "expected an expression, got %v", t)
 	return nil

@@ -232,7 +232,9 @@ func (l *lexer) endLine() bool {
 
 func (l *lexer) comment(at int) {
 	i := strings.Index(l.src[l.pos:], l.CommentEnd)
-	if i < 0 {
+	if i < 0 && strings.HasSuffix(l.src[:at], "$") {
+		fail(at, "this opens a comment that is never closed%s", notJinja)
+	} else if i < 0 {
 		fail(at, "this comment is never closed; end it with %s", l.CommentEnd)
 	}
 	if l.pos += i; i > 0 && (l.src[l.pos-1] == '-' || l.src[l.pos-1] == '+') {

@@ -34,6 +34,12 @@ func (l *lexer) token(brackets []byte) []byte {
 		l.pos++
 		l.emit(kindOperator, at, l.src[at:l.pos])
 		return balance(brackets, byte(r), at)
+	case r == '$':
+		fail(at, "unexpected character %q%s", r, notJinja)
+	case strings.ContainsRune("“”‘’", r):
+		fail(at, "unexpected character %q; use straight quotes", r)
+	case strings.ContainsRune("&!", r):
+		fail(at, "unexpected character %q; Jinja's operators are and, or and not", r)
 	default:
 		fail(at, "unexpected character %q", r)
 	}
