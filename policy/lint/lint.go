@@ -30,6 +30,8 @@ const (
 	KindUnchecked     = "unchecked"     // it cannot be rendered offline
 	KindMissingFile   = "missing-file"  // a salt:// source is not in the tree
 	KindNoEffect      = "no-effect"     // Salt passes over a requisite
+	KindTarget        = "target"        // a target of a top file cannot be what was meant
+	KindMisspelt      = "misspelt"      // an argument is nearly a requisite
 	KindGrainSelects  = "grain-selects" // a node can choose its own pillar
 	KindInterpolation = "interpolation" // data goes into YAML unquoted
 )
@@ -37,7 +39,8 @@ const (
 // WarningKinds lists the kinds that a warning can have.
 func WarningKinds() []string {
 	return []string{
-		KindUnchecked, KindMissingFile, KindNoEffect, KindGrainSelects, KindInterpolation, "renderer", "jinja-option",
+		KindUnchecked, KindMissingFile, KindNoEffect, KindTarget, KindMisspelt,
+		KindGrainSelects, KindInterpolation, "renderer", "jinja-option",
 		string(yaml.TrapBase60), string(yaml.TrapLeadingZero), string(yaml.TrapFloat), string(yaml.TrapBool),
 	}
 }
@@ -128,6 +131,16 @@ func (r *Report) Findings() []Finding {
 			cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Message, b.Message))
 	})
 	return all
+}
+
+// hasErrorAt reports whether a place has an error already.
+func (r *Report) hasErrorAt(in scope, at render.Position) bool {
+	for key, f := range r.findings {
+		if key.scope == in && key.at == at && f.Severity == Error {
+			return true
+		}
+	}
+	return false
 }
 
 // located gives an error that has no place the whole of a file as one.

@@ -61,6 +61,9 @@ func TestStates(t *testing.T) {
 		"a value that YAML misreads":       {tree{"a.sls": "{% set v = 'a #1' %}\na:\n  test.nop:\n    - x: {{ v }}"}, "a.sls:4:10 warning interpolation", lint.OK},
 		"a missing source":                 {tree{"f/x": "", "a.sls": "a:\n  file.managed:\n    - source: salt://g\nb: {file.recurse: [source: [salt://g, salt://f/]]}"}, "a.sls:3:7 warning missing-file", lint.OK},
 		"a requisite that is passed over":  {tree{"a.sls": "a:\n  test.nop:\n    - watch_in: [b]"}, "a.sls:3:18 warning no-effect", lint.OK},
+		"a misspelt requisite":             {tree{"a.sls": "a:\n  test.nop:\n    - requires: [b]\n    - watch-in: [b]\n    - onchange: [b]\n    - onchanges_any: []\n    - requirements: c\n    - required: true"}, "a.sls:3:7 warning misspelt, a.sls:4:7 warning misspelt, a.sls:5:7 warning misspelt", lint.OK},
+		"a faulty template":                {tree{"t": "\n{% if %}", "u": "{% if %}", "a.sls": "a: {file.managed: [source: salt://t, template: jinja]}\nb: {file.managed: [source: salt://u]}"}, "t:2:7 error render", lint.OK},
+		"targets that match nothing":       {tree{"top.sls": "base:\n  G@a:b and: [a]\n  role:db: [a]\n  os:x: [match: grain]\n  N@front: [a]\n  web* or I@a:b: [a]", "a.sls": ""}, "top.sls:2:3 warning target, top.sls:3:3 warning target", lint.OK},
 		"a skipped file warns of nothing":  {tree{"a.sls": "include: [skipped]", "skipped.sls": "b: {test.nop: [at: 16:10]}"}, "", lint.OK},
 		"a skipped file fails an includer": {tree{"a.sls": "include: [skipped]", "skipped.sls": "b: word"}, "skipped.sls:1:1 error compile", lint.Failed},
 	} {
@@ -76,6 +79,7 @@ func TestStates(t *testing.T) {
 
 func TestPillar(t *testing.T) {
 	r, c := &lint.Report{}, newCall(t, tree{
+		"a/init.sls": "",
 		"top.sls":    "base:\n  web1: [a]\n  G@role:db: [a]\n  role:db:\n    - match: grain\n{% if grains['role'] %}{% endif %}",
 		"secret.sls": "{% if grains.id == 'db1' %}\npassword: a\n{% elif salt['grains.get']('role') == 'db' %}\npassword: b\n{% endif %}",
 		"plain.sls":  "{% if grains.role == 'web' %}\nports: [22:22]\n{% endif %}",
@@ -90,6 +94,19 @@ func TestPillar(t *testing.T) {
 	want := "jinja.sls:1:7 error render, other.sls:1:17 warning unchecked, plain.sls:2:9 warning base-60, secret.sls:3:1 warning grain-selects, " +
 		"top.sls:0:0 error render, top.sls:3:3 warning grain-selects, top.sls:4:3 warning grain-selects, top.sls:6:1 warning grain-selects, yaml.sls:2:1 error render"
 	if got := outline(r); got != want {
+		t.Errorf(" got %s\nwant %s", got, want)
+	}
+}
+
+func TestPillarTopOfOtherNodes(t *testing.T) {
+	r, c := &lint.Report{}, newCall(t, tree{
+		"top.sls": "base:\n  db1:\n  - gone\n  - a/b\n  - a.*\n  - ids.{{ grains.id }}\n  db2: [gone, ignore_missing: true]\n  role:db: [a.b]",
+		"a/b.sls": "",
+	})
+	if err := r.CheckPillar(c, "base"); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := outline(r), "top.sls:3:5 error compile, top.sls:8:3 warning target"; got != want {
 		t.Errorf(" got %s\nwant %s", got, want)
 	}
 }

@@ -2,8 +2,12 @@ package lint
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/glob"
+	"github.com/brinemesh/brine/internal/suggest"
 	"github.com/brinemesh/brine/internal/textfile"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
@@ -17,9 +21,10 @@ const selfChosen = "a node sets its own grains, so any node can claim this pilla
 // c's node must be the pillar's. The error is a failure to read them.
 func (r *Report) CheckPillar(c *funcs.Call, env string) error {
 	paths, err := c.Files.List(c.Ctx, env)
+	available := funcs.StateNames(paths)
 	for _, path := range paths {
 		if err == nil && strings.HasSuffix(path, ".sls") && !r.skips(path) {
-			err = r.checkPillarFile(c, scope{"pillar", env}, path)
+			err = r.checkPillarFile(c, scope{"pillar", env}, path, available)
 		}
 	}
 	return err
@@ -36,7 +41,7 @@ func (r *Report) PillarFailed(err error, env string, table *funcs.Table) {
 	}
 }
 
-func (r *Report) checkPillarFile(c *funcs.Call, in scope, path string) error {
+func (r *Report) checkPillarFile(c *funcs.Call, in scope, path string, available []string) error {
 	source, err := c.Files.Read(c.Ctx, in.env, path)
 	if err != nil {
 		return err
@@ -60,6 +65,8 @@ func (r *Report) checkPillarFile(c *funcs.Call, in scope, path string) error {
 	r.warnOfGrainBranches(in, path, textfile.Clean(source))
 	if path == "top.sls" && result != nil {
 		for _, t := range topTargets(result.Data) {
+			r.checkTarget(in, result, t, c.Opts)
+			r.checkPillarNames(in, result, t, available)
 			if usesGrains(t, c.Opts.Map("nodegroups")) {
 				at, _ := result.Origin(t.env, t.expr)
 				r.add(in, Warning, KindGrainSelects, &render.Error{Position: at, Source: lineAt(at), Err: errors.New(selfChosen)})
@@ -69,14 +76,27 @@ func (r *Report) checkPillarFile(c *funcs.Call, in scope, path string) error {
 	return c.Ctx.Err()
 }
 
-func usesGrains(t topTarget, nodegroups *value.Map) bool {
-	kind := "compound"
-	for _, entry := range t.entries {
-		if settings, _ := entry.(*value.Map); settings.Has("match") {
-			kind = settings.Text("match")
+// checkPillarNames looks for the SLS under a target, whichever node it is for. A
+// name that Jinja writes may be right for the nodes that the target selects.
+func (r *Report) checkPillarNames(in scope, top *render.Result, t topTarget, available []string) {
+	if t.env != in.env || value.Truthy(t.setting("ignore_missing")) {
+		return
+	}
+	for i, entry := range t.entries {
+		sls, ok := entry.(string)
+		dotted := strings.ReplaceAll(sls, "/", ".")
+		if !ok || len(glob.Filter(dotted, available)) > 0 || slices.Contains(available, strings.TrimSuffix(dotted, ".init")) {
+			continue
+		}
+		detail, _ := top.Blame(fmt.Errorf("there is no SLS '%s'%s", sls, suggest.Hint(sls, available)), t.env, t.expr, i)
+		if strings.Contains(detail.Source, sls) && !r.hasErrorAt(in, detail.Position) {
+			r.add(in, Error, KindCompile, detail)
 		}
 	}
-	matcher, err := target.Compile(t.expr, kind, target.Options{Nodegroups: nodegroups, Lenient: true})
+}
+
+func usesGrains(t topTarget, nodegroups *value.Map) bool {
+	matcher, err := target.Compile(t.expr, t.kind(), target.Options{Nodegroups: nodegroups, Lenient: true})
 	return err == nil && matcher.UsesGrains()
 }
 

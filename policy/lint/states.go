@@ -59,7 +59,9 @@ func (r *Report) CheckStates(c *compile.Compiler, env string) (err error) {
 	}
 	for _, chunk := range s.chunks {
 		s.checkSources(chunk)
+		s.checkTemplates(chunk)
 		s.checkLooseRequisites(chunk)
+		s.checkSpelling(chunk)
 	}
 	return call.Ctx.Err()
 }
@@ -149,14 +151,61 @@ func (s *stateCheck) warnAt(c *compile.Chunk, at render.Position, kind, message 
 
 // checkSources warns if none of a state's salt:// sources exists.
 func (s *stateCheck) checkSources(c *compile.Chunk) {
-	sources := value.Strings(c.Low.Get("source"))
-	if one, ok := c.Low.Get("source").(string); ok {
-		sources = []string{one}
-	}
-	if len(sources) > 0 && !c.Low.Has("saltenv") && !slices.ContainsFunc(sources, s.mayExist) {
+	if sources := sourcesOf(c); len(sources) > 0 && !c.Low.Has("saltenv") && !slices.ContainsFunc(sources, s.mayExist) {
 		message := sources[0] + " is not in the tree" + suggest.Hint(strings.TrimPrefix(sources[0], "salt://"), s.files)
 		s.warnAt(c, c.PositionOf("source"), KindMissingFile, message)
 	}
+}
+
+func sourcesOf(c *compile.Chunk) []string {
+	if one, ok := c.Low.Get("source").(string); ok {
+		return []string{one}
+	}
+	return value.Strings(c.Low.Get("source"))
+}
+
+// checkTemplates parses the Jinja sources of a state, which only a run renders.
+func (s *stateCheck) checkTemplates(c *compile.Chunk) {
+	if c.Low.Get("template") != "jinja" || c.Low.Has("saltenv") {
+		return
+	}
+	call := s.compiler.Call()
+	for _, source := range sourcesOf(c) {
+		name, served := strings.CutPrefix(source, "salt://")
+		name = path.Clean("/" + name)[1:]
+		if _, isFile := slices.BinarySearch(s.files, name); !served || !isFile || s.skips(name) {
+			continue
+		}
+		if err := call.Renderer().Check(call.Ctx, render.Input{Saltenv: s.env, Path: name}); err != nil {
+			s.add(s.scope, Error, KindRender, located(err, name))
+		}
+	}
+}
+
+// checkSpelling looks for arguments that were meant as requisites or conditions.
+// Most states take any argument, and would run without them.
+func (s *stateCheck) checkSpelling(c *compile.Chunk) {
+	for key, v := range c.Low.All() {
+		name := value.Str(key)
+		_, isSwitch := v.(bool) // as in "required: true"
+		if meant := meantFor(name); meant != "" && meant != name && !isSwitch {
+			s.warnAt(c, c.PositionOf(name), KindMisspelt, fmt.Sprintf("'%s' is no requisite or condition; did you mean '%s'?", name, meant))
+		}
+	}
+}
+
+// meantFor returns the requisite or condition that an argument spells, but for
+// its separators and its endings.
+func meantFor(argument string) string {
+	match := sourcePatterns().requisite.FindStringSubmatch(strings.NewReplacer("_", "", "-", "", " ", "").Replace(argument))
+	if match == nil {
+		return ""
+	}
+	stem := strings.Replace(match[1], "onchange", "onchanges", 1)
+	if match[2] != "" {
+		return stem + "_" + match[2]
+	}
+	return stem
 }
 
 func (s *stateCheck) mayExist(source string) bool {

@@ -15,7 +15,7 @@ import (
 
 // patterns are for templates as written. They find what no single node's data shows.
 type patterns struct {
-	blockScalar, wholeValue, readsPillar, encoded, branch, grain, secret *regexp.Regexp
+	blockScalar, wholeValue, readsPillar, encoded, branch, grain, secret, keyAndValue, requisite *regexp.Regexp
 }
 
 var sourcePatterns = sync.OnceValue(func() patterns {
@@ -26,6 +26,8 @@ var sourcePatterns = sync.OnceValue(func() patterns {
 		encoded:     regexp.MustCompile(`\|\s*(json|tojson|yaml|yaml_encode|yaml_dquote|yaml_squote|int|float|length|to_bool)\b`),
 		branch:      regexp.MustCompile(`\{%[-+]?\s*(?:if|elif|for)\b[^%]*`),
 		grain:       regexp.MustCompile(`\bgrains(?:\.get['"]?\]?\(\s*['"]|\[['"]|\.)(\w+)`),
+		keyAndValue: regexp.MustCompile(`^[a-z_]\w*:[^@]+$`),
+		requisite:   regexp.MustCompile(`^(require|watch|onchange|onfail|prereq|onlyif)(?:s|es|d|ed)?(in|any|all)?$`),
 		secret:      regexp.MustCompile(`(?im)^[^#\n]*(pass(word|wd|phrase)?|secret|token|private_?key|api_?key)\w*\s*:|BEGIN [A-Z ]*(PRIVATE KEY|PGP MESSAGE)`),
 	}
 })
