@@ -34,6 +34,9 @@ func Server(ctx context.Context, nc net.Conn, config *tls.Config, options Option
 }
 
 func overTLS(ctx context.Context, nc net.Conn, config *tls.Config, options Options, dialler bool) (Conn, error) {
+	if s, ok := nc.(*Stream); ok {
+		nc = newNested(s)
+	}
 	wire, side := &meter{Conn: nc}, tls.Server
 	if dialler {
 		side = tls.Client
