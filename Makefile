@@ -1,10 +1,13 @@
 TOOLS := .cache/tools/bin
 FUZZTIME ?= 10s
+SEEDS ?= 1000
+FIRST ?= 1
+CHAOS := go test ./testbed/chaos -count=1 -timeout 0 -v
 
 # The linter caches findings with their absolute paths, so clones must not share its cache.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build demo test lint fuzz bench clean
+.PHONY: build demo test lint fuzz bench chaos chaos-seeds chaos-planted chaos-real clean
 
 # Static programs in bin/.
 build:
@@ -40,6 +43,28 @@ fuzz:
 bench: build
 	.ci/install tests
 	go run ./testbed/bench $(BENCH)
+
+# Faults under load, as docs/promises.md describes. With SEED=N it replays that seed, with every log.
+ifdef SEED
+chaos:
+	GOMAXPROCS=1 BRINE_SIM_LOG=1 $(CHAOS) -run '^TestSeed$$' -seed $(SEED)
+else
+chaos: chaos-seeds chaos-planted chaos-real
+endif
+
+# With CI set, a run that lacks root or a program fails, and is not skipped.
+chaos chaos-seeds chaos-planted chaos-real: export CI := true
+
+chaos-seeds:
+	$(CHAOS) -run '^TestSeeds$$' -first $(FIRST) -seeds $(SEEDS)
+
+chaos-planted:
+	$(CHAOS) -run '^TestPlanted' -planted 100
+
+chaos-real:
+	.ci/install tests
+	.ci/install chaos
+	BRINE_CHAOS_DEPLOY=$(or $(SEED),1) $(CHAOS) -run '^TestDeployed$$'
 
 clean:
 	rm -rf bin .cache

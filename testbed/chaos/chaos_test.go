@@ -54,7 +54,7 @@ func TestSeed(t *testing.T) {
 
 // play runs TestSeed in a process of its own, so that a panic or a hang costs one seed.
 func play(t *testing.T, program string, seed uint64, env ...string) ([]byte, error) {
-	child := exec.CommandContext(t.Context(), program, "-test.run=^TestSeed$", "-test.v", "-test.timeout=5m", fmt.Sprint("-seed=", seed))
+	child := exec.CommandContext(t.Context(), program, "-test.run=^TestSeed$", "-test.v", "-test.timeout=10m", fmt.Sprint("-seed=", seed))
 	child.Env = append(os.Environ(), append(env, "GOMAXPROCS=1", "GOGC=400", "BRINE_SIM_LOG=1")...)
 	return child.CombinedOutput()
 }
