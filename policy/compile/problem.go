@@ -19,6 +19,8 @@ type Problem struct {
 	Cause error
 	// Missing is set if the fault is a reference to a state that was not loaded.
 	Missing *Ref
+	// Listed is set for a fault of a top file that is a result of Salt's state.show_top.
+	Listed bool
 
 	at place
 }

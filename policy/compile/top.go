@@ -71,7 +71,7 @@ func (s *topSource) explain(err error) (problems Problems) {
 		problems.failed(at, "Unable to render top file", err)
 	}
 	for _, p := range malformed.Problems {
-		problems.add(s.locate(p.Path, at), "%s", p.Message)
+		problems = append(problems, &Problem{Message: p.Message, Listed: malformed.Listed, at: s.locate(p.Path, at)})
 	}
 	return problems
 }

@@ -102,7 +102,7 @@ func loadStateTops(ctx context.Context, src Source, env string) ([]*value.Map, e
 }
 
 func verify(merged *value.Map) error {
-	e := &MalformedError{}
+	e := &MalformedError{Listed: true}
 	for env, targets := range merged.All() {
 		if name, ok := env.(string); !ok {
 			e.add([]any{env}, "Environment %s in top file is not formed as a string", value.Str(env))

@@ -24,7 +24,11 @@ type Source interface {
 }
 
 // MalformedError reports a top file that renders, but to the wrong shape.
-type MalformedError struct{ Problems []Problem }
+type MalformedError struct {
+	Problems []Problem
+	// Listed is set if Salt returns these as a list, where for others it fails.
+	Listed bool
+}
 
 // Problem is one fault in the shape of a top file.
 type Problem struct {

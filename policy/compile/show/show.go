@@ -77,6 +77,11 @@ func define[A arguments](name, doc string, show func(*compile.Compiler, A) (any,
 
 func showTop(c *compile.Compiler, _ topArgs) (any, error) {
 	names, err := c.Top()
+	for _, p := range compile.ProblemsIn(err) {
+		if p.Listed {
+			*p = compile.Problem{Message: p.Message} // Salt's words alone, without the place
+		}
+	}
 	byEnv := &value.Map{}
 	for _, name := range names {
 		listed, _ := value.Items(byEnv.Get(name.Env))
