@@ -29,28 +29,20 @@ type jobs struct {
 	slots chan struct{} // one is held by each job that runs
 
 	mu   sync.Mutex
-	open map[string]openJob
-}
-
-type openJob struct {
-	*endpoint.Job
-	stop context.CancelCauseFunc
+	open map[string]jobrun.Open
 }
 
 func newJobs(atOnce int64) *jobs {
 	if atOnce <= 0 || atOnce > maxJobs {
 		atOnce = maxJobs
 	}
-	return &jobs{slots: make(chan struct{}, atOnce), open: map[string]openJob{}}
+	return &jobs{slots: make(chan struct{}, atOnce), open: map[string]jobrun.Open{}}
 }
 
-// managing reports whether a job must get through to an agent that is busy.
-func managing(job *endpoint.Job) bool { return strings.HasPrefix(job.Fun, "saltutil.") }
-
-func (j *jobs) add(job openJob) error {
+func (j *jobs) add(job jobrun.Open) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if len(j.open) >= maxJobs+spareJobs || len(j.open) >= maxJobs && !managing(job.Job) {
+	if len(j.open) >= maxJobs+spareJobs || len(j.open) >= maxJobs && !jobrun.Manages(job.Fun) {
 		return fmt.Errorf("%d jobs are open already; end some with saltutil.kill_job", maxJobs)
 	}
 	j.open[job.JID] = job
@@ -64,10 +56,10 @@ func (j *jobs) remove(jid string) {
 }
 
 // list returns the open jobs, oldest first.
-func (j *jobs) list() []openJob {
+func (j *jobs) list() []jobrun.Open {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return slices.SortedFunc(maps.Values(j.open), func(a, b openJob) int { return strings.Compare(a.JID, b.JID) })
+	return slices.SortedFunc(maps.Values(j.open), func(a, b jobrun.Open) int { return strings.Compare(a.JID, b.JID) })
 }
 
 func (j *jobs) ids() (jids []string) {
@@ -79,7 +71,7 @@ func (j *jobs) ids() (jids []string) {
 
 // awaitTurn waits for a slot, which the caller must release.
 func (j *jobs) awaitTurn(ctx context.Context, job *endpoint.Job) (release func(), err error) {
-	if managing(job) {
+	if jobrun.Manages(job.Fun) {
 		return func() {}, nil
 	}
 	select {
@@ -106,8 +98,8 @@ func (a *agent) take(ctx context.Context, conn link.Conn, job *endpoint.Job, sta
 	case err != nil:
 		a.log.Warn("a job could not be noted on disk", "jid", job.JID, "error", err)
 	}
-	life, stop := context.WithCancelCause(context.WithValue(a.life, jidKey{}, job.JID))
-	refusal := a.jobs.add(openJob{job, stop})
+	life, stop := context.WithCancelCause(a.life)
+	refusal := a.jobs.add(jobrun.Open{Job: job, Stop: stop})
 	a.workers.Go(func() {
 		defer stop(nil)
 		if refusal != nil {

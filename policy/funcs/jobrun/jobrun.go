@@ -21,6 +21,7 @@ import (
 
 // Execute runs a job's function, or its several functions in turn.
 func Execute(ctx context.Context, node *funcs.Node, job *endpoint.Job) endpoint.Result {
+	ctx = context.WithValue(ctx, jidKey{}, job.JID)
 	published, err := Describe(node.ID, job)
 	if err != nil {
 		return NotRun(job, err)
@@ -128,9 +129,14 @@ func ResultOf(job *endpoint.Job, result funcs.Result) endpoint.Result {
 		err = fmt.Errorf("it has %d bytes, and the limit is %d", len(packed), agentwire.MaxResult)
 	}
 	if err != nil {
-		return failure(job, "The job ran, but its result was dropped: "+err.Error())
+		return Dropped(job, err)
 	}
 	return endpoint.Result{JID: job.JID, Return: packed, Retcode: result.Retcode, Success: result.Retcode == 0, Out: result.Out}
+}
+
+// Dropped is the result of a job whose own cannot be sent.
+func Dropped(job *endpoint.Job, reason error) endpoint.Result {
+	return failure(job, "The job ran, but its result was dropped: "+reason.Error())
 }
 
 // NotRun is the result of a job that was turned away.
