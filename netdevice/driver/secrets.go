@@ -1,41 +1,17 @@
 package driver
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/brinemesh/brine/internal/confmask"
 )
 
 // Hidden stands in for a secret.
-const Hidden = "<hidden>"
+const Hidden = confmask.Hidden
 
-// secretPatterns match a secret in a configuration. Group 1 is what leads up to it.
-var secretPatterns = func() []*regexp.Regexp {
-	const (
-		scheme = `(?:(?:\d|sha512|sha256|sha|md5|encrypted|clear|level \d+|ascii-text|hexadecimal|ascii|hex) +)*`
-		word   = `(?:"[^"\n]*"|[^\s;` + "`" + `]+)`
-	)
-	return []*regexp.Regexp{
-		regexp.MustCompile(`(?m)((?:^|[\s+` + "`" + `-])(?:password|passwd|secret|key-string|authentication-key|pre-shared-key|wpa-psk|md5) +` + scheme + `)` + word),
-		regexp.MustCompile(`((?:snmp-server|snmp) community +)` + word),
-		regexp.MustCompile(`(snmp-server host \S+ (?:(?:vrf \S+|traps|informs|version \S+|auth|noauth|priv) +)*)` + word),
-		regexp.MustCompile(`(snmp-server user .*? auth +\S+ +)` + word),
-		regexp.MustCompile(`(snmp-server user .*? priv +(?:(?:3?des|aes\S*|128|192|256) +)*)` + word),
-		regexp.MustCompile(`((?:(?:tacacs|radius)-server|server-private|isakmp|standby|vrrp)\b.*? (?:key|text) +` + scheme + `)` + word),
-		regexp.MustCompile(`(?m)(^[+-]? +key +(?:[0567] +))` + word),
-		regexp.MustCompile(`()"\$[1-9]\$[^"\n]*"`),
-		regexp.MustCompile(`(<(?:[\w.-]+:)?(?:[\w-]*(?:password|secret)|authentication-key|pre-shared-key|key-string)(?: [^<>]*)?>)[^<\n]+`),
-	}
-}()
-
-// MaskSecrets hides the passwords, keys and communities in configuration text
-// or a diff. It knows them by the words before them.
-func MaskSecrets(text string) string {
-	for _, pattern := range secretPatterns {
-		text = pattern.ReplaceAllString(text, "${1}"+Hidden)
-	}
-	return text
-}
+// MaskSecrets hides the passwords, keys and communities in configuration text or a diff.
+func MaskSecrets(text string) string { return confmask.Mask(text) }
 
 // Redact hides the options' own secrets wherever text has them.
 func (o Options) Redact(text string) string {
