@@ -8,6 +8,7 @@ import (
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/master/api"
 	"github.com/brinemesh/brine/master/cluster"
+	"github.com/brinemesh/brine/master/devices"
 	"github.com/brinemesh/brine/master/doctor"
 	"github.com/brinemesh/brine/master/events"
 	"github.com/brinemesh/brine/master/fleet"
@@ -26,6 +27,7 @@ func (m *Master) wire(config Config) (err error) {
 	m.Log, m.Events = log, events.Open(c.Group)
 	m.Fleet = fleet.Open(c.Group, c, m.Events)
 	m.Office = leader.New(c.Group, m.Fleet.Presence.Reset)
+	m.Devices = devices.Open(devices.Config{Group: c.Group, Sealer: c, Fleet: m.Fleet, Events: m.Events, Home: config.home(), Log: log})
 	m.Tokens = tokens.Open(c.Group, m.Events)
 	pillarSources, gpgKeys, err := config.pillarPlaces()
 	if err != nil {
@@ -42,11 +44,13 @@ func (m *Master) wire(config Config) (err error) {
 	m.Gate = &gate.Gate{Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Select: m.selectNodes, Log: log}
 	m.Status = &status.Reporter{Cluster: c, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Retention: m.retention}
 	relays := &sites.Server{
-		Office: m.Office, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Pillar: m.Pillars.Answer, Services: services, Log: log,
+		Office: m.Office, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions,
+		Pillar: m.Pillars.Answer, Devices: m.Devices.Held, Services: services, Log: log,
 	}
 	m.API = api.New(m.Config)
 
 	c.HandleAll(identity.RoleRelay, relays.RelayStreams())
+	c.HandleAll(identity.RoleRelay, m.Devices.RelayStreams())
 	c.HandleAll(identity.RoleMaster, relays.MasterStreams())
 	c.HandleAll(identity.RoleMaster, m.API.MasterStreams())
 	c.HandleAll(identity.RoleMaster, m.Revisions.Streams())
@@ -58,6 +62,14 @@ func (m *Master) wire(config Config) (err error) {
 		tx.After(func() { m.Fleet.Presence.Forget(member.Name) })
 	})
 	return nil
+}
+
+// home is the site that the master's Salt config gives its own relay, or "".
+func (c Config) home() string {
+	if c.Salt == nil {
+		return ""
+	}
+	return c.Salt.BrineSite
 }
 
 func (m *Master) retention(ctx context.Context) (jobs.Retention, error) {

@@ -15,7 +15,10 @@ import (
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/wake"
+	"github.com/brinemesh/brine/netdevice/driver"
+	"github.com/brinemesh/brine/netdevice/drivers"
 	"github.com/brinemesh/brine/relay/clock"
+	"github.com/brinemesh/brine/relay/devices"
 	"github.com/brinemesh/brine/relay/dispatch"
 	"github.com/brinemesh/brine/relay/files"
 	"github.com/brinemesh/brine/relay/roster"
@@ -50,6 +53,8 @@ type Config struct {
 	// Embedded is set when that master runs in the same process.
 	Embedded bool
 	Host     Host
+	// FindDriver gives a device's driver; [drivers.Find] unless set.
+	FindDriver func(name string) (driver.Driver, error)
 	// Wall is the local wall clock; time.Now unless set.
 	Wall func() time.Time
 	Log  *slog.Logger
@@ -60,6 +65,7 @@ type Relay struct {
 	host     Host
 	trees    *files.Store
 	services *services.Services
+	devices  *devices.Devices
 	name     string
 	serving  atomic.Bool
 }
@@ -92,8 +98,23 @@ func Open(config Config) (_ *Relay, err error) {
 		return nil, err
 	}
 	parts.Trees = trees
-	return &Relay{name: config.Name, host: config.Host, trees: trees, services: services.Load(parts)}, nil
+	r := &Relay{name: config.Name, host: config.Host, trees: trees, services: services.Load(parts)}
+	if config.FindDriver == nil {
+		config.FindDriver = drivers.Find
+	}
+	r.devices = devices.Load(devices.Config{
+		Site: r.services, Spool: parts.Spool, Clock: parts.Clock, Roster: parts.Roster, Uplink: parts.Uplink, Find: config.FindDriver, Log: config.Log,
+	})
+	return r, nil
 }
+
+// site takes what the masters say.
+type site struct {
+	*services.Services
+	devices *devices.Devices
+}
+
+func (s site) SetDevices(news sitewire.Devices) { s.devices.Set(news) }
 
 func openTrees(config Config, up *uplink.Uplink) (*files.Store, error) {
 	dir := filepath.Join(config.Dir, "files")
@@ -142,10 +163,10 @@ func (r *Relay) Vitals() vitals.Vitals {
 func (r *Relay) Run(ctx context.Context) error {
 	s := r.services
 	group, running := errgroup.WithContext(ctx)
-	for _, loop := range []func(context.Context) error{s.Spool.Run, s.Dispatcher.Run, s.Run, r.serveNodes, r.keepRecords} {
+	for _, loop := range []func(context.Context) error{s.Spool.Run, s.Dispatcher.Run, s.Run, r.devices.Run, r.serveNodes, r.keepRecords} {
 		group.Go(func() error { return loop(running) })
 	}
-	group.Go(func() error { return s.Uplink.Run(running, s) })
+	group.Go(func() error { return s.Uplink.Run(running, site{s, r.devices}) })
 	err := group.Wait()
 	if ctx.Err() != nil {
 		err = nil

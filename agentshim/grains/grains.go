@@ -60,7 +60,7 @@ func Identity(opts *value.Map) *value.Map {
 		"server_id", binary.BigEndian.Uint32(sum[len(sum)-4:])%(1<<31),
 		// Trees choose between idioms by these two: they name what Brine follows.
 		"saltversion", funcs.SaltVersion,
-		"saltversioninfo", numbered(funcs.SaltVersion),
+		"saltversioninfo", funcs.SaltVersionInfo(),
 		"pythonversion", []any{3, 11, 0, "final", 0},
 	)
 }

@@ -5,6 +5,7 @@ package sitefuncs
 
 import (
 	"context"
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -21,7 +22,12 @@ type Site interface {
 
 // All returns every function of this package.
 func All(site Site) []*funcs.Func {
-	return slices.Concat(eventFuncs(site), mineFuncs(site), publishFuncs(site))
+	return slices.Concat(eventFuncs(site, true), mineFuncs(site), publishFuncs(site))
+}
+
+// Confined returns those for a node that has no process of its own, and so no environment.
+func Confined(site Site) []*funcs.Func {
+	return slices.Concat(eventFuncs(site, false), mineFuncs(site))
 }
 
 type fireArgs struct {
@@ -39,12 +45,15 @@ type sendArgs struct {
 	More        *value.Map `arg:"kwargs,kwargs" help:"More data."`
 }
 
-func eventFuncs(site Site) []*funcs.Func {
+func eventFuncs(site Site, ownProcess bool) []*funcs.Func {
 	return []*funcs.Func{
 		funcs.Define("event.fire_master", "Fire an event on the masters.", func(c *funcs.Call, a fireArgs) (any, error) {
 			return true, site.Event(c.Ctx, a.Tag, a.Data)
 		}),
 		funcs.Define("event.send", "Fire an event on the masters, with facts about the node if asked.", func(c *funcs.Call, a sendArgs) (any, error) {
+			if value.Truthy(a.WithEnv) && !ownProcess {
+				return nil, errors.New("this node has no environment; leave out with_env")
+			}
 			return true, site.Event(c.Ctx, a.Tag, a.data(c))
 		}),
 	}

@@ -44,6 +44,7 @@ func commands() []*cobra.Command {
 		operate.Nodes(),
 		operate.Node(),
 		operate.Site(),
+		operate.Device(),
 		operate.Job(),
 		operate.Events(),
 		operate.Pillar(),

@@ -75,6 +75,8 @@ type Welcome struct {
 type Presence struct {
 	Up       bool `cbor:"1,keyasint,omitempty"`
 	LastSeen Time `cbor:"2,keyasint,omitempty"`
+	// Trouble says why a device that the relay holds is not up.
+	Trouble string `cbor:"3,keyasint,omitempty"`
 }
 
 // Up is the relay's news, sent at each change and every [Heartbeat].
@@ -115,6 +117,9 @@ type Down struct {
 	// CaughtUp is set once in a session, when all orders from before it have been
 	// sent. Until then the relay hands nothing over: a cancellation may follow.
 	CaughtUp bool `cbor:"7,keyasint,omitempty"`
+
+	// Devices is applied after Keys. A session's first message names all that the relay holds.
+	Devices *Devices `cbor:"8,keyasint,omitempty"`
 }
 
 // Keys changes the site's accepted keys.

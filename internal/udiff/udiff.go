@@ -11,8 +11,11 @@ import (
 const context = 3
 
 // Text is the diff of two texts, with no file names, or "" if they are equal.
-func Text(before, after string) string {
-	return strings.Join(Lines(slices.Collect(strings.Lines(before)), slices.Collect(strings.Lines(after)), "", ""), "")
+func Text(before, after string) string { return Named(before, after, "", "") }
+
+// Named is Text with a name for each side.
+func Named(before, after, nameBefore, nameAfter string) string {
+	return strings.Join(Lines(slices.Collect(strings.Lines(before)), slices.Collect(strings.Lines(after)), nameBefore, nameAfter), "")
 }
 
 // Lines is difflib.unified_diff. Its own lines end in a newline, and those of a

@@ -17,6 +17,7 @@ import (
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/cluster"
+	"github.com/brinemesh/brine/master/devices"
 	"github.com/brinemesh/brine/master/events"
 	"github.com/brinemesh/brine/master/fleet"
 	"github.com/brinemesh/brine/master/gate"
@@ -41,6 +42,7 @@ type Config struct {
 	Gate      *gate.Gate
 	Jobs      *jobs.Store
 	Fleet     *fleet.Fleet
+	Devices   *devices.Store
 	Events    *events.Log
 	Revisions *revision.Store
 	Pillars   *pillars.Service
@@ -63,6 +65,7 @@ func New(config Config) *Server {
 	s := &Server{Config: config, mux: http.NewServeMux(), passed: newStreamListener()}
 	s.jobRoutes()
 	s.fleetRoutes()
+	s.deviceRoutes()
 	s.eventRoutes()
 	s.runnerRoutes()
 	s.publishRoutes()

@@ -46,7 +46,7 @@ func (r *report) site(f Facts, site client.Site, strays map[string]bool) {
 	}
 	if len(away) > 0 {
 		r.add(client.SeverityWarning, "nodes_away", site.Name, fmt.Sprintf("%d of %d nodes in site %s are away: %s", len(away), site.Nodes, site.Name, some(away)),
-			"start the minion or agent there, or see `brine trace ID`; drop a retired node with `salt-key -d ID`")
+			"start the minion or agent there, or see `brine trace ID`; drop a retired node with `salt-key -d ID`, or a device with `brine device remove ID`")
 	}
 }
 

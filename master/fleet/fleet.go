@@ -56,6 +56,12 @@ type Fleet struct {
 type member struct {
 	site   string
 	grains digest // zero until it has sent some
+	device bool
+	holder string
+}
+
+func (n node) member() member {
+	return member{site: n.Key.Site, grains: n.Grains, device: n.isDevice(), holder: n.Holder}
 }
 
 // Open defines the fleet's commands.
@@ -81,7 +87,7 @@ func (f *Fleet) load(tx *consensus.Tx) {
 	members := map[string]member{}
 	for id, n := range nodes.Scan(tx, "", "") {
 		if n.State == endpoint.Accepted {
-			members[id] = member{site: n.Key.Site, grains: n.Grains}
+			members[id] = n.member()
 		}
 	}
 	f.mu.Lock()
@@ -95,7 +101,7 @@ func (f *Fleet) remember(id string, n node) {
 	defer f.mu.Unlock()
 	_, was := f.members[id]
 	if n.State == endpoint.Accepted {
-		f.members[id] = member{site: n.Key.Site, grains: n.Grains}
+		f.members[id] = n.member()
 	} else {
 		delete(f.members, id)
 	}

@@ -27,6 +27,7 @@ type node struct {
 	State  endpoint.KeyState `cbor:"2,keyasint,omitempty"` // empty if there is only a denied key
 	Denied key               `cbor:"3,keyasint,omitzero"`
 	Grains digest            `cbor:"4,keyasint,omitzero"`
+	Holder string            `cbor:"5,keyasint,omitempty"` // the relay that holds a device
 }
 
 // key is a public key, in the text that its node showed, and where it was shown.
@@ -94,12 +95,12 @@ func (f *Fleet) PendingKeys() (total int) {
 	return total
 }
 
-// Keys lists every key.
+// Keys lists every key. Devices have none.
 func (f *Fleet) Keys(context.Context) (client.Keys, error) {
 	all := client.Keys{Nodes: []client.Key{}, Sites: map[string]string{}}
 	f.group.View(func(tx *consensus.Tx) {
 		for id, n := range nodes.Scan(tx, "", "") {
-			if n.State != "" {
+			if n.State != "" && !n.isDevice() {
 				all.Nodes = append(all.Nodes, client.Key{ID: id, State: client.KeyState(n.State), Site: n.Key.Site, PEM: n.Key.PEM})
 			}
 			if n.Denied.PEM != "" {
@@ -194,6 +195,8 @@ func (f *Fleet) applyKeyChange(tx *consensus.Tx, in keyChange) (changed []client
 // after is the row once an action has been taken on k, if k is still as listed.
 func (n node) after(action string, k listedKey) node {
 	switch {
+	case n.isDevice() && (k.State != endpoint.Denied || action == "accept"):
+		return n // only `brine device remove` frees a device's id
 	case k.State == endpoint.Denied && n.Denied == k.Key && k.Key.PEM != "":
 		n.Denied = key{}
 		if action == "accept" || action == "reject" && n.State == "" {
@@ -259,6 +262,9 @@ func (f *Fleet) Move(ctx context.Context, user, id, site string) error {
 
 func (f *Fleet) applyMove(tx *consensus.Tx, in move) (none struct{}, _ error) {
 	old, _ := nodes.Get(tx, in.ID)
+	if old.isDevice() {
+		return none, client.Errorf(client.CodeInvalid, "%s is a device: move it with `brine device add %[1]s --site SITE`", in.ID)
+	}
 	if old.State != endpoint.Accepted {
 		return none, client.Errorf(client.CodeNotFound, "%.80q is not an accepted node: `brine nodes` lists them", in.ID)
 	}

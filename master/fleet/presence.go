@@ -149,6 +149,11 @@ type Whereabouts struct {
 	LastSeen sitewire.Time
 	// LastRelay is the first of Relays, or else the one that saw it last.
 	LastRelay string
+
+	// Device is set for a switch or router. Holder is then the one relay that
+	// serves it, if any, and Trouble is that relay's word on why it is not up.
+	Device          bool
+	Holder, Trouble string
 }
 
 // Up reports whether a job could reach the node now.
@@ -156,12 +161,18 @@ func (w Whereabouts) Up() bool { return len(w.Relays) > 0 }
 
 // Find says where a node is.
 func (p *Presence) Find(id string) Whereabouts {
-	at := Whereabouts{Site: p.fleet.SiteOf(id)}
+	m, _ := p.fleet.member(id)
+	at := Whereabouts{Site: m.site, Device: m.device, Holder: m.holder}
 	p.mu.RLock()
 	defer p.mu.RUnlock()
 	at.Settling, at.Shared = time.Since(p.since) < settleTime, len(p.sites[at.Site]) > 1
 	for _, v := range p.sites[at.Site] {
 		seen := v.nodes[id]
+		if v.state.Name == at.Holder {
+			at.Trouble = seen.Trouble
+		} else if at.Device {
+			seen.Up = false // it has yet to hear that it lost the device
+		}
 		if seen.Up {
 			seen.LastSeen = sitewire.At(v.state.LastContact)
 		}

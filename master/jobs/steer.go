@@ -57,6 +57,10 @@ func promptOwner(at fleet.Whereabouts) (owner, unreachable string) {
 	switch {
 	case at.Up():
 		return at.Relays[0], ""
+	case at.Device && slices.Contains(at.SiteRelays, at.Holder):
+		return at.Holder, "" // it tries to connect, or says why it cannot
+	case at.Device && len(at.SiteRelays) > 0:
+		return "", "" // one of them is about to take the device over
 	case at.Settling && (len(at.SiteRelays) != 1 || at.LastSeen == 0): // it may be with a relay that has yet to report
 		return "", ""
 	case len(at.SiteRelays) > 0:

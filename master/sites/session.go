@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -109,7 +110,7 @@ func (c *session) noteStrangers(nodes map[string]sitewire.Presence) {
 }
 
 func (c *session) speak(ctx context.Context) error {
-	var down sitewire.Down
+	down := sitewire.Down{Devices: &sitewire.Devices{Replace: true, Set: c.Devices(c.Name)}}
 	if keys := c.Fleet.SiteKeys(c.Site); !bytes.Equal(sitewire.KeysDigest(keys), c.hello.Keys) {
 		down.Keys = &sitewire.Keys{Replace: true, Set: keys}
 	}
@@ -127,7 +128,7 @@ func (c *session) speak(ctx context.Context) error {
 		down.Introduce = introductions.take()
 		down.CaughtUp = !caughtUp && len(down.Orders) == 0
 		caughtUp = caughtUp || down.CaughtUp
-		if down.Keys != nil || down.Revision != nil || len(down.Orders)+len(down.Introduce) > 0 || down.CaughtUp {
+		if down.Keys != nil || down.Devices != nil || down.Revision != nil || len(down.Orders)+len(down.Introduce) > 0 || down.CaughtUp {
 			if err := c.stream.Send(down); err != nil {
 				return err
 			}
@@ -145,8 +146,8 @@ func (c *session) speak(ctx context.Context) error {
 	}
 }
 
-// gather adds the next orders, and then the changes of keys, which the relay
-// applies first: so it knows every node that the orders name.
+// gather adds the next orders, then the changes of devices, and then those of keys.
+// The relay applies them the other way round: so it knows every node that is named.
 func (c *session) gather(ctx context.Context, down *sitewire.Down) (err error) {
 	if down.Orders, err = c.Jobs.Orders(ctx, c.Name, c.hello.Position.Incarnation, c.lastOrder); err != nil {
 		return err
@@ -154,12 +155,20 @@ func (c *session) gather(ctx context.Context, down *sitewire.Down) (err error) {
 	if len(down.Orders) > 0 {
 		c.lastOrder = down.Orders[len(down.Orders)-1].Seq
 	}
-	switch ids := c.rekeyed.Take(); {
-	case slices.Contains(ids, ""):
+	ids := c.rekeyed.Take()
+	if slices.Contains(ids, "") {
 		return errRekeyed
-	case len(ids) > 0 && down.Keys != nil:
+	} else if len(ids) == 0 {
+		return nil
+	}
+	if held := c.Devices(c.Name, ids...); down.Devices != nil {
+		maps.Copy(down.Devices.Set, held)
+	} else if len(held) > 0 {
+		down.Devices = &sitewire.Devices{Set: held}
+	}
+	if down.Keys != nil {
 		down.Keys.Set = c.Fleet.SiteKeys(c.Site)
-	case len(ids) > 0:
+	} else {
 		down.Keys = &sitewire.Keys{Set: c.Fleet.SiteKeys(c.Site, ids...)}
 	}
 	return nil

@@ -30,6 +30,8 @@ type Server struct {
 	Jobs      *jobs.Store
 	Revisions *revision.Store
 	Pillar    func(context.Context, sitewire.PillarRequest) (sitewire.Answer, error)
+	// Devices gives a relay's charge of some devices or, with no ids, of all that it holds.
+	Devices func(relay string, ids ...string) map[string]sitewire.Device
 	// Services has Salt's other requests, by command.
 	Services map[string]NodeService
 	Log      *slog.Logger

@@ -79,6 +79,9 @@ func (t Tracer) ping(ctx context.Context, w *way, patience time.Duration) (clien
 	hop, at := client.Hop{Role: "node", Name: w.Node}, t.Fleet.Presence.Find(w.Node)
 	if hop.LastHeard = at.LastSeen.Std(); !at.Up() {
 		hop.Problem = "it is not connected to a relay of site " + w.Site + ": check that it runs, and which master it names"
+		if at.Device {
+			hop.Problem = "its relay has no session with it: " + cmp.Or(at.Trouble, "`brine device list` says why")
+		}
 		return hop, nil
 	}
 	began := time.Now()

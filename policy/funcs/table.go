@@ -10,6 +10,7 @@ package funcs
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/glob"
@@ -18,6 +19,16 @@ import (
 
 // SaltVersion is the release of Salt whose behaviour the functions follow.
 const SaltVersion = "3008.4"
+
+// SaltVersionInfo is [SaltVersion] as a list of numbers.
+func SaltVersionInfo() *value.List {
+	parts := &value.List{}
+	for part := range strings.SplitSeq(SaltVersion, ".") {
+		n, _ := strconv.ParseInt(part, 10, 64) // a release has only numbers
+		parts.Items = append(parts.Items, n)
+	}
+	return parts
+}
 
 // Table holds functions by name. It never changes, so nodes may share one.
 type Table struct{ byName map[string]*Func }

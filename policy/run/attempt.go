@@ -72,7 +72,9 @@ func converge(plan state.Plan, preview bool) (res result) {
 	var err error
 	switch {
 	case plan.Apply == nil:
-		res.Report = plan.Report
+		if res.Report = plan.Report; plan.Pending {
+			res.verdict = pending
+		}
 	case !preview:
 		res.Report, err = plan.Apply()
 	case plan.Probe == nil:

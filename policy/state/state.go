@@ -23,7 +23,7 @@ type Report struct {
 	Warnings []string
 	// Name, if set, is reported in place of the argument name.
 	Name any
-	// Pending lets a Probe say that there is work to do, although it lists no changes.
+	// Pending lets a Probe, or a plan without Apply, say that there is work to do, although it lists no changes.
 	Pending bool
 }
 

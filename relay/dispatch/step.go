@@ -64,7 +64,7 @@ func (s *step) advance(n *node) {
 			s.end(t, sitewire.Expired, "")
 		case at.Node == nil && !t.Queue && !at.Expected:
 			s.end(t, sitewire.Unreachable, "")
-		case at.Node != nil && (!t.Queue || !busy):
+		case at.Node != nil && (!t.Queue || !busy && at.Up()):
 			t.boarding = true
 			s.set(t, sitewire.Sent)
 			s.boarding = append(s.boarding, t)

@@ -51,7 +51,11 @@ type member struct {
 	node     endpoint.Node
 	since    time.Time // when node attached
 	lastSeen sitewire.Time
+	device   bool
+	trouble  string // why node, a device, is not up
 }
+
+func (m *member) up() bool { return m.node != nil && m.trouble == "" }
 
 // Load reads the roster from the spool. Nodes that were attached when the relay
 // stopped were last seen at stopped.
@@ -159,14 +163,14 @@ func (r *Roster) Expect(id string) {
 	}
 }
 
-// Recall marks every attached node as away, and about to sign in again. Jobs
+// Recall marks every attached host as away, and about to sign in again. Jobs
 // then wait for it, where they would be lost on a connection that is closing.
 func (r *Roster) Recall() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for id, m := range r.members {
-		if m.node != nil {
-			r.move(id, m, nil)
+		if m.node != nil && !m.device {
+			r.move(id, m, nil, "")
 			r.expected[id] = time.Now().Add(afterRestart)
 		}
 	}
@@ -177,7 +181,7 @@ func (r *Roster) Count() (accepted, attached int) {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	for _, m := range r.members {
-		if m.node != nil {
+		if m.up() {
 			attached++
 		}
 	}
@@ -190,7 +194,7 @@ func (r *Roster) Attach(id string, node endpoint.Node) bool {
 	defer r.mu.Unlock()
 	m := r.members[id]
 	if m != nil {
-		r.move(id, m, node)
+		r.move(id, m, node, "")
 	}
 	return m != nil
 }
@@ -200,12 +204,29 @@ func (r *Roster) Detach(id string, node endpoint.Node) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if m := r.members[id]; m != nil && m.node == node {
-		r.move(id, m, nil)
+		r.move(id, m, nil, "")
 	}
 }
 
-func (r *Roster) move(id string, m *member, node endpoint.Node) {
-	m.node, m.since, m.lastSeen = node, time.Now(), r.clock.Now()
+// Hold is Attach for a device, which takes jobs whether or not it can be reached.
+// It counts as up while trouble is empty.
+func (r *Roster) Hold(id string, node endpoint.Node, trouble string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if m := r.members[id]; m != nil && (m.node != node || m.trouble != trouble) {
+		m.device = true
+		r.move(id, m, node, trouble)
+	}
+}
+
+func (r *Roster) move(id string, m *member, node endpoint.Node, trouble string) {
+	if m.node != node {
+		m.since = time.Now()
+	}
+	wasUp := m.up()
+	if m.node, m.trouble = node, trouble; wasUp || m.up() {
+		m.lastSeen = r.clock.Now()
+	}
 	delete(r.expected, id)
 	r.unsaved[id] = struct{}{}
 	r.Moved.Add(id)
@@ -217,7 +238,11 @@ type Whereabouts struct {
 	Since    time.Time     // when it attached
 	Expected bool          // it is away, but likely to attach in a moment
 	LastSeen sitewire.Time
+	Trouble  string // why Node, a device, is not up
 }
+
+// Up reports whether the node is attached and, if it is a device, answers.
+func (w Whereabouts) Up() bool { return w.Node != nil && w.Trouble == "" }
 
 // Find says where id is.
 func (r *Roster) Find(id string) Whereabouts {
@@ -227,7 +252,7 @@ func (r *Roster) Find(id string) Whereabouts {
 	if m == nil {
 		return Whereabouts{Expected: time.Now().Before(r.expected[id])}
 	}
-	return Whereabouts{Node: m.node, Since: m.since, LastSeen: m.lastSeen, Expected: m.node == nil && time.Now().Before(r.expected[id])}
+	return Whereabouts{Node: m.node, Since: m.since, LastSeen: m.lastSeen, Trouble: m.trouble, Expected: m.node == nil && time.Now().Before(r.expected[id])}
 }
 
 // Presence reports on the given nodes.
@@ -235,7 +260,7 @@ func (r *Roster) Presence(ids []string) map[string]sitewire.Presence {
 	out := make(map[string]sitewire.Presence, len(ids))
 	for _, id := range ids {
 		at := r.Find(id)
-		out[id] = sitewire.Presence{Up: at.Node != nil, LastSeen: at.LastSeen}
+		out[id] = sitewire.Presence{Up: at.Up(), LastSeen: at.LastSeen, Trouble: at.Trouble}
 	}
 	return out
 }
@@ -251,7 +276,7 @@ func (r *Roster) Save(c *spool.Change) {
 			continue
 		}
 		if m := r.members[id]; m != nil {
-			seenTable.Put(c, id, sitewire.Presence{Up: m.node != nil, LastSeen: m.lastSeen})
+			seenTable.Put(c, id, sitewire.Presence{Up: m.up(), LastSeen: m.lastSeen})
 		}
 		delete(r.unsaved, id)
 	}

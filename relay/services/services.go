@@ -48,7 +48,7 @@ type Config struct {
 	Log      *slog.Logger
 }
 
-// Services implements [endpoint.Site] and [uplink.Site].
+// Services implements [endpoint.Site] and, but for devices, [uplink.Site].
 type Services struct {
 	Config
 	changed   wake.Signal // the secrets or the revision

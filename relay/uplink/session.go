@@ -98,6 +98,9 @@ func (s *session) listen(context.Context) error {
 			s.config.Dispatcher.Dismiss(dropped)
 			s.site.Forget(dropped)
 		}
+		if down.Devices != nil {
+			s.site.SetDevices(*down.Devices)
+		}
 		if down.Revision != nil {
 			s.site.SetRevision(*down.Revision)
 		}

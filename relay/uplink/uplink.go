@@ -45,6 +45,7 @@ type Route struct {
 type Site interface {
 	SetSecrets(endpoint.Secrets)
 	SetRevision(sitewire.Revision)
+	SetDevices(sitewire.Devices)
 	Introduce(ids []string)
 	Forget(ids []string)
 	// Holding is the revision whose files and pillar the relay has.

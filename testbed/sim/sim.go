@@ -17,6 +17,7 @@ import (
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/saltcrypt"
 	"github.com/brinemesh/brine/internal/squeeze"
+	"github.com/brinemesh/brine/testbed/memdevice"
 	"github.com/brinemesh/brine/testbed/memnet"
 )
 
@@ -30,6 +31,8 @@ type World struct {
 	Masters []*Master
 	Relays  []*Relay
 	Nodes   map[string]*Node
+	// Lab has the routers that the relays' one driver reaches.
+	Lab memdevice.Lab
 
 	// ctx outlasts the processes, so that they can stop in good order.
 	ctx   context.Context
