@@ -40,6 +40,7 @@ func (m *Master) wire(config Config) (err error) {
 	services := m.wirePillar(config, gpgKeys)
 	m.Jobs = jobs.Open(jobs.Config{
 		Group: c.Group, Blobs: c.Blobs, Fleet: m.Fleet, Events: m.Events, Revisions: m.Revisions, Retention: m.retention, Wall: config.Wall, Log: log,
+		Generation: c.Generation(),
 	})
 	m.Gate = &gate.Gate{Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Select: m.selectNodes, Log: log}
 	m.Status = &status.Reporter{Cluster: c, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Retention: m.retention}

@@ -118,6 +118,9 @@ func (c *Cluster) Close() {
 // Name is this master's name.
 func (c *Cluster) Name() string { return c.id.Name }
 
+// Generation changes when the cluster is restored or recovered.
+func (c *Cluster) Generation() string { return c.id.Generation }
+
 // Addresses are where others reach this master.
 func (c *Cluster) Addresses() []string { return c.addresses }
 

@@ -30,6 +30,8 @@ type Config struct {
 	Fleet     *fleet.Fleet
 	Events    *events.Log
 	Revisions *revision.Store
+	// Generation changes when the cluster is restored or recovered.
+	Generation string
 	// Retention says how much history to keep now.
 	Retention func(context.Context) (Retention, error)
 	// Wall is the local wall clock; time.Now unless set.
@@ -53,6 +55,8 @@ type Store struct {
 	attach consensus.Command[attachment, bool]
 	record consensus.Command[delivery, struct{}]
 	drop   consensus.Command[dropping, int]
+
+	succeed consensus.Command[inheritance, struct{}]
 }
 
 // Open defines the commands on jobs, and the leader's work on them.
@@ -67,6 +71,7 @@ func Open(config Config) *Store {
 	s.attach = consensus.Define(g, "jobs.attach", s.applyAttach)
 	s.record = consensus.Define(g, "jobs.record", s.applyReports)
 	s.drop = consensus.Define(g, "jobs.drop", s.applyDrop)
+	s.succeed = consensus.Define(g, "jobs.inherit", applyInheritance)
 	g.OnLoad(s.open.load)
 	g.WhileLeader(s.keepSteering)
 	g.WhileLeader(s.keepTrimming)

@@ -32,6 +32,8 @@ type ledger struct {
 	Taken       uint64        `cbor:"4,keyasint,omitempty"` // the last that the relay is known to have
 	Reports     spans         `cbor:"5,keyasint,omitempty"` // those that are recorded
 	Seen        sitewire.Time `cbor:"6,keyasint"`           // at its last session or report
+	// Unproven is set from a restore or a recovery until the relay's spool is seen to agree.
+	Unproven bool `cbor:"7,keyasint,omitempty"`
 }
 
 // agrees reports whether a spool at p can have come from the same past.
@@ -70,6 +72,9 @@ type attachment struct {
 // Attach begins a relay's session. It asks for a reset if the relay's spool or
 // the masters have been put back to an earlier state.
 func (s *Store) Attach(ctx context.Context, relay, site string, p sitewire.Position) (reset bool, err error) {
+	if err := s.inherit(ctx); err != nil {
+		return false, err
+	}
 	return s.attach.Submit(ctx, attachment{relay, site, p, s.Now()})
 }
 
@@ -81,10 +86,16 @@ func (s *Store) applyAttach(tx *consensus.Tx, in attachment) (reset bool, _ erro
 			return true, nil
 		}
 		l.take(tx, in.Relay, in.Position.Order)
+		l.Unproven = false
 	case in.Position.Order > 0:
+		if !known { // it joined after the backup
+			s.abandon(tx, in, ledger{Site: in.Site, Unproven: true}, doubtReason)
+		}
 		return true, nil // it took orders that these masters never gave
 	default:
-		if known {
+		if l.Unproven {
+			s.abandon(tx, in, l, doubtReason)
+		} else if known {
 			s.abandon(tx, in, l, "relay "+in.Relay+" lost its spool")
 		}
 		l = ledger{Site: in.Site, Incarnation: in.Position.Incarnation}
@@ -106,12 +117,13 @@ func (s *Store) Retire(tx *consensus.Tx, relay string, at time.Time) {
 // abandon gives up on all that a spool held.
 func (s *Store) abandon(tx *consensus.Tx, in attachment, l ledger, reason string) {
 	l.take(tx, in.Relay, l.Issued)
-	e := s.edit(tx, in.Time)
+	e, d := s.edit(tx, in.Time), doubtsAbout(tx, l)
 	for jid := range openIndex.Scan(tx, "", "") {
 		for key, t := range targets.Scan(tx, jid, "") {
 			if t.Owner == in.Relay && t.State.Open() {
 				e.set(e.job(jid), key[jidLength:], t, t.in(sitewire.Unknown, reason))
 			}
+			e.doubt(d, jid, key[jidLength:], t)
 		}
 	}
 	e.finish()

@@ -26,6 +26,7 @@ type openJobs struct {
 }
 
 type openJob struct {
+	jid     string
 	expires sitewire.Time
 	queue   bool
 	bytes   int64
@@ -33,7 +34,7 @@ type openJob struct {
 }
 
 func newOpenJob(h header) *openJob {
-	return &openJob{expires: h.Expires, queue: h.Queue, bytes: h.Bytes, targets: make(map[string]standing, h.Open)}
+	return &openJob{jid: h.JID, expires: h.Expires, queue: h.Queue, bytes: h.Bytes, targets: make(map[string]standing, h.Open)}
 }
 
 func (o *openJobs) load(tx *consensus.Tx) {

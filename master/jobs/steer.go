@@ -90,6 +90,7 @@ type plan struct {
 	// holders names, for a node with earlier queued jobs, the relay that has them
 	// all, or "" if none has.
 	holders map[string]string
+	doubts  doubts
 }
 
 func (p *plan) next(job *openJob, id string, t standing, at fleet.Whereabouts) (m move) {
@@ -117,6 +118,10 @@ func (p *plan) adopt(job *openJob, id string, at fleet.Whereabouts) move {
 	switch {
 	case at.Site == "":
 		return move{Kind: end, State: sitewire.Cancelled, Reason: "the node's key is no longer accepted"}
+	case p.doubts.cover(job.jid, at.Site):
+		if p.now > job.expires {
+			return move{Kind: end, State: sitewire.Unknown, Reason: doubtReason}
+		}
 	case p.now > job.expires:
 		return move{Kind: end, State: sitewire.Expired}
 	case job.queue:
@@ -154,7 +159,7 @@ func (p *plan) follow(job *openJob, t standing, at fleet.Whereabouts) move {
 }
 
 func (s *Store) plan() moves {
-	p := plan{now: s.Now(), holders: map[string]string{}}
+	p := plan{now: s.Now(), holders: map[string]string{}, doubts: s.doubts()}
 	planned := moves{Time: p.now}
 	s.open.mu.RLock()
 	defer s.open.mu.RUnlock()
@@ -173,6 +178,11 @@ func (s *Store) plan() moves {
 }
 
 func (s *Store) keepSteering(ctx context.Context) {
+	for s.inherit(ctx) != nil {
+		if !wake.Sleep(ctx, steerEvery) {
+			return
+		}
+	}
 	for {
 		orphaned, moved, began := s.open.orphaned.Next(), s.config.Fleet.Presence.Changed.Next(), time.Now()
 		planned := s.plan()

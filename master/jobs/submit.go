@@ -57,6 +57,9 @@ func (s *Store) Submit(ctx context.Context, job Job) (client.Job, error) {
 	if err := s.open.admit(len(job.IDs)); err != nil {
 		return client.Job{}, err
 	}
+	if err := s.inherit(ctx); err != nil {
+		return client.Job{}, err
+	}
 	args, err := s.stow(ctx, sitewire.BodyOf(job.Args))
 	if err != nil {
 		return client.Job{}, err
