@@ -7,7 +7,7 @@ CHAOS := go test ./testbed/chaos -count=1 -timeout 0 -v
 # The linter caches findings with their absolute paths, so clones must not share its cache.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build demo test lint fuzz bench chaos chaos-seeds chaos-planted chaos-real clean
+.PHONY: build demo test lint fuzz bench chaos chaos-seeds chaos-planted chaos-real vendor-check clean
 
 # Static programs in bin/.
 build:
@@ -65,6 +65,9 @@ chaos-real:
 	.ci/install tests
 	.ci/install chaos
 	BRINE_CHAOS_DEPLOY=$(or $(SEED),1) $(CHAOS) -run '^TestDeployed$$'
+# The vendor drivers' getters on recorded output; see docs/drivers.md.
+vendor-check:
+	@go run ./testbed/vendorcheck '$(DATA)'
 
 clean:
 	rm -rf bin .cache

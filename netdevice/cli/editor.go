@@ -100,6 +100,8 @@ func (e *Editor) Line(ctx context.Context, line string) error {
 	x := &exchange{typed: quote(header), anyPrompt: true}
 	if isText {
 		x.until = textWanted
+	} else if strings.HasPrefix(line, "no ") {
+		x.answers = []Answer{Confirm}
 	}
 	output, err := e.s.run(ctx, x)
 	if err == nil && isText {

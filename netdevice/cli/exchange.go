@@ -35,6 +35,9 @@ type Answer struct {
 	Reply    string
 }
 
+// Confirm agrees where IOS asks whether a command was meant.
+var Confirm = Answer{Question: regexp.MustCompile(`\[confirm\]$`)}
+
 // exchange is one line typed, and what comes back up to the next prompt.
 type exchange struct {
 	typed   string
@@ -193,6 +196,9 @@ func (s *Session) nudge(x *exchange) error {
 }
 
 var errSecret = fmt.Errorf("%w: the enable secret is wrong or missing; set optional_args:secret", driver.ErrLogin)
+
+// CheckCommand refuses a command that is too long, or has a line break, a `?` or another byte that is more than text.
+func CheckCommand(command string) error { return checkLine(command, false) }
 
 // checkLine refuses what a line editor would act on: it would end the line, ask for help or edit it.
 func checkLine(line string, quoting bool) error {

@@ -86,17 +86,27 @@ type definition struct {
 }
 
 // Scrapli returns a function that loads, once, the definition of a platform that scrapligo ships.
-func Scrapli(name string) func() (*Platform, error) {
-	return sync.OnceValues(func() (*Platform, error) {
+func Scrapli(name string) func() *Platform {
+	return sync.OnceValue(func() *Platform {
 		var file struct{ Default definition }
 		text, err := assets.Assets.ReadFile("platforms/" + strings.Replace(name, "rgos", "rjos", 1) + ".yaml") // one file is misspelt
 		if err == nil {
 			err = yaml.Unmarshal(text, &file)
 		}
-		if err != nil {
-			return nil, fmt.Errorf("read scrapligo's platform %s: %w", name, err)
+		if err != nil { // the files are part of the program, and so are the names
+			panic(fmt.Sprintf("read scrapligo's platform %s: %v", name, err))
 		}
-		return file.Default.platform(), nil
+		return file.Default.platform()
+	})
+}
+
+// Adapted is [Scrapli] for a platform that an [Editor] configures, with further texts that mark a failure.
+func Adapted(name string, failures ...string) func() *Platform {
+	return sync.OnceValue(func() *Platform {
+		p := Scrapli(name)()
+		p.Failures, p.Quotes = append(p.Failures, failures...), true
+		p.Others = append(p.Others, &Mode{Prompt: Prompt(`^[\w.@/:-]+\(conf[^()\s]*\)#`), Leave: "end"})
+		return p
 	})
 }
 

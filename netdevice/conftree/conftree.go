@@ -36,7 +36,7 @@ func Parse(text string) (*Node, error) {
 	}
 	root := &Node{}
 	open := []level{{-1, root}}
-	lines := strings.Split(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"), "\n")
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\x03", "^C").Replace(strings.TrimPrefix(text, "\ufeff")), "\n")
 	for i := 0; i < len(lines); i++ {
 		line := strings.Trim(lines[i], " \t")
 		last := open[len(open)-1].node
@@ -71,26 +71,26 @@ func Parse(text string) (*Node, error) {
 	return root, nil
 }
 
-// bannerText joins a banner's lines, and says how many of rest it took. The
-// text ends at the header's delimiter, or without one at a line EOF.
+// bannerText joins a banner's lines, and says how many of rest it took. The text
+// ends at the header's delimiter, or without one at a line EOF. It gets a
+// delimiter that can be typed and depends on the text alone, so that equal banners compare equal.
 func bannerText(header, rest []string) (text string, used int, ok bool) {
-	delimiter := header[2]
-	if delimiter != "" && strings.Contains(header[3], delimiter) {
-		return header[0], 0, true
-	}
-	end := slices.IndexFunc(rest, func(line string) bool {
-		return delimiter == "" && strings.TrimSpace(line) == "EOF" || delimiter != "" && strings.Contains(line, delimiter)
-	})
-	if end < 0 {
-		return "", 0, false
-	}
-	body := slices.Clone(rest[:end+1])
+	name, delimiter, first := header[1], header[2], header[3]
 	if delimiter == "" {
-		body[end] = "EOF"
-	} else { // what follows the delimiter would be taken for commands
-		body[end] = body[end][:strings.Index(body[end], delimiter)] + delimiter
+		end := slices.IndexFunc(rest, func(line string) bool { return strings.TrimSpace(line) == "EOF" })
+		return strings.Join(slices.Concat([]string{name}, rest[:max(end, 0)], []string{"EOF"}), "\n"), end + 1, end >= 0
 	}
-	return header[0] + "\n" + strings.Join(body, "\n"), end + 1, true
+	if !strings.Contains(first, delimiter) {
+		used = 1 + slices.IndexFunc(rest, func(line string) bool { return strings.Contains(line, delimiter) })
+	}
+	// What follows the delimiter is dropped, since a device might take it for a command.
+	body, _, ok := strings.Cut(strings.Join(append([]string{first}, rest[:used]...), "\n"), delimiter)
+	for _, free := range strings.Split("^#@~$&*+=|%", "") {
+		if !strings.Contains(body, free) {
+			return name + " " + free + body + free, used, ok
+		}
+	}
+	return name + " " + delimiter + body + delimiter, used, ok && len(delimiter) == 1
 }
 
 // Walk calls visit for each node below n, in the order of the text, until it fails.

@@ -47,7 +47,8 @@ func TestMerge(t *testing.T) {
 		"no ip route 10.0.0.0 255.0.0.0 blackhole":                    "+no ip route 10.0.0.0 255.0.0.0 blackhole",
 		"no ip route 10.0.0.0/8\nip route 10.0.0.0/8 blackhole":       "-ip route 10.0.0.0/8 blackhole\n+ip route 10.0.0.0/8 blackhole",
 		"router bgp 1\n no neighbor 10.0.0.2\n no bgp default ipv4-u": " router bgp 1\n- neighbor 10.0.0.2 remote-as 2\n+ no bgp default ipv4-u",
-		"banner login #\nhi\n#reload":                                 "+banner login #\n+hi\n+#",
+		"banner login #\nhi\n#reload":                                 "+banner login ^\n+hi\n+^",
+		"banner motd @\n no entry\n!@":                                "",
 	} {
 		if got := Format(Merge(parse(t, running), parse(t, change))); got != want {
 			t.Errorf("%q gives %q, want %q", change, got, want)

@@ -56,13 +56,18 @@ type Prefix struct {
 
 // Add records an address of an interface.
 func (a IPAddrs) Add(name, family, address string, length int) {
+	a.AddFamily(name, family)
+	a[name][family][address] = Prefix{length}
+}
+
+// AddFamily records that an interface has a family, with or without addresses.
+func (a IPAddrs) AddFamily(name, family string) {
 	if a[name] == nil {
 		a[name] = map[string]map[string]Prefix{}
 	}
 	if a[name][family] == nil {
 		a[name][family] = map[string]Prefix{}
 	}
-	a[name][family][address] = Prefix{length}
 }
 
 // ARPGetter serves net.arp.

@@ -7,13 +7,19 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/netdevice/driver"
+	"github.com/brinemesh/brine/netdevice/drivers/eos"
 	"github.com/brinemesh/brine/netdevice/drivers/frr"
+	"github.com/brinemesh/brine/netdevice/drivers/ietf"
+	"github.com/brinemesh/brine/netdevice/drivers/ios"
+	"github.com/brinemesh/brine/netdevice/drivers/junos"
+	"github.com/brinemesh/brine/netdevice/drivers/nxos"
 	"github.com/brinemesh/brine/netdevice/drivers/plain"
+	"github.com/brinemesh/brine/netdevice/drivers/snmp"
 )
 
 // All returns every driver.
 func All() []driver.Driver {
-	return append([]driver.Driver{frr.Driver}, plain.Drivers()...)
+	return append([]driver.Driver{eos.Driver, frr.Driver, ietf.Driver, ios.Driver, junos.Driver, nxos.Driver, snmp.Driver}, plain.Drivers()...)
 }
 
 // Find returns the driver that pillar names.

@@ -20,7 +20,7 @@ import (
 
 // Dialect is what differs between such devices.
 type Dialect struct {
-	Platform *cli.Platform
+	Platform func() *cli.Platform
 	// Volatile matches the lines of `show running-config` that change by themselves, with their newlines.
 	Volatile *regexp.Regexp
 	// Whole matches a running configuration that was not cut short.
@@ -81,7 +81,7 @@ func (d *Dialect) Parse(text string) (*conftree.Node, error) {
 		if header, _, _ := strings.Cut(n.Line, "\n"); d.Forbidden.MatchString(header) {
 			return fmt.Errorf("nothing was sent: `%s` is a command, not configuration; remove it, or use net.cli", driver.MaskSecrets(header))
 		}
-		return d.Platform.Check(n.Line)
+		return d.Platform().Check(n.Line)
 	})
 }
 

@@ -19,6 +19,8 @@ type PingSyntax struct {
 	Source, VRF, TTL, Timeout, Size, Count string
 	// VRFFirst puts the VRF before the destination.
 	VRFFirst bool
+	// IPv6, if set, is the command for such an address.
+	IPv6 string
 }
 
 // Command writes the command for a request, and says how long it may take.
@@ -35,6 +37,9 @@ func (s PingSyntax) Command(r driver.PingRequest) (string, time.Duration, error)
 	words := []string{"ping", r.Destination}
 	if s.VRFFirst && r.VRF != "" {
 		words, r.VRF = []string{"ping", s.VRF, r.VRF, r.Destination}, ""
+	}
+	if s.IPv6 != "" && strings.Contains(r.Destination, ":") {
+		words[0] = s.IPv6
 	}
 	for _, o := range []struct {
 		name, keyword string

@@ -3,9 +3,7 @@
 package scrape
 
 import (
-	"context"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"net"
 	"net/netip"
@@ -29,30 +27,6 @@ func compile(pattern string) *regexp.Regexp {
 		re, _ = patterns.LoadOrStore(pattern, regexp.MustCompile("(?m)"+pattern))
 	}
 	return re.(*regexp.Regexp)
-}
-
-// Run runs a command.
-func Run(ctx context.Context, c driver.Commander, command string) (Text, error) {
-	output, err := c.CLI(ctx, command)
-	return Text(output), err
-}
-
-// JSON runs a command that prints JSON, perhaps after a warning.
-func JSON(ctx context.Context, c driver.Commander, command string, into any) error {
-	output, err := c.CLI(ctx, command)
-	if err != nil {
-		return err
-	}
-	if json.NewDecoder(strings.NewReader(output[max(0, strings.IndexByte(output, '{')):])).Decode(into) != nil {
-		return Text(output).Unexpected(command)
-	}
-	return nil
-}
-
-// Unexpected is the error for output that is not what a command prints.
-func (t Text) Unexpected(command string) error {
-	return fmt.Errorf("the output of `%s` is cut short or has an unknown form; check proxy:driver. It starts %.120q",
-		command, driver.MaskSecrets(strings.TrimSpace(string(t))))
 }
 
 // Has says whether a pattern matches.
@@ -138,6 +112,22 @@ func AddPrefix(to driver.IPAddrs, name, prefix string) {
 		length = Int(bits)
 	}
 	to.Add(name, family, address.String(), length)
+}
+
+// MaskLength is the length of a mask such as 255.255.255.0, or 0.
+func MaskLength(mask string) int {
+	length, _ := net.IPMask(net.ParseIP(mask).To4()).Size()
+	return length
+}
+
+// Roles lists the LLDP capabilities that a text names, as NAPALM spells them.
+func Roles(text string) (roles []string) {
+	for _, role := range []string{"bridge", "docsis-cable-device", "other", "repeater", "router", "station", "telephone", "wlan-access-point"} {
+		if word, _, _ := strings.Cut(role, "-"); strings.Contains(strings.ToLower(text), word) {
+			roles = append(roles, role)
+		}
+	}
+	return roles
 }
 
 // Destination checks the address or prefix of a route, and says whether it is IPv6.

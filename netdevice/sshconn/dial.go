@@ -119,7 +119,7 @@ func judge(server driver.HostKey, want string, check func(driver.HostKey) error)
 	case want == server.Fingerprint:
 		return nil
 	case want != "":
-		return fmt.Errorf("the host key has changed: it is %s, and host_key in pillar is %s; if the device was replaced, correct the pillar", server.Fingerprint, want)
+		return fmt.Errorf("the host key has changed: it is %s, and %s was expected; if the device was replaced, give its new key where you gave the old", server.Fingerprint, want)
 	case check == nil:
 		return fmt.Errorf("the host key %s is unknown; set host_key", server.Fingerprint)
 	}

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/brinemesh/brine/netdevice/cli"
@@ -23,13 +24,15 @@ var Driver = driver.Driver{Name: "frr", Type: (*session)(nil), Open: open}
 const host = `^(?:[\w.-]+|\(null\))`
 
 var dialect = &lineconf.Dialect{
-	Platform: &cli.Platform{
-		Modes:    []*cli.Mode{{Prompt: cli.Prompt(host + `>`)}, {Prompt: cli.Prompt(host + `#`), Enter: "enable"}},
-		Others:   []*cli.Mode{{Prompt: cli.Prompt(host + `\([\w-]+\)#`), Leave: "end"}},
-		Setup:    []string{"no terminal paginate"},
-		Failures: []string{"% Unknown command", "% Command incomplete", "% Ambiguous command", "% Malformed", " is not running"},
-		Quotes:   true,
-	},
+	Platform: sync.OnceValue(func() *cli.Platform {
+		return &cli.Platform{
+			Modes:    []*cli.Mode{{Prompt: cli.Prompt(host + `>`)}, {Prompt: cli.Prompt(host + `#`), Enter: "enable"}},
+			Others:   []*cli.Mode{{Prompt: cli.Prompt(host + `\([\w-]+\)#`), Leave: "end"}},
+			Setup:    []string{"no terminal paginate"},
+			Failures: []string{"% Unknown command", "% Command incomplete", "% Ambiguous command", "% Malformed", " is not running"},
+			Quotes:   true,
+		}
+	}),
 	Volatile:  regexp.MustCompile(`(?m)^(?:Building configuration|Current configuration).*\n`),
 	Whole:     regexp.MustCompile(`\nend\s*$`),
 	Kept:      regexp.MustCompile(`^(?:frr defaults|hostname|domainname|service integrated-vtysh-config|(?:no )?ip(?:v6)? forwarding)\b`),
@@ -42,7 +45,7 @@ type session struct {
 }
 
 func open(ctx context.Context, o driver.Options) (driver.Session, error) {
-	shell, err := cli.Open(ctx, o, dialect.Platform)
+	shell, err := cli.Open(ctx, o, dialect.Platform())
 	if err != nil {
 		return nil, err
 	}

@@ -15,11 +15,7 @@ var drivers = func() (all []driver.Driver) {
 	} {
 		platform := cli.Scrapli(name)
 		open := func(ctx context.Context, o driver.Options) (driver.Session, error) {
-			p, err := platform()
-			if err != nil {
-				return nil, err
-			}
-			s, err := cli.Open(ctx, o, p)
+			s, err := cli.Open(ctx, o, platform())
 			if err != nil {
 				return nil, err
 			}
