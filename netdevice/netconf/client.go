@@ -80,8 +80,30 @@ func (c *Client) greet() error {
 	if len(c.capabilities) == 0 {
 		return errors.New("it lists no capabilities")
 	}
-	c.chunked = c.Has("base:1.1")
+	if c.chunked = c.Has("base:1.1"); strings.Contains(message, "netconfcentral.org") {
+		return c.rouse()
+	}
 	return nil
+}
+
+// rouse repeats an empty request until it is answered. Servers that descend
+// from Yuma overlook one that they read together with the hello.
+func (c *Client) rouse() error {
+	answered := make(chan error, 1)
+	go func() {
+		_, err := c.receive()
+		answered <- err
+	}()
+	for {
+		if c.write(`<rpc message-id="0" `+namespace+`><get><filter type="subtree"/></get></rpc>`) != nil {
+			c.Close()
+		}
+		select {
+		case err := <-answered:
+			return err
+		case <-time.After(500 * time.Millisecond):
+		}
+	}
 }
 
 // Has says whether the device has a standard capability, such as "candidate:1.0".

@@ -150,6 +150,9 @@ func (s *shell) command(words []string) string {
 	case start == "configure terminal":
 		s.editing = d.running
 	case start == "configure replace" && d.files[file] != "" && !strings.Contains(d.files[file], "nonsense"):
+		if strings.HasPrefix(words[2], "bootflash:") { // NX-OS reads a banner as it was shown
+			d.files[file] = strings.ReplaceAll(d.files[file], "^C", "\x03")
+		}
 		d.running = load(d.files[file])
 		return "Rollback Done\nConfigure replace completed successfully\n"
 	case start == "configure session" && len(words) == 3:

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/netdevice/driver"
+	"github.com/brinemesh/brine/netdevice/drivers/plain"
 	"github.com/brinemesh/brine/testbed/need"
 	"github.com/brinemesh/brine/testbed/netlab"
 )
@@ -64,6 +65,7 @@ func TestRealFRR(t *testing.T) {
 	r := routers[0]
 	t.Run("routing", r.routing)
 	t.Run("getters", r.getters)
+	t.Run("as a plain command line", r.plain)
 	t.Run("failed changes", r.failedChanges)
 	t.Run("restore", r.restore)
 	t.Run("replace", r.replace)
@@ -105,6 +107,15 @@ func (r router) getters(t *testing.T) {
 	}
 	if _, err := r.Save(t.Context()); err != nil || !strings.Contains(r.device.Run("cat", "/etc/frr/frr.conf"), "router bgp 1") {
 		t.Errorf("save: %v", err)
+	}
+}
+
+func (r router) plain(t *testing.T) {
+	all := plain.Drivers()
+	d := all[slices.IndexFunc(all, func(d driver.Driver) bool { return d.Name == "cumulus_vtysh" })]
+	shell := netlab.Open[driver.Commander](t, d, r.device.Options(netlab.CLIUser))
+	if got, err := shell.CLI(t.Context(), "show running-config"); err != nil || got+"\n" != r.device.Running() {
+		t.Errorf("%q, %v", got, err)
 	}
 }
 

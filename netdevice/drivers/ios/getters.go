@@ -22,7 +22,7 @@ func (s *session) Facts(ctx context.Context) (driver.Facts, error) {
 	f := driver.Facts{
 		Vendor: "Cisco", FQDN: unknown, Hostname: version.Find(`^ *(\S+) uptime is `), Uptime: scrape.Seconds(version.Find(` uptime is (.*)`)),
 		Model:        cmp.Or(version.Find(`(?i)cisco (\S+) .+bytes of`), unknown),
-		SerialNumber: cmp.Or(version.Find(`Processor board ID (.*)`), unknown),
+		SerialNumber: cmp.Or(version.Find(`Processor board ID ([^\s,]+)`), unknown),
 		OSVersion:    cmp.Or(version.Find(`Cisco IOS Software(?: \[.*?\])?, (.*)`, `IOS \(tm\) (.+Software.*)`), unknown),
 	}
 	if f.Hostname == "" {

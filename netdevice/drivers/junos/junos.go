@@ -114,7 +114,8 @@ func (s *session) Config(ctx context.Context, source string) (driver.Config, err
 
 // loading writes the operation that loads a change: in braces, as set commands or in XML.
 func loading(c driver.Change) (string, error) {
-	action, body := "replace", "" // which merges, but for what is marked `replace:`
+	var body string
+	action := "replace" // which merges, but for what is marked `replace:`
 	if c.Replace {
 		action = "override"
 	}
