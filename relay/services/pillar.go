@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -32,7 +33,7 @@ var lastPillars = answers{"pillars"} // the question is the pillarenv
 func (a answers) get(s *Services, id, question string) (value.Packed, bool) {
 	body, ok := a.Get(s.Spool, id+"/"+question)
 	answer, err := body.Value()
-	return answer, ok && err == nil
+	return answer, ok && err == nil && len(answer) > 0
 }
 
 func (a answers) questions(s *Services, id string) (questions []string) {
@@ -43,21 +44,28 @@ func (a answers) questions(s *Services, id string) (questions []string) {
 	return questions
 }
 
-func (a answers) keep(s *Services, id, question string, answer value.Packed) {
+// keep stores an answer. If the spool has no room it keeps only the question,
+// since no answer is better than one known to be old, and reports that.
+func (a answers) keep(s *Services, id, question string, answer value.Packed) (dropped bool) {
 	if s.Embedded || len(question) > endpoint.MaxTag {
-		return
+		return false
 	}
-	old, known := a.get(s, id, question)
-	if known && bytes.Equal(old, answer) {
-		return
+	if old, ok := a.get(s, id, question); ok && bytes.Equal(old, answer) {
+		return false
 	}
-	var change spool.Change
-	if s.Spool.Admit(spool.Work) == nil && (known || len(a.questions(s, id)) < maxAnswers) {
-		a.Put(&change, id+"/"+question, sitewire.BodyOf(answer))
-	} else {
-		a.Delete(&change, id+"/"+question) // no answer is better than one known to be old
+	if asked := a.questions(s, id); len(asked) >= maxAnswers && !slices.Contains(asked, question) {
+		return false
 	}
+	var (
+		body   sitewire.Body
+		change spool.Change
+	)
+	if dropped = s.Spool.Admit(spool.Work) != nil; !dropped {
+		body = sitewire.BodyOf(answer)
+	}
+	a.Put(&change, id+"/"+question, body)
 	s.Spool.Commit(&change)
+	return dropped
 }
 
 // Forget drops what is kept for nodes whose keys are gone.
@@ -103,8 +111,8 @@ func (s *Services) Pillar(ctx context.Context, id string, request endpoint.Pilla
 
 func (s *Services) render(ctx context.Context, request sitewire.PillarRequest, keep bool) (value.Packed, error) {
 	answer, err := s.ask(ctx, sitewire.PillarCall, request)
-	if err == nil && keep && !answer.Broken {
-		lastPillars.keep(s, request.ID, request.Request.PillarEnv, answer.Value)
+	if err == nil && keep && !answer.Broken && lastPillars.keep(s, request.ID, request.Request.PillarEnv, answer.Value) {
+		s.updateRevisions(func(r *revisions) { r.Dropped++ })
 	}
 	return answer.Value, err
 }

@@ -18,6 +18,13 @@ const revisionTable = spool.Table[revisions]("revisions")
 type revisions struct {
 	Newest sitewire.Revision `cbor:"1,keyasint"`
 	Held   sitewire.Revision `cbor:"2,keyasint"` // its files and each node's pillar are on disk
+	// Dropped counts the pillars that the spool had no room for, and Mended those that were fetched again.
+	Dropped uint64 `cbor:"3,keyasint,omitempty"`
+	Mended  uint64 `cbor:"4,keyasint,omitempty"`
+}
+
+func (r revisions) lacksPillar() bool {
+	return r.Newest.Pillar != r.Held.Pillar || r.Dropped != r.Mended
 }
 
 func (s *Services) knownRevisions() revisions {
@@ -73,10 +80,10 @@ func (s *Services) holdRevisions(ctx context.Context) {
 	for {
 		changed, relinked := s.changed.Next(), s.Uplink.Changed.Next()
 		var retry <-chan time.Time
-		if known := s.knownRevisions(); known.Newest != known.Held && s.Uplink.Up() {
+		if known := s.knownRevisions(); (known.Newest != known.Held || known.lacksPillar()) && s.Uplink.Up() {
 			if err := s.hold(ctx, known); err != nil && ctx.Err() == nil {
 				s.Log.Warn("cannot fetch the newest revision; the one before stays in use while cut off", "error", err)
-				retry = time.After(holdRetry)
+				changed, retry = nil, time.After(holdRetry) // the attempt itself may have made a change
 			}
 		}
 		select {
@@ -94,10 +101,8 @@ func (s *Services) hold(ctx context.Context, known revisions) error {
 		if err := s.Trees.Hold(ctx, known.Newest.States); err != nil {
 			return err
 		}
-		if known.Newest.Pillar != known.Held.Pillar {
-			if err := s.refreshPillars(ctx, known.Newest.ID); err != nil {
-				return err
-			}
+		if err := s.holdPillars(ctx, known); err != nil {
+			return err
 		}
 		// Whoever hears that the revision is held may count on the disk.
 		if err := s.Spool.Commit(&spool.Change{}).Wait(ctx); err != nil {
@@ -105,5 +110,21 @@ func (s *Services) hold(ctx context.Context, known revisions) error {
 		}
 	}
 	defer s.Uplink.Announce()
-	return s.updateRevisions(func(r *revisions) { r.Held = known.Newest }).Wait(ctx)
+	return s.updateRevisions(func(r *revisions) { r.Held, r.Mended = known.Newest, known.Dropped }).Wait(ctx)
+}
+
+func (s *Services) holdPillars(ctx context.Context, known revisions) error {
+	if !known.lacksPillar() {
+		return nil
+	}
+	if err := s.Spool.Admit(spool.Work); err != nil {
+		return err
+	}
+	if err := s.refreshPillars(ctx, known.Newest.ID); err != nil {
+		return err
+	}
+	if s.knownRevisions().Dropped != known.Dropped {
+		return errors.New("the spool has no room for every node's pillar: give it a larger limit")
+	}
+	return nil
 }

@@ -110,6 +110,24 @@ func TestABrokenPillarIsNeitherMaskedNorKept(t *testing.T) {
 	})
 }
 
+func TestAPillarThatAFullSpoolDroppedIsFetchedAgain(t *testing.T) {
+	run(t, func(s site) {
+		restart := func(spoolBytes int64) {
+			time.Sleep(10 * time.Second)
+			s.relay.SpoolBytes = spoolBytes
+			s.Must(errors.Join(s.relay.Kill(), s.relay.Start()))
+			s.Eventually("the site is back", func() bool { return s.web1.Site() != nil && s.relay.Parts.Linked() })
+		}
+		s.pillarHas("hello web1")
+		restart(1)
+		s.write("pillar/greeting.sls", "greeting: goodbye")
+		s.pillarHas("goodbye")
+		restart(1 << 20)
+		s.isolate()
+		s.pillarHas("goodbye")
+	})
+}
+
 func TestAJobKeepsItsRevision(t *testing.T) {
 	run(t, func(s site) {
 		jid := s.Submit("web1", "test.sleep", int64(5))
