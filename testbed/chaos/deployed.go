@@ -71,9 +71,9 @@ func (d *deployed) token(role, site string) string {
 }
 
 func (d *deployed) addMaster(name string) {
-	var flags []string
+	flags := []string{"--election-timeout", electionTimeout.String()}
 	if len(d.clients) > 0 {
-		flags = []string{"--join", d.token(identity.RoleMaster, "")}
+		flags = append(flags, "--join", d.token(identity.RoleMaster, ""))
 	}
 	c, err := client.New(client.Config{URL: "unix:" + filepath.Join(d.servers[name].dir(), "api.sock"), Msgpack: true})
 	d.must(err)

@@ -155,8 +155,11 @@ func (r *run) quiet(c *client.Client, status client.Status) error {
 }
 
 // readRecords adds the masters' side to the history.
-func (r *run) readRecords() error {
-	h, c := &r.history, r.fleet.client(r.anyMaster(0))
+func (r *run) readRecords(c *client.Client, _ client.Status) error {
+	h := &r.history
+	for i := range h.Jobs {
+		h.Jobs[i].Records = nil // of an attempt that a change of leader cut short
+	}
 	list, err := c.Jobs(r.Context(), client.JobQuery{Limit: 1000})
 	if err != nil {
 		return err

@@ -109,7 +109,7 @@ func (r *run) play() *history.History {
 	if err := r.settle(); err != nil {
 		r.trouble("the cluster did not settle: %v", err)
 	}
-	if err := r.readRecords(); err != nil {
+	if err := r.await(r.readRecords); err != nil {
 		r.Fatalf("the masters cannot be read: %v; troubles: %q", err, r.history.Troubles)
 	}
 	r.standAlone()

@@ -24,7 +24,8 @@ const (
 	spoolBytes = 1 << 20
 	// spoolSlack is for the one record that is admitted as the limit is reached.
 	spoolSlack = 2 * largeResult
-	// electionTimeout is above the default, since heartbeats are much of what a seed costs.
+	// electionTimeout is above the default, since heartbeats are much of what a seed
+	// costs, and real processes share their machine with minions.
 	electionTimeout = time.Second
 	// fuseTimeout is how long a crash waits for its moment.
 	fuseTimeout = 2 * time.Second
