@@ -65,6 +65,7 @@ chaos-real:
 	.ci/install tests
 	.ci/install chaos
 	BRINE_CHAOS_DEPLOY=$(or $(SEED),1) $(CHAOS) -run '^TestDeployed$$'
+
 # The vendor drivers' getters on recorded output; see docs/drivers.md.
 vendor-check:
 	@go run ./testbed/vendorcheck '$(DATA)'

@@ -40,7 +40,7 @@ func TestBannersAndPagesLeaveOutputAsItIs(t *testing.T) {
 	long := strings.Repeat("a line\n  other#\nsw1>\n\n", 20) + "% Invalid input detected, says the log"
 	for _, banner := range []string{"", "#####\nkeep-out#\nPassword:\nsw1>\n --More-- \nWelcome", "\x1b[2J\x1b]0;title\a\x1b[1mbold\x1b[0m"} {
 		for _, page := range []int{0, 1, 7} {
-			s := login(t, simulate(t, simdevice.Config{Banner: banner, Page: page, Secret: "en?able", Outputs: map[string]string{"show log": long}}))
+			s := login(t, simulate(t, simdevice.Config{Banner: banner, Page: page, Drip: page == 7, Secret: "en?able", Outputs: map[string]string{"show log": long}}))
 			for range 2 {
 				if got, err := s.CLI(t.Context(), "show log"); got != long || err != nil {
 					t.Fatalf("banner %q, page %d: %q, %v", banner, page, got, err)
@@ -60,7 +60,10 @@ func TestAWrongSecretIsARefusedLogin(t *testing.T) {
 }
 
 func TestABadAnswerEndsTheSession(t *testing.T) {
-	for fault, want := range map[simdevice.Fault]string{simdevice.Endless: "longer than 32 MiB", simdevice.HangUp: "was closed", simdevice.Silent: "timed out"} {
+	for fault, want := range map[simdevice.Fault]string{
+		simdevice.Endless: "longer than 32 MiB", simdevice.HangUp: "was closed", simdevice.Silent: "timed out",
+		simdevice.Asks: `asked "Proceed? [confirm]"`,
+	} {
 		d := simulate(t, simdevice.Config{})
 		s := login(t, d)
 		d.Break("show version", fault)

@@ -22,7 +22,8 @@ var (
 	complaint = regexp.MustCompile(`(?im)^\s*(?:%|error\b|invalid\b|syntax error|command rejected|command authorization failed|bad mask|inconsistent address)|` +
 		`\b(?:already running|mismatch|malformed|failed|cannot|can't|not allowed|not permitted|overlaps with)\b`)
 	// remark matches the lines that look like a complaint and are none.
-	remark = regexp.MustCompile(`(?im)^\s*%+ ?(?:warning|info|note|notice|portfast|applying|access vlan does not exist|generating|the key modulus|crypto|\w+-[4-7]-\w+:).*$`)
+	remark = regexp.MustCompile(`(?im)^\s*(?:!|warning\b|note\b|%+ ?(?:warning|info|note|notice|portfast|applying|access vlan does not exist|` +
+		`generating|the key modulus|crypto|\w+-[4-7]-\w+:)).*$`)
 	// textWanted matches the request for the lines of a banner.
 	textWanted = regexp.MustCompile(`(?i)enter text message.*\n`)
 )

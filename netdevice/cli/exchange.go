@@ -51,8 +51,8 @@ type exchange struct {
 	// enabling says that a password asked for beyond the answers means a wrong secret.
 	enabling bool
 	extra    time.Duration
-	// stop, if set, says when to press Ctrl-C.
-	stop <-chan time.Time
+	// stopAfter, if set, is the time from the first line of output until Ctrl-C is pressed.
+	stopAfter time.Duration
 
 	screen
 	received int
@@ -91,7 +91,7 @@ func (s *Session) send(text string) error {
 }
 
 func (s *Session) await(x *exchange) (string, error) {
-	var pause <-chan time.Time
+	var pause, stop <-chan time.Time
 	for {
 		select {
 		case data, ok := <-s.output:
@@ -105,6 +105,9 @@ func (s *Session) await(x *exchange) (string, error) {
 			if output, done := s.finished(x); done {
 				return output, nil
 			}
+			if stop == nil && x.stopAfter > 0 && x.line > 0 {
+				stop = time.After(x.stopAfter)
+			}
 			wait, err := s.react(x)
 			if err != nil {
 				return "", err
@@ -112,19 +115,24 @@ func (s *Session) await(x *exchange) (string, error) {
 			if pause = nil; wait > 0 {
 				pause = time.After(wait)
 			}
-		case <-x.stop:
+		case <-stop:
 			if err := s.send("\x03"); err != nil {
 				return "", err
 			}
 		case <-pause:
-			if last := x.lastLine(); question.MatchString(last) {
-				return "", fmt.Errorf("the device asked %q, and Brine answers no questions; use a form of the command that asks none", last)
-			}
-			if err := s.nudge(x); err != nil {
+			if err := s.paused(x); err != nil {
 				return "", err
 			}
 		}
 	}
+}
+
+// paused acts on a silence after what looks like a question or a prompt.
+func (s *Session) paused(x *exchange) error {
+	if last := x.lastLine(); question.MatchString(last) {
+		return fmt.Errorf("the device asked %q, and Brine answers no questions; use a form of the command that asks none", last)
+	}
+	return s.nudge(x)
 }
 
 // finished returns the output if the device is at a prompt. A prompt other than

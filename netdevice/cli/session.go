@@ -140,7 +140,7 @@ func (s *Session) Slow(ctx context.Context, command string, extra time.Duration,
 
 // Interrupted is CLI for a command that runs until Ctrl-C, which is pressed after a while.
 func (s *Session) Interrupted(ctx context.Context, command string, after time.Duration) (string, error) {
-	return s.command(ctx, &exchange{typed: command, extra: after, stop: time.After(after)})
+	return s.command(ctx, &exchange{typed: command, extra: after, stopAfter: after})
 }
 
 func (s *Session) command(ctx context.Context, x *exchange) (string, error) {

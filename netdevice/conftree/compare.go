@@ -76,14 +76,14 @@ var offByDefault = regexp.MustCompile(`^(?:shutdown|description|interface|router
 
 // Merge foresees what typing a change would do to a configuration. It cannot
 // know a device's abbreviations and defaults, so it may list a line that turns
-// out to change nothing.
-func Merge(running, change *Node) []Delta {
+// out to change nothing. unshown, if set, matches settings that may be in force without a line.
+func Merge(running, change *Node, unshown *regexp.Regexp) []Delta {
 	var deltas []Delta
 	has := running.index()
 	for _, child := range change.Children {
 		k := key(child.Line)
 		if old := has[k]; old != nil {
-			if inner := Merge(old, child); len(inner) > 0 {
+			if inner := Merge(old, child, unshown); len(inner) > 0 {
 				deltas = append(deltas, Delta{' ', child.Line, inner})
 			}
 			continue
@@ -100,7 +100,7 @@ func Merge(running, change *Node) []Delta {
 				delete(has, k)
 			}
 		}
-		if len(deltas) == before && !absent(setting, running) {
+		if len(deltas) == before && (!absent(setting, running) || unshown != nil && unshown.MatchString(setting)) {
 			deltas = append(deltas, whole('+', child))
 		}
 	}

@@ -50,7 +50,7 @@ func TestMerge(t *testing.T) {
 		"banner login #\nhi\n#reload":                                 "+banner login ^\n+hi\n+^",
 		"banner motd @\n no entry\n!@":                                "",
 	} {
-		if got := Format(Merge(parse(t, running), parse(t, change))); got != want {
+		if got := Format(Merge(parse(t, running), parse(t, change), nil)); got != want {
 			t.Errorf("%q gives %q, want %q", change, got, want)
 		}
 	}
@@ -81,7 +81,7 @@ func TestComparingBothWaysFindsTheSameLines(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		a, b := parse(t, text.Draw(t, "a")), parse(t, text.Draw(t, "b"))
 		there, back := Format(Compare(a, b)), Format(Compare(b, a))
-		if strings.Contains(there, "+") != strings.Contains(back, "-") || (len(Merge(a, b)) > 0) != strings.Contains(there, "+") {
+		if strings.Contains(there, "+") != strings.Contains(back, "-") || (len(Merge(a, b, nil)) > 0) != strings.Contains(there, "+") {
 			t.Fatalf("there:\n%s\nback:\n%s", there, back)
 		}
 	})

@@ -2,6 +2,8 @@ package drivers
 
 import (
 	"errors"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -26,7 +28,8 @@ type simulated struct {
 
 func simulate(t *testing.T, name string, scp bool) simulated {
 	t.Helper()
-	device, err := simdevice.Start("127.0.0.1:0", simdevice.Config{Hostname: "sw1", Secret: "enable", Page: 3, SCP: scp})
+	archive := map[string]string{"show archive": "The next archive file will be named flash:old-1"}
+	device, err := simdevice.Start("127.0.0.1:0", simdevice.Config{Hostname: "sw1", Secret: "enable", Page: 3, SCP: scp, Outputs: archive})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -130,18 +133,39 @@ func TestATruncatedConfigurationIsNoBaseForAChange(t *testing.T) {
 	}
 }
 
-func TestEOSCommitTimer(t *testing.T) {
-	s := simulate(t, "eos", false)
-	timer := s.Configurer.(driver.Confirmer)
-	for _, id := range []string{"kept", "cancelled"} {
-		if _, err := timer.ApplyConfirmed(t.Context(), driver.Change{Text: "hostname " + id}, id, 3725*time.Second); err != nil {
-			t.Fatal(err)
+func TestCommitTimers(t *testing.T) {
+	for name, line := range map[string]string{"eos": "commit timer 01:02:05", "ios": "configure terminal revert timer 63"} {
+		s := simulate(t, name, false)
+		timer := s.Configurer.(driver.Confirmer)
+		apply := func(hostname, id string, within time.Duration) error {
+			_, err := timer.ApplyConfirmed(t.Context(), driver.Change{Text: "hostname " + hostname}, id, within)
+			return err
+		}
+		err := errors.Join(apply("kept", "1", 3725*time.Second), timer.Confirm(t.Context(), "1"), apply("undone", "2", time.Hour), timer.Cancel(t.Context(), "2"))
+		if err != nil || !strings.Contains(s.Running(), "kept") || !slices.Contains(s.Typed(), line) {
+			t.Errorf("%s: %v; typed %q", name, err, s.Typed())
+		}
+		if apply("kept", "3", time.Hour) != nil || timer.Confirm(t.Context(), "3") == nil {
+			t.Errorf("%s: a change of nothing leaves a timer", name)
+		}
+		if err := apply("late", "4", 48*time.Hour); !errors.Is(err, errors.ErrUnsupported) {
+			t.Errorf("%s: %v", name, err)
 		}
 	}
-	if err := errors.Join(timer.Confirm(t.Context(), "kept"), timer.Cancel(t.Context(), "cancelled")); err != nil {
+}
+
+func TestTheManualSaysWhatEachDriverCanDo(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/drivers.md")
+	if err != nil {
 		t.Fatal(err)
 	}
-	if !strings.Contains(s.Running(), "kept") || !slices.Contains(s.Typed(), "commit timer 01:02:05") || timer.Confirm(t.Context(), "cancelled") == nil {
-		t.Errorf("typed %q", s.Typed())
+	for _, d := range All() {
+		want := "`" + d.Name + "`"
+		if can := strings.Join(d.Capabilities(), ", "); can != "cli" {
+			want += `.*\| ` + can + ` \|`
+		}
+		if !regexp.MustCompile(want).Match(manual) {
+			t.Errorf("docs/drivers.md lacks %s", want)
+		}
 	}
 }

@@ -6,6 +6,7 @@
 package lineconf
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +30,11 @@ type Dialect struct {
 	Kept *regexp.Regexp
 	// Forbidden matches the lines that would do more than configure.
 	Forbidden *regexp.Regexp
+	// Unshown, if set, matches settings that may be in force here although the configuration has no line for them.
+	Unshown *regexp.Regexp
 }
+
+const configure = "configure terminal"
 
 // ErrNoReplace marks a [Device.Replace] that could not start, and so changed nothing.
 var ErrNoReplace = errors.New("the device cannot replace its configuration")
@@ -38,6 +43,8 @@ var ErrNoReplace = errors.New("the device cannot replace its configuration")
 type Device struct {
 	cli.Terminal
 	Dialect *Dialect
+	// Enter, if set, starts a merge in place of `configure terminal`.
+	Enter string
 	// Replace, if set, has the device replace its whole configuration by itself.
 	Replace func(ctx context.Context, text string) error
 }
@@ -98,7 +105,7 @@ func (d *Device) Diff(ctx context.Context, c driver.Change) (string, error) {
 	if c.Replace {
 		return format(d.replacing(running, change)), nil
 	}
-	return format(conftree.Merge(running, change)), nil
+	return format(conftree.Merge(running, change, d.Dialect.Unshown)), nil
 }
 
 func format(deltas []conftree.Delta) string { return driver.MaskSecrets(conftree.Format(deltas)) }
@@ -121,7 +128,7 @@ func (d *Device) Apply(ctx context.Context, c driver.Change) (string, error) {
 	}
 	switch {
 	case !c.Replace:
-		err = d.edit(ctx, func(e *cli.Editor) error { return Type(ctx, e, change, removesNothing) })
+		err = d.Configure(ctx, cmp.Or(d.Enter, configure), func(e *cli.Editor) error { return Type(ctx, e, change, removesNothing) })
 	case d.Replace != nil:
 		err = d.Replace(ctx, c.Text)
 	default:
@@ -144,7 +151,7 @@ func (d *Device) Apply(ctx context.Context, c driver.Change) (string, error) {
 }
 
 func (d *Device) edit(ctx context.Context, edit func(*cli.Editor) error) error {
-	return d.Configure(ctx, "configure terminal", edit)
+	return d.Configure(ctx, configure, edit)
 }
 
 // retype replaces the configuration line by line. New lines come first, so that

@@ -34,6 +34,10 @@ func (s *shell) run() {
 			continue
 		}
 		s.print(line + "\n")
+		if fault == Asks {
+			s.print("Proceed? [confirm]")
+			continue
+		}
 		for fault == Endless && s.err == nil {
 			s.print(strings.Repeat("and so on, and so on, and so on, and so on\n", 700))
 		}
@@ -125,6 +129,11 @@ func (s *shell) show(what string) string {
 		return "GigabitEthernet0/1 is up, line protocol is up\n  MTU 1500 bytes, BW 1000000 Kbit/sec, DLY 10 usec,\n"
 	case "running-config", "startup-config":
 		return "Building configuration...\n\n! Last configuration change at " + time.Now().Format(time.StampNano) + "\n!\n" + d.running.text("") + "!\nend\n"
+	case "archive config rollback timer":
+		if d.sessions[iosTimer] == nil {
+			return "%No Rollback Confirmed Change pending\n"
+		}
+		return "Timer type: absolute timer\n"
 	case "configuration sessions | json":
 		states := map[string]any{}
 		for name := range d.sessions {
@@ -148,7 +157,11 @@ func (s *shell) command(words []string) string {
 	case words[0] == "delete":
 		delete(d.files, file)
 	case start == "configure terminal":
-		s.editing = d.running
+		if s.editing = d.running; len(words) > 2 {
+			d.sessions[iosTimer] = load(d.running.text(""))
+		}
+	case start == "configure confirm" || start == "configure revert":
+		d.settle(iosTimer, words[1] == "confirm")
 	case start == "configure replace" && d.files[file] != "" && !strings.Contains(d.files[file], "nonsense"):
 		if strings.HasPrefix(words[2], "bootflash:") { // NX-OS reads a banner as it was shown
 			d.files[file] = strings.ReplaceAll(d.files[file], "^C", "\x03")
@@ -158,14 +171,22 @@ func (s *shell) command(words []string) string {
 	case start == "configure session" && len(words) == 3:
 		s.editing, s.session = load(d.running.text("")), words[2]
 	case start == "configure session" && len(words) == 4 && d.sessions[words[2]] != nil:
-		if words[3] == "abort" {
-			d.running = d.sessions[words[2]]
-		}
-		delete(d.sessions, words[2])
+		d.settle(words[2], words[3] == "commit")
 	default:
 		return invalid
 	}
 	return ""
+}
+
+// iosTimer names the one unconfirmed change that IOS can have.
+const iosTimer = "timer"
+
+// settle keeps or undoes an unconfirmed change.
+func (d *Device) settle(name string, keep bool) {
+	if before := d.sessions[name]; before != nil && !keep {
+		d.running = before
+	}
+	delete(d.sessions, name)
 }
 
 func (s *shell) configure(line string) string {

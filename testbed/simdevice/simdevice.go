@@ -32,6 +32,8 @@ type Config struct {
 	Banner string
 	// Page, if set, is the number of lines after which output waits at --More--, whatever the terminal's length.
 	Page int
+	// Drip sends each byte by itself.
+	Drip bool
 	// Outputs has the answers to further commands.
 	Outputs map[string]string
 	// SCP enables the SCP server, without which nothing can be replaced.
@@ -47,6 +49,7 @@ const (
 	Silent          // no answer
 	Endless         // output without end
 	HangUp          // half of the output, and then the connection ends
+	Asks            // a question in place of the output
 	Truncated       // half of the output, and then the prompt
 )
 

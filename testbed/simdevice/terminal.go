@@ -16,8 +16,13 @@ type terminal struct {
 }
 
 func (t *terminal) print(text string) {
-	if t.err == nil {
-		_, t.err = io.WriteString(t.to, strings.ReplaceAll(text, "\n", "\r\n"))
+	for text = strings.ReplaceAll(text, "\n", "\r\n"); text != "" && t.err == nil; {
+		size := len(text)
+		if t.device.config.Drip {
+			size = 1
+		}
+		_, t.err = io.WriteString(t.to, text[:size])
+		text = text[size:]
 	}
 }
 

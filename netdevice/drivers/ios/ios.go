@@ -22,6 +22,7 @@ var dialect = &lineconf.Dialect{
 	Volatile: regexp.MustCompile(`(?m)^(?:Building configuration|Current configuration|Load for five|Time source is|No time source|` +
 		`! (?:Last configuration change|NVRAM config|No configuration change)|ntp clock-period).*\n`),
 	Whole:     regexp.MustCompile(`\nend\s*$`),
+	Unshown:   regexp.MustCompile(`^(?:vlan|snmp-server user) `),
 	Forbidden: regexp.MustCompile(`(?i)^do(?:-\w*)?\s`),
 }
 

@@ -115,6 +115,7 @@ func (s *session) Config(ctx context.Context, source string) (driver.Config, err
 // loading writes the operation that loads a change: in braces, as set commands or in XML.
 func loading(c driver.Change) (string, error) {
 	var body string
+	c.Text = strings.ReplaceAll(strings.TrimPrefix(c.Text, "\ufeff"), "\r\n", "\n")
 	action := "replace" // which merges, but for what is marked `replace:`
 	if c.Replace {
 		action = "override"

@@ -70,9 +70,9 @@ func TestAChangeCommitsOnlyWhatLoadedAndDiffers(t *testing.T) {
 
 func TestAPreviewLoadsEachFormatAsText(t *testing.T) {
 	for change, want := range map[driver.Change]string{
-		{Text: "# note\ndelete a </rpc>"}:      `action="set" format="text"><configuration-set># note` + "\ndelete a &lt;/rpc&gt;<",
-		{Text: "system { a; }", Replace: true}: `action="override" format="text"><configuration-text>system { a; }<`,
-		{Text: "<configuration/>"}:             `action="replace" format="xml"><configuration/>`,
+		{Text: "\ufeff# note\r\ndelete a </rpc>"}: `action="set" format="text"><configuration-set># note` + "\ndelete a &lt;/rpc&gt;<",
+		{Text: "system { a; }", Replace: true}:    `action="override" format="text"><configuration-text>system { a; }<`,
+		{Text: "<configuration/>"}:                `action="replace" format="xml"><configuration/>`,
 	} {
 		s, device := scripted()
 		if diff, err := s.Diff(t.Context(), change); diff == "" || err != nil || !strings.Contains(device.sent, want) || strings.Contains(device.sent, "commit") {

@@ -21,6 +21,7 @@ var dialect = &lineconf.Dialect{
 	Platform: cli.Adapted("cisco_nxos", "% Permission denied", "Syntax error while parsing", "% Invalid parameter"),
 	Volatile: regexp.MustCompile(`(?m)^!(?:Time:|Running configuration last done|No configuration change).*\n`),
 	Whole:    regexp.MustCompile(`(?m)^version `),
+	Unshown:  regexp.MustCompile(`^shutdown`),
 	// NX-OS runs any command in the configuration mode, and several on a line.
 	Forbidden: regexp.MustCompile(`(?i)^(?:do|reload|write|copy|delete|run|python3?|source|tclsh|install all|rollback|clear)(?:\s|$)|\s;(?:\s|$)`),
 }
