@@ -20,6 +20,24 @@ func TestGettersHaveSaltsShapes(t *testing.T) {
 	})
 }
 
+func TestTextFSM(t *testing.T) {
+	files := map[string]string{
+		"fsm/index":    "Template, Hostname, Platform, Command\n\nname.fsm, .*, mem, sh[[ow]]\n",
+		"fsm/name.fsm": "Value NAME (\\S+)\n\nStart\n  ^hostname ${NAME} -> Record\n",
+	}
+	run(t, files, func(r *rig) {
+		r.add("r1", pillarOf("a"))
+		const rows = "[{'name': 'a'}]"
+		r.call("r1", "net.cli", "sh, {textfsm_parse: true, textfsm_template: 'salt://fsm/name.fsm'}", "'sh': "+rows, "'comment': ''")
+		r.call("r1", "net.cli", "sh, {textfsm_parse: true, textfsm_template_dict: {sh: 'salt://fsm/name.fsm'}}", "'sh': "+rows)
+		r.call("r1", "net.cli", "sh, other, {textfsm_parse: true, textfsm_path: 'salt://fsm/'}", "'sh': "+rows, `'other': 'hostname a\n'`, "has no template")
+		r.call("r1", "net.cli", "sh, {textfsm_parse: true}", "give textfsm_template")
+		r.call("r1", "textfsm.extract", "'salt://fsm/name.fsm', hostname a", "'out': "+rows)
+		r.call("r1", "textfsm.extract", "'salt://fsm/index', hostname a", "'result': False", "salt://fsm/index")
+		r.call("r1", "textfsm.index", "show, {output: hostname a, textfsm_path: 'salt://fsm'}", "'out': "+rows)
+	})
+}
+
 func TestACandidateGathersChanges(t *testing.T) {
 	run(t, map[string]string{"y.conf": "\ufeffy\r\n"}, func(r *rig) {
 		r.add("r1", pillarOf("a"))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"strconv"
 	"strings"
 	"time"
@@ -52,7 +53,12 @@ func (k *Keeper) settingsOf(pillar *value.Map, old *settings) *settings {
 	}
 	if s.unfit == nil {
 		s.grains = value.MapOf("os", s.driver.Name, "host", s.options.Host, "username", s.options.Username,
-			"optional_args", withoutSecrets(pillar.Map("proxy").Map("optional_args").Clone()))
+			"optional_args", withoutSecrets(pillar.Map("proxy").Map("optional_args").Clone()), "ipv4", &value.List{}, "ipv6", &value.List{})
+		if address, err := netip.ParseAddr(s.options.Host); err == nil && address.Is4() {
+			s.grains.Set("ipv4", value.NewList(address.String()))
+		} else if err == nil {
+			s.grains.Set("ipv6", value.NewList(address.WithZone("").String()))
+		}
 	}
 	return s
 }

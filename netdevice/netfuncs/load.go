@@ -7,12 +7,10 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/sitewire"
-	"github.com/brinemesh/brine/internal/textfile"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/netdevice/change"
 	"github.com/brinemesh/brine/netdevice/driver"
 	"github.com/brinemesh/brine/policy/funcs"
-	"github.com/brinemesh/brine/policy/funcs/builtin"
 )
 
 // loadArgs say what to do with configuration text.
@@ -68,8 +66,10 @@ func (a loadConfigArgs) read(c *funcs.Call) (string, error) {
 	if a.Filename == "" {
 		return a.Text, nil
 	}
-	data, err := builtin.ReadSource(c, a.Filename, a.Saltenv)
-	return textfile.Clean(data), err
+	if strings.ContainsAny(a.Filename, " \n") && !strings.HasPrefix(a.Filename, "salt://") {
+		return "", errors.New("the first argument is a salt:// address; give configuration as text='…'")
+	}
+	return readText(c, a.Filename, a.Saltenv)
 }
 
 // loaded is what came of loading.

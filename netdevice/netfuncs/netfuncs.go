@@ -1,6 +1,6 @@
 // Package netfuncs is Salt's NAPALM modules for a device that a relay serves: the
-// functions net.*, bgp.* and route.* ([All]), and the states netconfig.* ([States]).
-// They find their device in the context that [With] makes.
+// functions net.*, bgp.*, route.* and textfsm.* ([All]), and the states netconfig.*
+// ([States]). They find their device in the context that [With] makes.
 package netfuncs
 
 import (
@@ -29,7 +29,7 @@ func With(ctx context.Context, d Device) context.Context {
 
 // All returns every function of this package.
 func All() []*funcs.Func {
-	return slices.Concat(getterFuncs(), cliFuncs(), loadFuncs(), commitFuncs())
+	return slices.Concat(getterFuncs(), cliFuncs(), textfsmFuncs(), loadFuncs(), commitFuncs())
 }
 
 // visit is one function's turn with the device.

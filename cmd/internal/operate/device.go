@@ -2,7 +2,6 @@ package operate
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -237,6 +236,9 @@ func deviceRestore() *cobra.Command {
 
 func (s *session) showRestore(outcome remote.Outcome) error {
 	data, _ := outcome.Value()
+	if len(outcome.Return) > 0 { // under --json it does not come packed
+		data, _ = pyjson.Load(string(outcome.Return))
+	}
 	result, ok := data.(*value.Map)
 	switch {
 	case !ok:
@@ -244,9 +246,5 @@ func (s *session) showRestore(outcome remote.Outcome) error {
 	case outcome.Code() != 0:
 		return errors.New(remote.Word(result.Text("comment")))
 	}
-	text, err := pyjson.Dump(result, pyjson.Options{})
-	if err != nil {
-		return err
-	}
-	return s.showText(json.RawMessage(text), result.Text("diff")+result.Text("comment"))
+	return s.showText(outcome.Return, result.Text("diff")+result.Text("comment"))
 }
