@@ -39,19 +39,21 @@ func benchmarks() []benchmark {
 		{"wan", measureWAN},
 		{"file", compareFile},
 		{"backlog", measureBacklog},
+		{"devices", compareDevices},
 	}
 }
 
 type settings struct {
 	run, bin, env, trees                            string
 	minions, rounds, requests, states, sls, results int
+	devices                                         int
 	nat, alone                                      bool
 	inside                                          string // the scratch folder, in a benchmark's own process
 }
 
 func main() {
 	var s settings
-	flag.StringVar(&s.run, "run", "", "run only the benchmarks that match this `regexp`: ping, fleet, signin, pillar, compile, trees, growth, failover, wan, file, backlog")
+	flag.StringVar(&s.run, "run", "", "run only the benchmarks that match this `regexp`: ping, fleet, signin, pillar, compile, trees, growth, failover, wan, file, backlog, devices")
 	flag.StringVar(&s.bin, "brine", "bin", "the `folder` that holds brine")
 	flag.StringVar(&s.env, "salt", "3008", "the `release` of Salt")
 	flag.BoolVar(&s.alone, "alone", false, "leave Salt out, except from trees")
@@ -62,6 +64,7 @@ func main() {
 	flag.IntVar(&s.states, "states", 2000, "states in the generated tree, for compile and growth")
 	flag.StringVar(&s.trees, "trees", "", "a `folder` of checked-out formulas and state trees, for trees")
 	flag.IntVar(&s.results, "results", 1_000_000, "results that wait at the relay, for backlog")
+	flag.IntVar(&s.devices, "devices", 1000, "simulated switches, for devices")
 	flag.IntVar(&s.sls, "sls", 10, "the most SLS files to compile of each tree")
 	flag.StringVar(&s.inside, "inside", "", "used by bench itself")
 	flag.Parse()
@@ -100,7 +103,7 @@ func (s *settings) check() ([]benchmark, error) {
 	switch {
 	case len(chosen) == 0 || flag.NArg() > 0:
 		return nil, errors.New("choose benchmarks with -run; -help names them")
-	case min(s.minions, s.rounds, s.requests, s.states, s.sls, s.results) < 1 || s.minions > maxMinions:
+	case min(s.minions, s.rounds, s.requests, s.states, s.sls, s.results, s.devices) < 1 || s.minions > maxMinions:
 		return nil, fmt.Errorf("counts must be at least 1, and -minions at most %d", maxMinions)
 	case os.Geteuid() != 0:
 		return nil, errors.New("network namespaces need root; run `sudo make bench`")
