@@ -14,7 +14,7 @@ import (
 func needSandbox(t *testing.T) {
 	t.Helper()
 	need.Root(t)
-	for _, program := range []string{"jq", "ip", "nft", "nsenter", "tinyproxy"} {
+	for _, program := range []string{"jq", "ip", "nft", "nsenter", "tinyproxy", "sshd", "vtysh"} {
 		need.Program(t, program)
 	}
 	for _, release := range minions {

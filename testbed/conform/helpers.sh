@@ -79,3 +79,14 @@ mesh_up() {
 	for id in web1 web2 db1; do start_in_site $id; done
 	within 40 pending 3 && salt-key -y -A >/dev/null && within 40 answering 3 || ! tail /run/*.log
 }
+
+# FRR behind sshd on port 2222, for the user ops with the password lab-only.
+router() { vtysh -c 'show running-config'; }
+router_up() {
+	mkdir -p /run/sshd /run/frr && chown frr:frr /run/frr
+	useradd --create-home --shell /usr/bin/vtysh --groups frrvty --password "$(openssl passwd -6 lab-only)" ops
+	/usr/lib/frr/zebra -d -P 0 &>/dev/null && /usr/lib/frr/staticd -d -P 0 &>/dev/null
+	ssh-keygen -q -t ed25519 -N '' -f /srv/hostkey
+	start sshd /usr/sbin/sshd -D -f /dev/null -h /srv/hostkey -o ListenAddress=127.0.0.1:2222 -o SetEnv=VTYSH_PAGER=cat
+	within 10 router
+}

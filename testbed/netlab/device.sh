@@ -31,7 +31,7 @@ start_netconf() {
 	echo '<config xmlns="urn:ietf:params:xml:ns:netconf:base:1.0"/>' >startup.xml
 	mkdir .yuma
 	HOME=$PWD netconfd --module=ietf-system --module=iana-if-type --module=ietf-interfaces --module=ietf-ip --target=candidate \
-		--startup="$PWD/startup.xml" --superuser="$SHELL_USER" --port=830 --ncxserver-sockname="$PWD/ncx.sock" &
+		--startup="$PWD/startup.xml" --superuser="$SHELL_USER" --port=830 --ncxserver-sockname="$PWD/ncx.sock" --log-level=debug &
 	await test -S ncx.sock
 }
 

@@ -169,6 +169,9 @@ func (d *Device) Run(argv ...string) string {
 // Running returns FRR's running configuration.
 func (d *Device) Running() string { return d.Run("vtysh", "-c", "show running-config") }
 
+// Log returns what the daemons have printed.
+func (d *Device) Log() string { return d.Run("cat", "/proc/1/fd/2") }
+
 // Cut makes the device's link drop every packet, without telling either end.
 func (d *Device) Cut() { d.lab.run("ip", "link", "set", d.link, "nomaster") }
 
