@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
@@ -96,11 +97,18 @@ func hold(ctx context.Context, lock chan struct{}) error {
 }
 
 // use runs do with the line to itself.
-func (d *device) use(ctx context.Context, do func(*change.Manager) error) error {
+func (d *device) use(ctx context.Context, do func(*change.Manager) error) (err error) {
 	if err := d.awaitTurn(ctx); err != nil {
 		return err
 	}
-	defer func() { <-d.turn }()
+	defer func() {
+		if fault := recover(); fault != nil { // one device's odd output must not end the relay
+			d.log.Error("a driver panicked", "panic", d.now().secrets.hideIn(fmt.Sprint(fault)), "stack", string(debug.Stack()))
+			err = fmt.Errorf("a fault in Brine ended the session: %v", fault)
+			d.line.Fail(err)
+		}
+		<-d.turn
+	}()
 	if s := d.now().settings; s != d.applied {
 		d.applied, d.gathered = s, time.Time{}
 		d.line.Configure(s.driver, s.options, s.unfit)

@@ -27,6 +27,7 @@ func TestTextFSM(t *testing.T) {
 	}
 	run(t, files, func(r *rig) {
 		r.add("r1", pillarOf("a"))
+		defer time.Sleep(time.Minute) // the clock of the regular expressions runs out
 		const rows = "[{'name': 'a'}]"
 		r.call("r1", "net.cli", "sh, {textfsm_parse: true, textfsm_template: 'salt://fsm/name.fsm'}", "'sh': "+rows, "'comment': ''")
 		r.call("r1", "net.cli", "sh, {textfsm_parse: true, textfsm_template_dict: {sh: 'salt://fsm/name.fsm'}}", "'sh': "+rows)

@@ -67,6 +67,20 @@ func TestADeadDeviceBacksOffAndComesBack(t *testing.T) {
 	})
 }
 
+func TestMisbehavingDevicesHarmNothing(t *testing.T) {
+	run(t, nil, func(r *rig) {
+		r.Router("a").Edit(func(s *memdevice.State) { s.Odd = true })
+		r.Router("b").Edit(func(s *memdevice.State) { s.Rude = true })
+		r.add("odd", pillarOf("a"))
+		r.add("rude", pillarOf("b"))
+		time.Sleep(time.Minute)
+		r.call("odd", "net.facts", "", "a fault in Brine", "'result': False")
+		if odd, rude := r.Router("a").Now().Dials, r.Router("b").Now().Dials; odd > 10 || rude > 35 {
+			t.Errorf("in a minute they were dialled %d and %d times", odd, rude)
+		}
+	})
+}
+
 func TestHangingDevicesDelayNoOther(t *testing.T) {
 	run(t, nil, func(r *rig) {
 		for i := range 50 {

@@ -20,15 +20,17 @@ const (
 	timerLook = time.Second
 	// A timer that is due and cannot be carried out is tried again after a pause between these.
 	fireSoonest, fireLatest = 2 * time.Second, 30 * time.Second
+	// reopenAfter spares a device that ends each session as soon as it has begun.
+	reopenAfter = 2 * time.Second
 	// renewEvery is how often grains, pillar and mine are renewed.
 	renewEvery = time.Hour
 )
 
 // chores is when a device was last looked after.
 type chores struct {
-	checked, mined, fireAt time.Time
-	firePause              time.Duration
-	complaint              string // the last that was logged
+	connected, checked, mined, fireAt time.Time
+	firePause                         time.Duration
+	complaint                         string // the last that was logged
 }
 
 // tend looks after the device for as long as it is kept.
@@ -39,7 +41,7 @@ func (d *device) tend() {
 		err := d.wakeUp(d.ctx)
 		if err == nil {
 			d.reachAgain()
-			_ = d.use(d.ctx, func(*change.Manager) error { wait = d.look(&c); return nil }) // fails only at the end
+			_ = d.use(d.ctx, func(*change.Manager) error { wait = d.look(&c); return nil }) // the line reports a fault
 			d.feedMine(&c)
 		} else {
 			d.fail(err)
@@ -88,8 +90,14 @@ func (d *device) setRedialing(stop context.CancelFunc) {
 // look does what is due, and says how long the next look can wait. It has the turn.
 func (d *device) look(c *chores) time.Duration {
 	alive, every := d.line.Options().AlwaysAlive, d.applied.checkEvery
-	if time.Since(d.gathered) > renewEvery || alive && !d.line.Open() {
-		_ = d.connect(d.ctx) // which reports its error
+	wait := idleLook
+	if wanted := time.Since(d.gathered) > renewEvery || alive && !d.line.Open(); wanted && !d.line.Failing() {
+		if early := reopenAfter - time.Since(c.connected); early > 0 {
+			wait = early
+		} else {
+			c.connected = time.Now()
+			_ = d.connect(d.ctx) // which reports its error
+		}
 	}
 	if d.changes.Due() && !time.Now().Before(c.fireAt) {
 		d.complain(c, "a revert or a commit is overdue", d.changes.Fire(d.ctx))
@@ -106,7 +114,6 @@ func (d *device) look(c *chores) time.Duration {
 	if !alive && !d.busy() {
 		d.line.Close()
 	}
-	wait := idleLook
 	if every > 0 {
 		wait = min(wait, every)
 	}

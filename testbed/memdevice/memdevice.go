@@ -37,6 +37,8 @@ type State struct {
 	Key              string // a fingerprint
 	// Down refuses connections and has ended every session. Silent answers nothing.
 	Down, Silent bool
+	// Rude ends each session once it has told its facts. Odd makes the driver panic over them.
+	Rude, Odd bool
 	// HasTimer lets it revert commits by itself.
 	HasTimer bool
 	// Dials counts connections, and Logins those that sent a password.
@@ -123,6 +125,10 @@ func (s *session) exchange(ctx context.Context) error {
 }
 
 func (s *session) Facts(ctx context.Context) (driver.Facts, error) {
+	if s.Now().Odd {
+		panic("odd output")
+	}
+	defer func() { s.closed = s.closed || s.Now().Rude }()
 	return driver.Facts{Hostname: s.options.Host, Model: "m1", Interfaces: []string{"e0", "e1"}}, s.exchange(ctx)
 }
 

@@ -3,6 +3,7 @@ package sim_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,7 +29,7 @@ func withDevice(t *testing.T, relays int, test func(deviceWorld)) {
 	sim.Run(t, 0, func(w *sim.World) {
 		dir := w.TempDir()
 		w.Must(os.WriteFile(filepath.Join(dir, "top.sls"), []byte("base: {'*': [proxy]}"), 0o600))
-		w.Must(os.WriteFile(filepath.Join(dir, "proxy.sls"), []byte("proxy: {driver: mem, host: {{ grains.id }}, passwd: "+memdevice.Password+"}"), 0o600))
+		w.Must(os.WriteFile(filepath.Join(dir, "proxy.sls"), []byte("brine_config_interval: 1\nproxy: {driver: mem, host: {{ grains.id }}, passwd: "+memdevice.Password+"}"), 0o600))
 		conf, err := saltconf.ReadMaster("", saltconf.Setting{Key: "pillar_roots", Value: value.MapOf("base", []string{dir})},
 			saltconf.Setting{Key: "file_roots", Value: value.MapOf("base", []string{w.TempDir()})})
 		w.Must(err)
@@ -148,6 +149,27 @@ func TestDriftIsAnEventAndSecretsStaySealed(t *testing.T) {
 		if got := w.r1.Now().Running; len(got) != 1 {
 			t.Errorf("the router has %q", got)
 		}
+	})
+}
+
+func TestTheHistoryKeepsTheNewestVersions(t *testing.T) {
+	withDevice(t, 1, func(w deviceWorld) {
+		drift := func(from, to int) {
+			for i := from; i <= to; i++ {
+				w.r1.Edit(func(s *memdevice.State) { s.Running = []string{fmt.Sprint("n", i)} })
+				time.Sleep(1500 * time.Millisecond)
+			}
+		}
+		w.awaitHistory("first")
+		w.Relays[0].CutFromMasters(true)
+		drift(1, 40)
+		w.Relays[0].CutFromMasters(false)
+		w.awaitHistory("first" + strings.Repeat(" drift", 32))
+		if diff, err := w.api.DeviceDiff(w.Context(), "r1", 2, 0); err != nil || !strings.HasSuffix(diff.Diff, "-n9\n+n40\n") {
+			t.Errorf("got %+v, %v", diff, err)
+		}
+		drift(41, 110)
+		w.awaitHistory("drift" + strings.Repeat(" drift", 99))
 	})
 }
 
