@@ -4,11 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/brinemesh/brine/internal/value"
 )
 
 // MkdirAll makes a folder and those above it. Each new one gets p.
@@ -163,4 +167,52 @@ func CopyFile(from, to string, p Perms) error {
 func Within(dir, path string) bool {
 	rel, err := filepath.Rel(dir, path)
 	return err == nil && filepath.IsLocal(rel)
+}
+
+// ParseTime reads seconds since 1970. None stands for fallback.
+func ParseTime(v any, fallback time.Time) (time.Time, error) {
+	if v == nil {
+		return fallback, nil
+	}
+	seconds, err := strconv.ParseFloat(value.Str(v), 64)
+	if err != nil || !(math.Abs(seconds) < 1e12) {
+		return fallback, fmt.Errorf("the time %s is not a number of seconds since 1970", value.Repr(v))
+	}
+	return time.UnixMicro(int64(math.Round(seconds * 1e6))), nil
+}
+
+// Prune removes a folder if it is empty and, with recurse, first the empty ones
+// in it. It passes over those that have changed in the last days.
+func Prune(path string, recurse bool, days int) (removed []string, failures []error) {
+	entries, _ := os.ReadDir(path)
+	for _, entry := range entries {
+		if recurse && entry.IsDir() {
+			more, failed := Prune(filepath.Join(path, entry.Name()), true, days)
+			removed, failures = append(removed, more...), append(failures, failed...)
+		}
+	}
+	if info := Stat(path, false); Kind(info) != "dir" || days > 0 && info.ModTime().After(time.Now().AddDate(0, 0, -days)) {
+		return removed, failures
+	}
+	if err := RemoveEmpty(path); err != nil {
+		return removed, append(failures, err)
+	}
+	return append(removed, path), failures
+}
+
+// PruneReport is the outcome of [Prune] as Salt gives it.
+func PruneReport(removed []string, failures []error) *value.Map {
+	pairs := value.NewList()
+	for _, err := range failures {
+		path, text := "", err.Error()
+		if failed, ok := errors.AsType[*fs.PathError](err); ok {
+			if number, ok := errors.AsType[syscall.Errno](err); ok {
+				words := number.Error()
+				text = fmt.Sprintf("[Errno %d] %s: %s", int(number), strings.ToUpper(words[:1])+words[1:], value.Repr(failed.Path))
+			}
+			path = failed.Path
+		}
+		pairs.Items = append(pairs.Items, value.NewList(path, text))
+	}
+	return value.MapOf("deleted", removed, "errors", pairs)
 }

@@ -9,7 +9,10 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/brinemesh/brine/agentshim/hostfs"
+	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/tree"
 )
@@ -85,22 +88,30 @@ func (r *Roots) Read(_ context.Context, env, name string) ([]byte, error) {
 
 // List returns every file of an environment, sorted.
 func (r *Roots) List(ctx context.Context, env string) ([]string, error) {
-	w := walk{Roots: r, ctx: ctx}
+	listing, err := r.Listing(ctx, env, "")
+	return listing.Files, err
+}
+
+// Listing returns the files, folders and links whose paths start with prefix.
+func (r *Roots) Listing(ctx context.Context, env, prefix string) (endpoint.Listing, error) {
+	w := walk{Roots: r, ctx: ctx, prefix: prefix, links: map[string]string{}}
 	for _, w.root = range r.conf.FileRoots.Dirs(env) {
 		if err := w.folder("", nil); err != nil {
-			return nil, err
+			return endpoint.Listing{}, err
 		}
 	}
 	slices.Sort(w.files)
-	return slices.Compact(w.files), nil
+	slices.Sort(w.dirs)
+	return endpoint.Listing{Files: slices.Compact(w.files), Dirs: slices.Compact(w.dirs), Links: w.links}, nil
 }
 
 type walk struct {
 	*Roots
-	ctx   context.Context
-	root  string
-	files []string
-	seen  int
+	ctx          context.Context
+	root, prefix string
+	files, dirs  []string
+	links        map[string]string
+	seen         int
 }
 
 // folder lists a folder, unless it is one of those that lead to it.
@@ -119,16 +130,36 @@ func (w *walk) folder(name string, parents []fs.FileInfo) error {
 	}
 	for _, entry := range entries {
 		child := path.Join(name, entry.Name())
+		wanted := strings.HasPrefix(child, w.prefix)
+		if wanted && entry.Type() == fs.ModeSymlink {
+			w.link(child)
+		}
 		switch kind := w.kind(child, entry); {
-		case kind.IsRegular():
+		case kind.IsRegular() && wanted:
 			w.files = append(w.files, child)
-		case kind.IsDir():
+		case kind.IsDir() && (wanted || strings.HasPrefix(w.prefix, child+"/")):
+			if wanted && !w.ignored(child) {
+				w.dirs = append(w.dirs, child)
+			}
 			if err := w.folder(child, append(parents, info)); err != nil {
 				return err
 			}
 		}
 	}
 	return context.Cause(w.ctx)
+}
+
+// link lists a link, unless it leads out of the root and is followed there.
+func (w *walk) link(name string) {
+	target, err := os.Readlink(filepath.Join(w.root, name))
+	inside := filepath.IsLocal(filepath.Join(path.Dir(name), target))
+	if filepath.IsAbs(target) {
+		inside = hostfs.Within(w.root, target)
+	}
+	_, taken := w.links[name]
+	if err == nil && !taken && !w.conf.FileserverIgnoreSymlinks && !w.ignored(name) && (inside || !w.conf.FileserverFollowSymlinks) {
+		w.links[name] = target
+	}
 }
 
 // kind is the type as which an entry is listed: a file, a folder or neither.

@@ -17,8 +17,8 @@ func All() []*funcs.Func {
 		cmdFuncs(), receiveFuncs(), fileFuncs(), fileContentFuncs(), networkFuncs(), accountFuncs(),
 		environFuncs(), statusFuncs(), timezoneFuncs(), serviceFuncs(), pkgFuncs(),
 		scriptFuncs(), grainsFuncs(), hostsFuncs(), postgresFuncs(), alternativesFuncs(),
+		cpFuncs(), fileChangeFuncs(), fileEditFuncs(), fileInfoFuncs(), archiveFuncs(), gitFuncs(), iniFuncs(),
 		[]*funcs.Func{
-			funcs.Define("cp.cache_file", "Copy a file of the state tree to the cache; return its path, or False.", cacheFile),
 			funcs.Define("file.find", "List the files under a folder that meet every test.", findFiles),
 			funcs.Define("http.query", "Make an HTTP request, and return the reply or an error.", httpQuery),
 			funcs.Define("minion.list", "List the keys of a salt-master on this host.", listMinions),

@@ -1,11 +1,14 @@
 package siteclient
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
+	"io"
 	"io/fs"
 
 	"github.com/brinemesh/brine/internal/agentwire"
@@ -70,42 +73,69 @@ func notFound(env, path string) error {
 
 // Read returns a whole file. If there is none, the error wraps [fs.ErrNotExist].
 func (f Files) Read(ctx context.Context, env, path string) (data []byte, err error) {
-	err = f.Client.persist(ctx, func(conn link.Conn) (err error) {
-		data, err = download(ctx, conn, env, path)
+	err = f.Stream(ctx, env, path, func(size int64, content io.Reader) error {
+		if size > MaxReadFile {
+			return fmt.Errorf("salt://%s is larger than %d MiB, the limit for a file that is read whole", path, MaxReadFile>>20)
+		}
+		whole := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+		_, err := whole.ReadFrom(content)
+		data = whole.Bytes()
 		return err
 	})
 	return data, err
 }
 
-func download(ctx context.Context, conn link.Conn, env, path string) ([]byte, error) {
-	stream, err := conn.Open(ctx, agentwire.FileStream)
-	if err != nil {
-		return nil, err
-	}
-	defer stream.Close()
-	defer context.AfterFunc(ctx, func() { stream.Close() })()
-	if err := stream.Send(agentwire.FileRequest{Env: env, Path: path}); err != nil {
-		return nil, err
-	}
-	var file agentwire.File
-	switch err := stream.Recv(&file); {
-	case err != nil:
-		return nil, err
-	case file.Hash == "":
-		return nil, notFound(env, path)
-	case file.Size < 0 || file.Size > MaxReadFile:
-		return nil, final{fmt.Errorf("salt://%s is larger than %d MiB, the limit for a file that is read whole", path, MaxReadFile>>20)}
-	}
-	data := make([]byte, 0, file.Size)
-	for int64(len(data)) < file.Size {
-		var chunk []byte
-		if err := stream.Recv(&chunk); err != nil {
-			return nil, err
+// Stream hands a file of any size to take, and again if the connection fails
+// meanwhile. content ends in an error unless all of it has arrived intact.
+func (f Files) Stream(ctx context.Context, env, path string, take func(size int64, content io.Reader) error) error {
+	return f.Client.persist(ctx, func(conn link.Conn) error {
+		stream, err := conn.Open(ctx, agentwire.FileStream)
+		if err != nil {
+			return err
 		}
-		data = append(data, chunk...)
+		defer stream.Close()
+		defer context.AfterFunc(ctx, func() { stream.Close() })()
+		if err := stream.Send(agentwire.FileRequest{Env: env, Path: path}); err != nil {
+			return err
+		}
+		d := download{receive: stream.Recv, path: path, hash: sha256.New()}
+		switch err := stream.Recv(&d.File); {
+		case err != nil:
+			return err
+		case d.Hash == "" || d.Size < 0:
+			return notFound(env, path)
+		}
+		if err = take(d.Size, &d); err != nil && d.failure == nil {
+			return final{err}
+		}
+		return d.failure
+	})
+}
+
+// download reads a file's chunks, counting Size down.
+type download struct {
+	agentwire.File
+	receive func(any) error
+	path    string
+	hash    hash.Hash
+	chunk   []byte
+	failure error
+}
+
+func (d *download) Read(p []byte) (int, error) {
+	for len(d.chunk) == 0 && d.failure == nil {
+		if d.Size <= 0 {
+			if hex.EncodeToString(d.hash.Sum(nil)) == d.Hash {
+				return 0, io.EOF
+			}
+			d.failure = errors.New("salt://" + d.path + " arrived damaged")
+		} else if d.failure = d.receive(&d.chunk); errors.Is(d.failure, io.EOF) {
+			d.failure = io.ErrUnexpectedEOF
+		}
+		d.hash.Write(d.chunk)
+		d.Size -= int64(len(d.chunk))
 	}
-	if sum := sha256.Sum256(data); hex.EncodeToString(sum[:]) != file.Hash {
-		return nil, errors.New("salt://" + path + " arrived damaged")
-	}
-	return data, nil
+	n := copy(p, d.chunk)
+	d.chunk = d.chunk[n:]
+	return n, d.failure
 }

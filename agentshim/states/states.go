@@ -4,7 +4,11 @@ package states
 
 import (
 	"github.com/brinemesh/brine/agentshim/extension"
+	"github.com/brinemesh/brine/agentshim/states/archive"
 	"github.com/brinemesh/brine/agentshim/states/cmd"
+	"github.com/brinemesh/brine/agentshim/states/file"
+	"github.com/brinemesh/brine/agentshim/states/git"
+	"github.com/brinemesh/brine/agentshim/states/ini"
 	"github.com/brinemesh/brine/policy/state"
 	"github.com/brinemesh/brine/policy/state/basic"
 )
@@ -14,6 +18,7 @@ func Table() *state.Table {
 	return state.NewTable(
 		basic.All(),
 		cmd.All(),
+		file.All(), archive.All(), git.All(), ini.All(),
 		extension.SyncStates(),
 	)
 }

@@ -80,7 +80,7 @@ func converge(plan state.Plan, preview bool) (res result) {
 	case plan.Probe == nil:
 		res.Report, res.verdict = plan.Report, pending
 	default:
-		if res.Report, err = plan.Probe(); res.Pending || res.Changes.Len() > 0 {
+		if res.Report, err = plan.Probe(); res.Pending || res.Changes.Len() > 0 && !res.Current {
 			res.verdict = pending
 		}
 	}

@@ -79,4 +79,4 @@ func (t *turn) of(kinds ...compile.Kind) (needs []need) {
 }
 
 func hasFailed(n need) bool  { return n.verdict == failed }
-func hasChanged(n need) bool { return n.verdict != failed && n.Changes.Len() > 0 }
+func hasChanged(n need) bool { return n.verdict != failed && n.Changes.Len() > 0 && !n.Cosmetic }

@@ -65,6 +65,9 @@ func (t *turn) value() *value.Map {
 	if t.Warnings != nil {
 		entry.Set("warnings", value.From(t.Warnings))
 	}
+	if t.Cosmetic {
+		entry.Set("skip_req", true)
+	}
 	if t.skipped {
 		entry.Set("__state_ran__", false)
 	}

@@ -25,6 +25,10 @@ type Report struct {
 	Name any
 	// Pending lets a Probe, or a plan without Apply, say that there is work to do, although it lists no changes.
 	Pending bool
+	// Current lets a Probe say that there is no work to do, although it lists changes.
+	Current bool
+	// Cosmetic changes trigger neither watch nor onchanges. It is Salt's skip_req.
+	Cosmetic bool
 }
 
 // Plan is what a state would do.

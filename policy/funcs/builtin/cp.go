@@ -3,6 +3,7 @@ package builtin
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/digest"
+	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 )
@@ -35,16 +37,22 @@ func (a saltenvArgs) env(c *funcs.Call) string {
 }
 
 func cpFuncs() []*funcs.Func {
-	list := func(name, doc string, derive func([]string) []string) *funcs.Func {
+	list := func(name, doc string, pick func(endpoint.Listing) any) *funcs.Func {
 		return funcs.Define(name, doc, func(c *funcs.Call, a listMasterArgs) (any, error) {
-			files, err := listFiles(c, a.env(c))
-			prefix := strings.Trim(a.Prefix, "/")
-			return slices.DeleteFunc(derive(files), func(p string) bool { return !strings.HasPrefix(p, prefix) }), err
+			listing, err := Listing(c, a.env(c), strings.Trim(a.Prefix, "/"))
+			return pick(listing), err
 		})
 	}
 	return []*funcs.Func{
-		list("cp.list_master", "List the files of the state tree.", slices.Clone),
-		list("cp.list_master_dirs", "List the folders of the state tree that hold files.", folders),
+		list("cp.list_master", "List the files of the state tree.", func(l endpoint.Listing) any { return l.Files }),
+		list("cp.list_master_dirs", "List the folders of the state tree.", func(l endpoint.Listing) any { return l.Dirs }),
+		list("cp.list_master_symlinks", "Return the links of the state tree, with their targets.", func(l endpoint.Listing) any {
+			links := map[string]any{}
+			for name, target := range l.Links {
+				links[name] = target
+			}
+			return links
+		}),
 		funcs.Define("cp.list_states", "List the SLS of the state tree.", func(c *funcs.Call, a saltenvArgs) (any, error) {
 			files, err := listFiles(c, a.env(c))
 			return funcs.StateNames(files), err
@@ -72,6 +80,19 @@ func listFiles(c *funcs.Call, env string) ([]string, error) {
 		return nil, funcs.ErrNoFiles
 	}
 	return c.Files.List(c.Ctx, env)
+}
+
+// Listing returns what the state tree holds under a prefix. A tree that knows
+// only its files shows no links, and no empty folders.
+func Listing(c *funcs.Call, env, prefix string) (endpoint.Listing, error) {
+	if tree, ok := c.Files.(interface {
+		Listing(ctx context.Context, env, prefix string) (endpoint.Listing, error)
+	}); ok {
+		return tree.Listing(c.Ctx, env, prefix)
+	}
+	files, err := listFiles(c, env)
+	outside := func(name string) bool { return !strings.HasPrefix(name, prefix) }
+	return endpoint.Listing{Files: slices.DeleteFunc(slices.Clone(files), outside), Dirs: slices.DeleteFunc(folders(files), outside)}, err
 }
 
 // folders lists, in order, the folders that lead to files.

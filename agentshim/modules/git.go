@@ -1,0 +1,148 @@
+package modules
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/agentshim/gitcmd"
+	"github.com/brinemesh/brine/agentshim/hostcmd"
+	"github.com/brinemesh/brine/agentshim/hostfs"
+	"github.com/brinemesh/brine/internal/proc"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/policy/funcs"
+)
+
+type gitArgs struct {
+	Cwd string `arg:"cwd,required" help:"The repository's folder."`
+	gitcmd.Access
+}
+
+type gitOptionArgs struct {
+	gitArgs
+	Options string `arg:"opts" help:"More options of the command."`
+}
+
+type gitRevArgs struct {
+	gitArgs
+	Rev     string `arg:"rev" help:"A commit, branch or tag."`
+	Options string `arg:"opts,keyword" help:"More options of the command."`
+}
+
+type gitRevisionArgs struct {
+	gitArgs
+	Rev   string `arg:"rev" default:"HEAD" help:"A commit, branch or tag."`
+	Short bool   `arg:"short" help:"Return the short form."`
+}
+
+type gitCloneArgs struct {
+	gitArgs
+	URL     string `arg:"url,required" help:"The remote's address."`
+	Options string `arg:"opts,keyword" help:"More options of the command."`
+}
+
+type gitRefsArgs struct {
+	URL   string `arg:"url,required" help:"The remote's address."`
+	Heads bool   `arg:"heads" help:"List only branches."`
+	Tags  bool   `arg:"tags" help:"List only tags."`
+	gitcmd.Access
+}
+
+type gitConfigArgs struct {
+	Key    string `arg:"key,required" help:"The setting's name."`
+	Cwd    string `arg:"cwd" help:"The repository's folder."`
+	User   string `arg:"user" help:"User to run git as."`
+	Global bool   `arg:"global,keyword" help:"Use the user's own settings."`
+	All    bool   `arg:"all,keyword" help:"Return a list of all its values."`
+}
+
+func (a gitArgs) repo(c *funcs.Call) gitcmd.Repo {
+	return gitcmd.Repo{Call: c, Dir: hostfs.Expand(c.Ctx, a.Cwd), Access: a.Access}
+}
+
+// run runs a command with the user's options, and then its operands.
+func (a gitArgs) run(c *funcs.Call, command, options string, operands ...string) (any, error) {
+	words, err := proc.Split(options)
+	if operands = slices.DeleteFunc(operands, func(s string) bool { return s == "" }); err == nil {
+		err = hostcmd.CheckNames(operands...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	stdout, _, err := a.repo(c).Connect(slices.Concat(strings.Fields(command), words, operands)...)
+	return stdout, err
+}
+
+func gitFuncs() []*funcs.Func {
+	plain := func(name string) *funcs.Func {
+		return funcs.Define("git."+name, "Run git "+name+"; return its output.", func(c *funcs.Call, a gitOptionArgs) (any, error) { return a.run(c, name, a.Options) })
+	}
+	withRev := func(name, command string) *funcs.Func {
+		return funcs.Define("git."+name, "Run git "+command+"; return its output.", func(c *funcs.Call, a gitRevArgs) (any, error) { return a.run(c, command, a.Options, a.Rev) })
+	}
+	return []*funcs.Func{
+		plain("pull"), plain("reset"),
+		withRev("checkout", "checkout"), withRev("merge", "merge"), withRev("rev_parse", "rev-parse"), withRev("describe", "describe --always"),
+		funcs.Define("git.version", "Return the version of git.", func(c *funcs.Call, _ funcs.None) (any, error) {
+			text, err := gitcmd.Repo{Call: c}.Run("--version")
+			return strings.TrimPrefix(text, "git version "), err
+		}),
+		funcs.Define("git.revision", "Return the id that a revision stands for.", func(c *funcs.Call, a gitRevisionArgs) (any, error) {
+			return a.run(c, "rev-parse", strings.Join(hostcmd.Flag(a.Short, "--short"), ""), a.Rev)
+		}),
+		funcs.Define("git.current_branch", "Return the branch that is checked out, or HEAD.", func(c *funcs.Call, a gitArgs) (any, error) {
+			return a.run(c, "rev-parse --abbrev-ref HEAD", "")
+		}),
+		funcs.Define("git.list_branches", "List the local branches.", func(c *funcs.Call, a gitArgs) (any, error) { return a.repo(c).Names("heads") }),
+		funcs.Define("git.list_tags", "List the tags.", func(c *funcs.Call, a gitArgs) (any, error) { return a.repo(c).Names("tags") }),
+		funcs.Define("git.status", "List the files that are modified, new, deleted and untracked.", gitStatus),
+		funcs.Define("git.clone", "Clone a repository.", gitClone),
+		funcs.Define("git.remote_refs", "Return the commit of each ref of a remote.", func(c *funcs.Call, a gitRefsArgs) (any, error) {
+			address, err := a.Address(a.URL)
+			if err != nil {
+				return nil, err
+			}
+			return gitcmd.Repo{Call: c, Access: a.Access}.Refs(address, append(hostcmd.Flag(a.Heads, "--heads"), hostcmd.Flag(a.Tags, "--tags")...)...)
+		}),
+		funcs.Define("git.config_get", "Return a setting, or None.", func(c *funcs.Call, a gitConfigArgs) (any, error) {
+			values, err := gitcmd.Config{Repo: gitArgs{a.Cwd, gitcmd.Access{User: a.User}}.repo(c), Global: a.Global}.Get(a.Key)
+			switch {
+			case values == nil:
+				return nil, err
+			case a.All:
+				return values, err
+			}
+			return values[len(values)-1], err
+		}),
+	}
+}
+
+func gitClone(c *funcs.Call, a gitCloneArgs) (any, error) {
+	address, err := a.Address(a.URL)
+	if err != nil {
+		return nil, err
+	}
+	options, err := proc.Split(a.Options)
+	if err != nil {
+		return nil, err
+	}
+	return true, a.repo(c).Clone(address, options...)
+}
+
+func gitStatus(c *funcs.Call, a gitArgs) (any, error) {
+	output, err := a.repo(c).Run("status", "-z", "--porcelain", "--no-renames")
+	files := map[string][]string{}
+	for record := range strings.SplitSeq(output, "\x00") {
+		if len(record) > 3 {
+			code := strings.TrimSpace(record[:2])
+			if word, ok := map[string]string{"M": "modified", "A": "new", "D": "deleted", "??": "untracked"}[code]; ok {
+				code = word
+			}
+			files[code] = append(files[code], record[3:])
+		}
+	}
+	result := map[string]any{}
+	for code, names := range files {
+		result[code] = value.From(names)
+	}
+	return result, err
+}
