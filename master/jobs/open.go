@@ -17,7 +17,7 @@ const (
 
 // openJobs mirrors the open targets in memory, for the leader to steer.
 type openJobs struct {
-	// orphaned fires when a target is left without an owner.
+	// orphaned fires when a target is left without an owner, or one without may be next in its queue.
 	orphaned wake.Signal
 
 	mu   sync.RWMutex
@@ -56,6 +56,9 @@ func (o *openJobs) load(tx *consensus.Tx) {
 func (o *openJobs) update(j *edited) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if j.Queue && j.Open < j.before.Open {
+		o.orphaned.Fire()
+	}
 	if o.seen.add(j); j.Open == 0 {
 		delete(o.jobs, j.JID)
 		return

@@ -126,6 +126,9 @@ func (p *plan) adopt(job *openJob, id string, at fleet.Whereabouts) move {
 		return move{Kind: end, State: sitewire.Expired}
 	case job.queue:
 		holder, held := p.holders[id]
+		if held && at.Shared {
+			break // a relay that died with the whole queue would keep it from its siblings
+		}
 		if owner := queueOwner(at, holder); owner != "" && (!held || holder == owner) {
 			return move{Kind: claim, To: owner}
 		}

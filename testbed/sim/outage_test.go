@@ -191,6 +191,24 @@ func TestJobsFollowANodeToASibling(t *testing.T) {
 	})
 }
 
+func TestAQueueOutlivesTheRelayThatBeganIt(t *testing.T) {
+	lab(t, 1, func(w *sim.World, relay *sim.Relay, web1 *sim.Node) {
+		sibling := w.AddRelay("lab")
+		jids := []string{w.Queue(time.Hour, "web1", "test.sleep", int64(30))}
+		for range 5 {
+			jids = append(jids, w.Queue(time.Hour, "web1", "test.ping"))
+		}
+		w.Await(jids[0], "web1", client.Running)
+		w.Must(relay.Kill())
+		web1.Connect(sibling)
+		w.Await(jids[5], "web1", client.Succeeded)
+		ran(w, web1, jids...)
+		if runs := web1.Executions(); runs[5].Began.Sub(runs[1].Began) > 2*time.Second {
+			w.Errorf("the queue idled between its jobs: %+v", runs)
+		}
+	})
+}
+
 func TestAFillingSpoolShedsBeaconsThenRefusesJobsAndKeepsResults(t *testing.T) {
 	lab(t, 1, func(w *sim.World, relay *sim.Relay, web1 *sim.Node) {
 		relay.SpoolBytes = 1 << 20
