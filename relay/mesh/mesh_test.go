@@ -133,6 +133,29 @@ func TestABandwidthCapHoldsBothWaysAndLetsSmallJobsPass(t *testing.T) {
 	})
 }
 
+func TestANewJobPassesABacklogOfAFewLargeResults(t *testing.T) {
+	sim.Run(t, 1, func(w *sim.World) {
+		relay := w.AddRelay("lab", func(r *sim.Relay) { r.Bandwidth = 25 << 10 })
+		web1 := w.AddNode("web1", relay)
+		relay.Cut()
+		noise := make([]byte, 256<<10)
+		for range 4 {
+			rand.Read(noise)
+			data, _ := value.Pack(noise)
+			w.Must(web1.Site().Return(w.Context(), "web1", endpoint.Result{Fun: "test.echo", Return: data}))
+		}
+		w.AwaitPresence("web1", false)
+		relay.Heal()
+		w.AwaitPresence("web1", true)
+		began := time.Now()
+		w.Await(w.Submit("web1", "test.ping"), "web1", client.Succeeded)
+		if backlog := relay.Parts.Health().Backlog; time.Since(began) > 2*time.Second || backlog < 4 {
+			w.Errorf("a new job took %v, with a backlog of %d", time.Since(began), backlog)
+		}
+		w.Eventually("the backlog has drained", func() bool { return relay.Parts.Health().Backlog == 0 })
+	})
+}
+
 func TestABadAddressIsRefusedByName(t *testing.T) {
 	for want, config := range map[string]mesh.Config{
 		`listen on "lab"`:           {Listen: "lab"},

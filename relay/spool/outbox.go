@@ -29,6 +29,15 @@ func (s *Spool) Position() (sitewire.Position, error) {
 	return p, err
 }
 
+// OutboxExceeds reports whether the outbox holds more than that many bytes.
+func (s *Spool) OutboxExceeds(bytes int) bool {
+	_ = s.scan(outbox, reportKey(0), func(_, record []byte) (bool, error) { // Read meets any error again
+		bytes -= len(record)
+		return bytes >= 0, nil
+	})
+	return bytes < 0
+}
+
 // Read returns a batch of the first reports numbered from first to last that
 // the outbox still holds. It is empty if there are none.
 func (s *Spool) Read(first, last uint64) (sitewire.Batch, error) {

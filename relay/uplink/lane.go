@@ -10,7 +10,9 @@ import (
 )
 
 const (
-	shortBacklog = 256
+	// A backlog is short within both of these.
+	shortBacklog      = 256
+	shortBacklogBytes = 128 << 10
 	// How many batches may await their acknowledgement. The backlog gets few, so
 	// that it cannot fill the link ahead of new reports.
 	liveWindow    = 64

@@ -77,7 +77,7 @@ func (s *session) run(ctx context.Context) error {
 	loops := []func(context.Context) error{s.listen, s.speak}
 	// A short backlog stays in front of new reports, which keeps events in order.
 	live := s.position.Acked + 1
-	if s.position.Report-s.position.Acked > shortBacklog {
+	if s.position.Report-s.position.Acked > shortBacklog || s.config.Spool.OutboxExceeds(shortBacklogBytes) {
 		live = s.position.Report + 1
 		loops = append(loops, s.lane(s.position.Acked+1, s.position.Report, backlogWindow))
 	}
