@@ -101,6 +101,13 @@ type Health struct {
 	SpoolLimit int64         `cbor:"7,keyasint,omitempty"`
 	SinceShed  time.Duration `cbor:"8,keyasint,omitempty"` // zero if it has shed nothing since it started
 	ClockSkew  time.Duration `cbor:"9,keyasint,omitempty"` // its wall clock less the masters' time
+	BadPillars BadPillars    `cbor:"10,keyasint,omitzero"` // in the revision that it holds
+}
+
+// BadPillars tells of the pillars that failed to render when a relay fetched them.
+type BadPillars struct {
+	Count int    `cbor:"1,keyasint,omitempty"` // of nodes
+	Node  string `cbor:"2,keyasint,omitempty"` // the first of them
 }
 
 // Down is the leader's news.

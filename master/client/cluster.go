@@ -50,6 +50,9 @@ type Relay struct {
 	Trouble     string    `json:"trouble,omitempty"`  // why it takes no new jobs
 	Revision    string    `json:"revision,omitempty"` // the one whose files and pillar it holds
 	LastContact time.Time `json:"last_contact,omitzero"`
+	// BadPillars counts the nodes whose pillar failed to render when it fetched that revision, and BadPillarNode is one.
+	BadPillars    int    `json:"bad_pillars,omitempty"`
+	BadPillarNode string `json:"bad_pillar_node,omitempty"`
 }
 
 // Status reports on the cluster. Without a quorum it gives what one master knows.

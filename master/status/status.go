@@ -100,6 +100,7 @@ func relayOf(state fleet.RelayState) client.Relay {
 	return client.Relay{
 		Up: state.Up, Path: state.Path, Transport: state.Transport, RoundTripMS: Milliseconds(h.RoundTrip),
 		Backlog: h.Backlog, SpoolBytes: h.SpoolBytes, Shed: h.Shed, Trouble: h.Trouble, Revision: h.Holding,
+		BadPillars: h.BadPillars.Count, BadPillarNode: h.BadPillars.Node,
 		LastContact: state.LastContact.UTC().Truncate(time.Millisecond),
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/policy/merge"
 	"github.com/brinemesh/brine/relay/spool"
 	"github.com/brinemesh/brine/relay/uplink"
@@ -90,9 +91,9 @@ func (s *Services) Pillar(ctx context.Context, id string, request endpoint.Pilla
 		return nil, fmt.Errorf("%w: pillar_override: %w", endpoint.ErrRefused, err)
 	}
 	pinned, _ := s.Dispatcher.Pinned(id)
-	pillar, err := s.render(ctx, sitewire.PillarRequest{ID: id, Request: request, Revision: pinned.ID}, override.Len() == 0)
+	answer, err := s.render(ctx, sitewire.PillarRequest{ID: id, Request: request, Revision: pinned.ID}, override.Len() == 0)
 	if !errors.Is(err, uplink.ErrDown) {
-		return pillar, err
+		return answer.Value, err
 	}
 	pillar, ok := lastPillars.get(s, id, request.PillarEnv)
 	if !ok {
@@ -109,12 +110,12 @@ func (s *Services) Pillar(ctx context.Context, id string, request endpoint.Pilla
 	return value.Pack(merged)
 }
 
-func (s *Services) render(ctx context.Context, request sitewire.PillarRequest, keep bool) (value.Packed, error) {
+func (s *Services) render(ctx context.Context, request sitewire.PillarRequest, keep bool) (sitewire.Answer, error) {
 	answer, err := s.ask(ctx, sitewire.PillarCall, request)
 	if err == nil && keep && !answer.Broken && lastPillars.keep(s, request.ID, request.Request.PillarEnv, answer.Value) {
 		s.updateRevisions(func(r *revisions) { r.Dropped++ })
 	}
-	return answer.Value, err
+	return answer, err
 }
 
 func (s *Services) ask(ctx context.Context, call string, request any) (answer sitewire.Answer, err error) {
@@ -125,7 +126,8 @@ func (s *Services) ask(ctx context.Context, call string, request any) (answer si
 }
 
 // refreshPillars renders each node's pillar anew, from its last grains.
-func (s *Services) refreshPillars(ctx context.Context, revision string) error {
+func (s *Services) refreshPillars(ctx context.Context, revision string) (sitewire.BadPillars, error) {
+	broken := wake.NewSet()
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(rendersAtOnce)
 	for _, id := range s.Roster.Accepted() {
@@ -136,14 +138,22 @@ func (s *Services) refreshPillars(ctx context.Context, revision string) error {
 		for _, env := range envs {
 			group.Go(func() error {
 				request := sitewire.PillarRequest{ID: id, Request: endpoint.PillarRequest{PillarEnv: env}, Revision: revision}
-				if _, err := s.render(ctx, request, true); !errors.Is(err, endpoint.ErrRefused) {
+				answer, err := s.render(ctx, request, true)
+				if answer.Broken {
+					broken.Add(id)
+				}
+				if !errors.Is(err, endpoint.ErrRefused) {
 					return err
 				}
 				return nil // the masters have no grains for it yet
 			})
 		}
 	}
-	return group.Wait()
+	err := group.Wait()
+	if ids := broken.Take(); len(ids) > 0 {
+		return sitewire.BadPillars{Count: len(ids), Node: slices.Min(ids)}, err
+	}
+	return sitewire.BadPillars{}, err
 }
 
 // Introduce takes the ids of nodes whose grains the masters lack. Minions send

@@ -21,6 +21,8 @@ type revisions struct {
 	// Dropped counts the pillars that the spool had no room for, and Mended those that were fetched again.
 	Dropped uint64 `cbor:"3,keyasint,omitempty"`
 	Mended  uint64 `cbor:"4,keyasint,omitempty"`
+	// Bad tells of the pillars of Held that did not render.
+	Bad sitewire.BadPillars `cbor:"5,keyasint,omitzero"`
 }
 
 func (r revisions) lacksPillar() bool {
@@ -48,8 +50,11 @@ func (s *Services) SetRevision(newest sitewire.Revision) {
 	s.updateRevisions(func(r *revisions) { r.Newest = newest })
 }
 
-// Holding is the revision that the site could serve if it were cut off.
-func (s *Services) Holding() string { return s.knownRevisions().Held.ID }
+// Holding is the revision that the site could serve if it were cut off, and the pillars that it lacks of it.
+func (s *Services) Holding() (string, sitewire.BadPillars) {
+	known := s.knownRevisions()
+	return known.Held.ID, known.Bad
+}
 
 // Files implements [endpoint.Site].
 func (s *Services) Files(ctx context.Context, id string) (endpoint.Files, error) {
@@ -101,7 +106,7 @@ func (s *Services) hold(ctx context.Context, known revisions) error {
 		if err := s.Trees.Hold(ctx, known.Newest.States); err != nil {
 			return err
 		}
-		if err := s.holdPillars(ctx, known); err != nil {
+		if err := s.holdPillars(ctx, &known); err != nil {
 			return err
 		}
 		// Whoever hears that the revision is held may count on the disk.
@@ -110,17 +115,17 @@ func (s *Services) hold(ctx context.Context, known revisions) error {
 		}
 	}
 	defer s.Uplink.Announce()
-	return s.updateRevisions(func(r *revisions) { r.Held, r.Mended = known.Newest, known.Dropped }).Wait(ctx)
+	return s.updateRevisions(func(r *revisions) { r.Held, r.Mended, r.Bad = known.Newest, known.Dropped, known.Bad }).Wait(ctx)
 }
 
-func (s *Services) holdPillars(ctx context.Context, known revisions) error {
+func (s *Services) holdPillars(ctx context.Context, known *revisions) (err error) {
 	if !known.lacksPillar() {
 		return nil
 	}
 	if err := s.Spool.Admit(spool.Work); err != nil {
 		return err
 	}
-	if err := s.refreshPillars(ctx, known.Newest.ID); err != nil {
+	if known.Bad, err = s.refreshPillars(ctx, known.Newest.ID); err != nil {
 		return err
 	}
 	if s.knownRevisions().Dropped != known.Dropped {

@@ -118,7 +118,7 @@ func (s *session) speak(ctx context.Context) error {
 	roster := s.config.Roster
 	for {
 		up := sitewire.Up{Echo: 1 + int64(time.Since(s.began)), Nodes: roster.Presence(roster.Moved.Take()), Health: s.State().Health}
-		up.Health.Holding = s.site.Holding()
+		up.Health.Holding, up.Health.BadPillars = s.site.Holding()
 		if err := s.stream.Send(up); err != nil {
 			return err
 		}

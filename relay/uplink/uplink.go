@@ -48,8 +48,8 @@ type Site interface {
 	SetDevices(sitewire.Devices)
 	Introduce(ids []string)
 	Forget(ids []string)
-	// Holding is the revision whose files and pillar the relay has.
-	Holding() string
+	// Holding is the revision whose files and pillar the relay has, but for the bad ones.
+	Holding() (string, sitewire.BadPillars)
 }
 
 // Config holds an uplink's collaborators.

@@ -24,10 +24,15 @@ type holder struct {
 	Relay string `json:"relay"`
 	Up    bool   `json:"up"`
 	Holds bool   `json:"holds"`
+	// BadPillars counts the nodes whose pillar does not render, such as BadPillarNode.
+	BadPillars    int    `json:"bad_pillars,omitempty"`
+	BadPillarNode string `json:"bad_pillar_node,omitempty"`
 }
 
 func (h holder) describe() string {
 	switch {
+	case h.BadPillars > 0:
+		return fmt.Sprintf("%s holds it, but pillar fails to render for %d of its nodes: see brine pillar explain %s KEY", h.Relay, h.BadPillars, h.BadPillarNode)
 	case h.Holds:
 		return h.Relay + " holds it"
 	case h.Up:
@@ -66,8 +71,11 @@ func awaitRevision(ctx context.Context, c *client.Client, revision string, timeo
 func holdersOf(status client.Status, revision string) (holders []holder) {
 	for _, site := range status.Sites {
 		for _, relay := range site.Relays {
-			holds := relay.Revision == revision || relay.Revision == status.Revision
-			holders = append(holders, holder{Site: site.Name, Relay: relay.Name, Up: relay.Up, Holds: holds})
+			h := holder{Site: site.Name, Relay: relay.Name, Up: relay.Up, Holds: relay.Revision == revision || relay.Revision == status.Revision}
+			if h.Holds {
+				h.BadPillars, h.BadPillarNode = relay.BadPillars, relay.BadPillarNode
+			}
+			holders = append(holders, h)
 		}
 	}
 	return holders
