@@ -16,7 +16,8 @@ import (
 
 const memberTable consensus.Table[Member] = "cluster.members"
 
-const rejoinCure = "to bring it back, join with an empty folder and a new token"
+// RejoinCure ends the refusal of a master or a relay that is no longer a member.
+const RejoinCure = "to bring it back, join with an empty folder and a new token"
 
 // Member is a master or a relay that has been enrolled.
 type Member struct {
@@ -54,7 +55,7 @@ func (m Member) refusal() error {
 	if m.Role == identity.RoleRelay {
 		verb = "revoked"
 	}
-	return fmt.Errorf("the %s %s was %s on %s: %s", m.Role, m.Name, verb, m.Removed.UTC().Format(time.DateOnly), rejoinCure)
+	return fmt.Errorf("the %s %s was %s on %s: %s", m.Role, m.Name, verb, m.Removed.UTC().Format(time.DateOnly), RejoinCure)
 }
 
 // registry is the table of members, with a copy in memory that needs no view of the state.

@@ -137,7 +137,7 @@ func (c *Cluster) admit(ctx context.Context, cert *x509.Certificate) error {
 	}
 	switch {
 	case peer.Role == identity.RoleMaster && peer.Generation != c.id.Generation:
-		return fmt.Errorf("the cluster was recovered or restored without %s: %s", peer.Name, rejoinCure)
+		return fmt.Errorf("the cluster was recovered or restored without %s: %s", peer.Name, RejoinCure)
 	case m.removed():
 		return m.refusal()
 	case peer.Role == identity.RoleRelay && (!known || !m.Key.Equal(identity.KeyOf(cert))):

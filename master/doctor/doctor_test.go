@@ -106,6 +106,17 @@ func TestASpoolThatFillsWhileCutOff(t *testing.T) {
 	})
 }
 
+func TestARevokedRelayIsNotSentToCheckItsLink(t *testing.T) {
+	sim.Run(t, 1, func(w *sim.World) {
+		relay := w.AddRelay("lab")
+		w.Must(w.Leader().Client.RevokeRelay(w.Context(), relay.Name))
+		w.Eventually("the cure is to join anew", func() bool {
+			found := doctor.DiagnoseRelay(fleet.RelayState{}, relay.Parts.Vitals().Uplink.Failure, time.Now())
+			return strings.Contains(found[0].Cause, "was revoked") && strings.Contains(found[0].Cure, "a new token")
+		})
+	})
+}
+
 func TestDiagnose(t *testing.T) {
 	now, little := time.Now(), uint64(1<<20)
 	relay := func(change func(*fleet.RelayState)) func(*doctor.Facts) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/link"
 	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/cluster"
 	"github.com/brinemesh/brine/master/fleet"
 )
 
@@ -104,9 +105,13 @@ func lostForwarder(f Facts, relay client.Relay) string {
 func DiagnoseRelay(relay fleet.RelayState, failure string, now time.Time) []client.Finding {
 	var r report
 	if !relay.Up {
+		cure := "check that the masters have a quorum and that their port 4508 is open from here, or give the relay --via or --proxy"
+		if cause, _, revoked := strings.Cut(failure, ": "+cluster.RejoinCure); revoked {
+			failure, cure = cause, "stop it; "+cluster.RejoinCure
+		}
 		r.add(client.SeverityError, "no_way_up", relay.Name,
 			fmt.Sprintf("%s has had no link to the masters for %v, and holds %d reports: %s", relay.Name, now.Sub(relay.LastContact).Round(time.Second), relay.Health.Backlog, failure),
-			"check that the masters have a quorum and that their port 4508 is open from here, or give the relay --via or --proxy")
+			cure)
 	}
 	r.relay(relay, now)
 	return r.worstFirst()

@@ -127,7 +127,7 @@ func describeJob(p *page, job client.Job) {
 		target := job.Targets[id]
 		state := string(target.State)
 		if (remote.Outcome{Target: target}).Disconnected() {
-			state += ", last seen: " + remote.Moment(target.LastSeen, now)
+			state += ", last seen: " + remote.LastSeen(target.LastSeen, now)
 		} else if target.Retcode != 0 {
 			state += fmt.Sprint(", retcode ", target.Retcode)
 		}

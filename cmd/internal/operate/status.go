@@ -127,7 +127,7 @@ func Nodes() *cobra.Command {
 			for _, node := range nodes {
 				seen := "now"
 				if !node.Up {
-					seen = remote.Moment(node.LastSeen, time.Now())
+					seen = remote.LastSeen(node.LastSeen, time.Now())
 				}
 				p.row(node.ID, node.Site, upOrDown(node.Up), cmp.Or(node.Relay, "-"), seen)
 			}

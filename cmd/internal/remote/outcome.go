@@ -43,7 +43,10 @@ func (o Outcome) Value() (data any, out string) {
 func (o Outcome) absence(now time.Time) string {
 	label, seen := "No response", ""
 	if o.Disconnected() {
-		label, seen = "Not connected", " Last seen: "+Moment(o.LastSeen, now)+"."
+		label, seen = "Not connected", " Last seen: "+LastSeen(o.LastSeen, now)+"."
+	}
+	if !o.Away && o.Reason != "" { // the node is there, so its absence explains nothing
+		seen = " Cause: " + o.Reason + "."
 	}
 	lookup := " Look it up later with: salt-run jobs.lookup_jid " + o.JID
 	var fate string
@@ -70,6 +73,14 @@ func Moment(t, now time.Time) string {
 		return "never"
 	}
 	return fmt.Sprintf("%s (%s ago)", t.Local().Format(time.DateTime+" MST"), Age(now.Sub(t)))
+}
+
+// LastSeen is Moment for a node. A new leader, or a node's new site, knows nothing of its past.
+func LastSeen(t, now time.Time) string {
+	if t.IsZero() {
+		return "not known"
+	}
+	return Moment(t, now)
 }
 
 // Age gives a duration in its largest fitting unit, as in "3m".

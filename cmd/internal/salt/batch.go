@@ -87,7 +87,7 @@ func (w *window) enrol(ctx context.Context, ids []string) error {
 			continue
 		}
 		w.out.Linef("Minion %s did not respond. No job will be sent.", id)
-		w.warn("%s was last seen: %s", id, remote.Moment(absent.LastSeen, time.Now()))
+		w.warn("%s was last seen: %s", id, remote.LastSeen(absent.LastSeen, time.Now()))
 	}
 	return nil
 }
