@@ -18,6 +18,10 @@ func TestCommandsAreFoundByLinkOrByWord(t *testing.T) {
 		step{Args: "brine version", Out: "brine ...\n"},
 		step{Args: "brine stauts", Err: "status", Code: 64},
 		step{Args: "brine job show", Err: "See `brine job show --help`", Code: 64},
+		step{Args: "brine node move web1", Err: "the form is `brine node move ID SITE`", Code: 64},
+		step{Args: "brine relay --bandwidth 5", Err: "1KiB or more", Code: 64},
+		step{Args: "brine relay --spool-bytes 512", Err: "64KiB or more", Code: 64},
+		step{Args: "brine relay --link-timeout 1h", Err: "from 100ms to 5m0s", Code: 64},
 		step{Args: "brine job show 1", Err: "brine: there is no job 1", Code: 1},
 	)
 }

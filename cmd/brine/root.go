@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -61,6 +62,7 @@ func rootCommand() *cobra.Command {
 	root.AddGroup(&cobra.Group{ID: "brine", Title: "Commands:"}, &cobra.Group{ID: "salt", Title: "Salt's tools, which also run through links of these names:"})
 	for _, command := range commands() {
 		command.GroupID = "brine"
+		showUsageOnBadCount(command)
 		root.AddCommand(command)
 	}
 	for _, t := range tools {
@@ -75,6 +77,22 @@ func rootCommand() *cobra.Command {
 		root.AddCommand(entry)
 	}
 	return root
+}
+
+// showUsageOnBadCount replaces cobra's "accepts 1 arg(s)", which does not say what is wanted.
+func showUsageOnBadCount(command *cobra.Command) {
+	if check := command.Args; check != nil {
+		command.Args = func(c *cobra.Command, args []string) error {
+			err := check(c, args)
+			if err != nil && strings.Contains(err.Error(), "arg(s)") {
+				return fmt.Errorf("wrong number of arguments: the form is `%s %s`", c.Parent().CommandPath(), c.Use)
+			}
+			return err
+		}
+	}
+	for _, sub := range command.Commands() {
+		showUsageOnBadCount(sub)
+	}
 }
 
 func versionCommand() *cobra.Command {

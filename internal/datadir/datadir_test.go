@@ -48,6 +48,9 @@ func TestAFolderHasOneHolder(t *testing.T) {
 	if _, err := Open(path, "relay"); !errors.Is(err, ErrLocked) || !strings.Contains(err.Error(), path) {
 		t.Errorf("a second holder: %v", err)
 	}
+	if _, err := Open(path, "master"); err == nil || !strings.Contains(err.Error(), "belongs to a relay") {
+		t.Errorf("a holder of another kind: %v", err)
+	}
 	must(t, first.Close())
 	second, err := Open(path, "relay")
 	must(t, err)

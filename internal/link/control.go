@@ -67,7 +67,7 @@ func (c *conn) greet(ctx context.Context, dialler bool) (control *Stream, err er
 		return nil, err
 	}
 	c.asked.Set(theirs.Rate)
-	c.pulse.timeout = min(max(c.options.Timeout, theirs.Timeout), maxTimeout)
+	c.pulse.timeout = min(max(c.options.Timeout, theirs.Timeout), MaxTimeout)
 	if dialler {
 		c.pulse.rtt.Store(int64(time.Since(c.pulse.began)))
 	}

@@ -38,8 +38,8 @@ const (
 	alpn = "brine"
 	// setupTimeout bounds each wait for a handshake or for a stream's header.
 	setupTimeout = 10 * time.Second
-	// maxTimeout is the longest silence that either side may ask for.
-	maxTimeout = 5 * time.Minute
+	// MaxTimeout is the longest silence that either side may ask for.
+	MaxTimeout = 5 * time.Minute
 )
 
 // ErrSilent is why a connection ends when its peer has stopped answering.
@@ -114,7 +114,7 @@ func (o Options) network() Network {
 func (o Options) AllowsQUIC() bool { return !o.TCPOnly && o.Proxy == nil && o.Network == nil }
 
 func (o Options) withDefaults() Options {
-	o.Timeout = min(orDefault(o.Timeout, DefaultTimeout), maxTimeout)
+	o.Timeout = min(orDefault(o.Timeout, DefaultTimeout), MaxTimeout)
 	o.MaxMessage = orDefault(o.MaxMessage, DefaultMaxMessage)
 	o.MaxStreams = orDefault(o.MaxStreams, DefaultMaxStreams)
 	o.MaxConns = orDefault(o.MaxConns, DefaultMaxConns)

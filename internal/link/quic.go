@@ -12,7 +12,7 @@ import (
 func quicConfig(options Options) *quic.Config {
 	return &quic.Config{
 		HandshakeIdleTimeout:           max(setupTimeout, options.Timeout),
-		MaxIdleTimeout:                 2 * maxTimeout,                  // heartbeats decide long before
+		MaxIdleTimeout:                 2 * MaxTimeout,                  // heartbeats decide long before
 		MaxIncomingStreams:             2*int64(options.MaxStreams) + 1, // Accept refuses the excess, with a reason
 		MaxIncomingUniStreams:          -1,
 		MaxStreamReceiveWindow:         4 << 20,

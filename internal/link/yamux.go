@@ -113,9 +113,9 @@ func newMuxCarrier(nc net.Conn, wire *meter, dialler bool) *muxCarrier {
 	session, err := side(&muxWire{Conn: nc, carrier: m}, &yamux.Config{
 		AcceptBacklog:          256,
 		KeepAliveInterval:      time.Hour, // unused, but must be set
-		ConnectionWriteTimeout: maxTimeout,
+		ConnectionWriteTimeout: MaxTimeout,
 		MaxStreamWindowSize:    1 << 20,
-		StreamCloseTimeout:     maxTimeout,
+		StreamCloseTimeout:     MaxTimeout,
 		LogOutput:              io.Discard,
 	})
 	if err != nil {

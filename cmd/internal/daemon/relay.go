@@ -6,12 +6,14 @@ import (
 	"log/slog"
 	"net"
 	"net/url"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/agentshim/bridge"
+	"github.com/brinemesh/brine/cmd/internal/optparse"
 	"github.com/brinemesh/brine/internal/datadir"
 	"github.com/brinemesh/brine/internal/identity"
 	"github.com/brinemesh/brine/internal/link"
@@ -23,6 +25,11 @@ import (
 	"github.com/brinemesh/brine/relay/hosts"
 	"github.com/brinemesh/brine/relay/mesh"
 	"github.com/brinemesh/brine/relay/vitals"
+)
+
+const (
+	minSpoolBytes  = 64 << 10
+	minLinkTimeout = 100 * time.Millisecond
 )
 
 type relayFlags struct {
@@ -44,6 +51,9 @@ func Relay() *cobra.Command {
 		Example: "  brine relay --data /var/lib/brine-relay --join TOKEN   # from `brine token create relay --site oslo`",
 		Args:    cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) error {
+			if err := f.check(); err != nil {
+				return err
+			}
 			log, err := f.log.open(c.ErrOrStderr())
 			if err != nil {
 				return err
@@ -82,6 +92,19 @@ func (f *relayFlags) declareLinks(flags *pflag.FlagSet) {
 	flags.StringVar(&f.mesh.Advertise, "advertise", "", "The `IP` by which the site's other relays reach it, if not the one that it listens on.")
 	flags.Uint16Var(&f.mesh.ForwardPort, "forward-port", forward.Port, "The `PORT` where it forwards for other relays; 0 takes a free one.")
 	flags.Uint16Var(&f.mesh.GossipPort, "gossip-port", gossip.Port, "The `PORT` where the site's relays find each other; 0 takes a free one.")
+}
+
+// check refuses what a relay could not work with, or would not honour.
+func (f *relayFlags) check() error {
+	switch timeout := f.mesh.Link.Timeout; {
+	case f.mesh.Bandwidth != 0 && f.mesh.Bandwidth < link.MinRate:
+		return optparse.Usagef("--bandwidth is %d bytes a second, and must be 1KiB or more: give a unit, as in 500KiB", f.mesh.Bandwidth)
+	case f.config.SpoolBytes != 0 && f.config.SpoolBytes < minSpoolBytes:
+		return optparse.Usagef("--spool-bytes is %d bytes, and must be 64KiB or more: give a unit, as in 512MiB", f.config.SpoolBytes)
+	case timeout < minLinkTimeout || timeout > link.MaxTimeout:
+		return optparse.Usagef("--link-timeout is %v, and must be from %v to %v", timeout, minLinkTimeout, link.MaxTimeout)
+	}
+	return nil
 }
 
 func sizeInto(size *int64) func(string) error {
