@@ -77,6 +77,17 @@ func (o *openJobs) update(j *edited) {
 	}
 }
 
+func (o *openJobs) anyQueued() bool {
+	o.mu.RLock()
+	defer o.mu.RUnlock()
+	for _, job := range o.jobs {
+		if job.queue {
+			return true
+		}
+	}
+	return false
+}
+
 // admit refuses a job of that many targets if too much is open.
 func (o *openJobs) admit(count int) error {
 	o.mu.RLock()

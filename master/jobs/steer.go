@@ -91,6 +91,8 @@ type plan struct {
 	// all, or "" if none has.
 	holders map[string]string
 	doubts  doubts
+	// relays counts each site's relays, also those that this leader has not heard from.
+	relays map[string]int
 }
 
 func (p *plan) next(job *openJob, id string, t standing, at fleet.Whereabouts) (m move) {
@@ -126,7 +128,7 @@ func (p *plan) adopt(job *openJob, id string, at fleet.Whereabouts) move {
 		return move{Kind: end, State: sitewire.Expired}
 	case job.queue:
 		holder, held := p.holders[id]
-		if held && at.Shared {
+		if at.Shared = at.Shared || p.relays[at.Site] > 1; held && at.Shared {
 			break // a relay that died with the whole queue would keep it from its siblings
 		}
 		if owner := queueOwner(at, holder); owner != "" && (!held || holder == owner) {
@@ -162,7 +164,7 @@ func (p *plan) follow(job *openJob, t standing, at fleet.Whereabouts) move {
 }
 
 func (s *Store) plan() moves {
-	p := plan{now: s.Now(), holders: map[string]string{}, doubts: s.doubts()}
+	p := plan{now: s.Now(), holders: map[string]string{}, doubts: s.doubts(), relays: s.relaysOfQueues()}
 	planned := moves{Time: p.now}
 	s.open.mu.RLock()
 	defer s.open.mu.RUnlock()
@@ -178,6 +180,19 @@ func (s *Store) plan() moves {
 		}
 	}
 	return planned
+}
+
+// relaysOfQueues counts the relays of each site, if any queued job is open.
+func (s *Store) relaysOfQueues() map[string]int {
+	counts := map[string]int{}
+	if s.open.anyQueued() {
+		s.config.Group.View(func(tx *consensus.Tx) {
+			for _, l := range ledgers.Scan(tx, "", "") {
+				counts[l.Site]++
+			}
+		})
+	}
+	return counts
 }
 
 func (s *Store) keepSteering(ctx context.Context) {

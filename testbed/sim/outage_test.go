@@ -194,12 +194,14 @@ func TestJobsFollowANodeToASibling(t *testing.T) {
 func TestAQueueOutlivesTheRelayThatBeganIt(t *testing.T) {
 	lab(t, 1, func(w *sim.World, relay *sim.Relay, web1 *sim.Node) {
 		sibling := w.AddRelay("lab")
+		// The leader has yet to hear from the sibling when the jobs are queued.
+		w.Must(errors.Join(sibling.Kill(), w.Masters[0].Kill(), w.Masters[0].Start()))
 		jids := []string{w.Queue(time.Hour, "web1", "test.sleep", int64(30))}
 		for range 5 {
 			jids = append(jids, w.Queue(time.Hour, "web1", "test.ping"))
 		}
 		w.Await(jids[0], "web1", client.Running)
-		w.Must(relay.Kill())
+		w.Must(errors.Join(sibling.Start(), relay.Kill()))
 		web1.Connect(sibling)
 		w.Await(jids[5], "web1", client.Succeeded)
 		ran(w, web1, jids...)
