@@ -9,7 +9,7 @@ import (
 // Hidden stands in for a secret.
 const Hidden = "<hidden>"
 
-// secretPatterns match a secret in a configuration. Group 1 is what leads up to it.
+// secretPatterns match a secret in a configuration. Group 1 is what leads up to it, and any group 2 what follows.
 var secretPatterns = sync.OnceValue(func() []*regexp.Regexp {
 	const (
 		scheme = `(?:(?:\d|sha512|sha256|sha|md5|encrypted|clear|level \d+|ascii-text|hexadecimal|ascii|hex) +)*`
@@ -18,6 +18,7 @@ var secretPatterns = sync.OnceValue(func() []*regexp.Regexp {
 	return []*regexp.Regexp{
 		regexp.MustCompile(`(?m)((?:^|[\s+` + "`" + `-])(?:password|passwd|secret|key-string|authentication-key|pre-shared-key|wpa-psk|md5) +` + scheme + `)` + word),
 		regexp.MustCompile(`((?:snmp-server|snmp) community +)` + word),
+		regexp.MustCompile(`(?m)(^[+!-]? +community +)` + word + `( \{|;)`), // Junos
 		regexp.MustCompile(`(snmp-server host \S+ (?:(?:vrf \S+|traps|informs|version \S+|auth|noauth|priv) +)*)` + word),
 		regexp.MustCompile(`(snmp-server user .*? auth +\S+ +)` + word),
 		regexp.MustCompile(`(snmp-server user .*? priv +(?:(?:3?des|aes\S*|128|192|256) +)*)` + word),
@@ -32,7 +33,7 @@ var secretPatterns = sync.OnceValue(func() []*regexp.Regexp {
 // or a diff. It knows them by the words before them.
 func Mask(text string) string {
 	for _, pattern := range secretPatterns() {
-		text = pattern.ReplaceAllString(text, "${1}"+Hidden)
+		text = pattern.ReplaceAllString(text, "${1}"+Hidden+"${2}")
 	}
 	return text
 }
