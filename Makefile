@@ -3,15 +3,24 @@ FUZZTIME ?= 10s
 SEEDS ?= 1000
 FIRST ?= 1
 CHAOS := go test ./testbed/chaos -count=1 -timeout 0 -v
+PLATFORMS ?= linux-amd64 linux-arm64 linux-arm darwin-amd64 darwin-arm64 windows-amd64
 
 # The linter caches findings with their absolute paths, so clones must not share its cache.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build demo test lint fuzz bench chaos chaos-seeds chaos-planted chaos-real vendor-check clean
+.PHONY: build cross demo test lint fuzz bench chaos chaos-seeds chaos-planted chaos-real vendor-check clean
 
 # Static programs in bin/.
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
+	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o bin/ ./cmd/...
+
+# The agent for each platform, in bin/OS-ARCH/. It fails if one is larger than 25 MB.
+cross:
+	for platform in $(PLATFORMS); do \
+		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} GOARM=7 \
+			go build -trimpath -ldflags '-s -w' -o bin/$$platform/ ./cmd/brine-agent || exit; \
+	done
+	! find $(addprefix bin/,$(PLATFORMS)) -type f -size +25000000c | grep .
 
 # Three masters, a relay and agents on loopback: a job, the leader's death, another job.
 demo: build

@@ -13,14 +13,17 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/agentshim/journal"
 	"github.com/brinemesh/brine/agentshim/local"
+	"github.com/brinemesh/brine/agentshim/schedule"
 	"github.com/brinemesh/brine/agentshim/siteclient"
 	"github.com/brinemesh/brine/agentshim/sitefuncs"
+	"github.com/brinemesh/brine/agentshim/standing"
 	"github.com/brinemesh/brine/internal/agentwire"
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/link"
@@ -48,10 +51,13 @@ type agent struct {
 	facts   *facts
 	jobs    *jobs
 
-	life               context.Context // of jobs, which outlive a connection
-	workers            sync.WaitGroup
-	started, announced sync.Once
-	finished           wake.Signal // a result is waiting
+	scheduler schedule.Scheduler
+	ownJID    atomic.Int64 // the time in that of the latest run that the agent began
+
+	life                        context.Context // of jobs, which outlive a connection
+	workers                     sync.WaitGroup
+	started, announced, working sync.Once
+	finished                    wake.Signal // a result is waiting
 }
 
 var errStopping = errors.New("the agent was stopped")
@@ -70,22 +76,28 @@ func Run(ctx context.Context, config Config) error {
 	a.jobs = newJobs(atOnce)
 	var err error
 	// The journal's lock comes first, so that two agents never both make a key.
-	if a.journal, err = journal.Open(local.AgentFolder(a.conf.CacheDir)); err != nil {
+	if a.journal, err = journal.Open(standing.AgentFolder(a.conf.CacheDir)); err != nil {
 		return err
 	}
 	defer a.journal.Close()
 	if a.site, err = siteclient.New(a.conf, a.log); err != nil {
 		return err
 	}
-	host, err := local.Host(ctx, a.conf, local.Table(sitefuncs.All(a.site), a.saltutilFuncs()), a.log)
+	host, err := local.Host(ctx, a.conf, local.Table(sitefuncs.All(a.site), a.saltutilFuncs(), a.scheduler.Funcs()), a.log)
 	if err != nil {
 		return err
 	}
 	// Scripts that read pillar from the minion must go on working, whichever release that was.
 	host.PlainPillar = !a.conf.IsSet("pillar_mask_output") || a.conf.Opts.Get("pillar_mask_output") == false
 	a.facts = newFacts(host, a.conf, a.site)
+	if err := a.prepareRoutines(host.NewCall(ctx)); err != nil {
+		return err
+	}
 	var stop context.CancelCauseFunc
 	a.life, stop = context.WithCancelCause(context.WithoutCancel(ctx))
+	if value.Truthy(host.Opts.Get("scheduler_before_connect")) || value.Truthy(host.Opts.Get("beacons_before_connect")) {
+		a.working.Do(a.startRoutines)
+	}
 	a.site.Run(ctx, a.serve)
 	stop(errStopping)
 	a.workers.Wait()
@@ -127,6 +139,8 @@ func (a *agent) start(ctx context.Context) {
 			a.log.Warn("this node has no pillar yet", "error", err)
 		}
 		done()
+		a.working.Do(a.startRoutines)
+		a.applyStartupStates()
 		a.feedMine(a.life)
 	})
 	<-waiting.Done()

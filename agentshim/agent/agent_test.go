@@ -55,7 +55,7 @@ func TestFailuresAreResultsThatNameTheCause(t *testing.T) {
 		"ERROR: boom":                                             r.job("test.exception", "boom"),
 		"'test.ping': True":                                       r.job("test.exception,test.ping", []any{}, []any{}),
 		"names 2 functions, and has arguments for 0":              r.job("test.ping,test.ping"),
-		"has no returners":                                        returner,
+		"the returner 'redis' is not available":                   returner,
 		"may not fire the event":                                  r.job("event.send", "salt/auth"),
 		"its result was dropped":                                  r.job("cmd.run", "head -c 17000000 /dev/zero"),
 	} {

@@ -60,6 +60,9 @@ func (a *agent) sendWaiting(ctx context.Context, conn link.Conn, jid string) err
 
 // send returns nil once the relay has had its last word on a result.
 func (a *agent) send(ctx context.Context, conn link.Conn, result endpoint.Result) error {
+	if result.Fun != "" {
+		result.JID = "" // the agent began this run, and the masters will give it an id of theirs
+	}
 	_, err := siteclient.Ask(ctx, conn, agentwire.ReturnCall, result)
 	if errors.Is(err, endpoint.ErrRefused) {
 		a.log.Warn("the relay refused a result", "jid", result.JID, "error", err)

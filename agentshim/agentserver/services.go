@@ -105,8 +105,14 @@ func (a *session) takeEvent(ctx context.Context, event agentwire.Request) (any, 
 	if !endpoint.MayFire(a.id, event.Name) {
 		return reply(nil, fmt.Errorf("%w: a node may not fire the event %.100q", endpoint.ErrRefused, event.Name))
 	}
-	load, err := value.Pack(value.MapOf("id", a.id, "cmd", "_minion_event", "pretag", nil, "data", event.Load, "tag", event.Name))
-	if err := errors.Join(err, event.Load.Check()); err != nil {
+	data, unread := value.MapOf("id", a.id, "cmd", "_minion_event", "pretag", nil, "data", event.Load, "tag", event.Name), event.Load.Check()
+	if event.Bare && unread == nil {
+		data, unread = event.Load.Map()
+		data = data.Clone()
+		data.Set("id", a.id)
+	}
+	load, err := value.Pack(data)
+	if err := errors.Join(err, unread); err != nil {
 		return reply(nil, fmt.Errorf("%w: %w", endpoint.ErrRefused, err))
 	}
 	return reply(nil, a.server.site.Event(ctx, a.id, event.Name, load))

@@ -25,7 +25,7 @@ func (s *server) takeReturn(ctx context.Context, q *request) (any, error) {
 			return nil, errReplay
 		}
 		result.JID, result.Fun, result.Args = "", textOf(q.load.Get("fun")), q.packed("fun_args")
-		if len(result.Args) == 0 {
+		if result.Schedule = q.load.Text("schedule"); len(result.Args) == 0 {
 			result.Args = q.packed("arg")
 		}
 	case !endpoint.ValidJID(result.JID):

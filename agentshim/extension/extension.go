@@ -1,5 +1,5 @@
-// Package extension runs a tree's own modules, states and grains: Python through
-// a small shim, and any other program that speaks the shim's protocol, which
+// Package extension runs a tree's own modules, states, grains, returners and beacons:
+// Python through a small shim, and any other program that speaks the shim's protocol, which
 // docs/extensions.md describes.
 //
 // The functions in [Funcs] copy extensions from the tree to the folder
@@ -36,9 +36,11 @@ const (
 
 // manifest is what the extensions in a folder offer.
 type manifest struct {
-	Version int              `json:"version"`
-	Modules map[string]offer `json:"modules"`
-	States  map[string]offer `json:"states"`
+	Version   int              `json:"version"`
+	Modules   map[string]offer `json:"modules"`
+	States    map[string]offer `json:"states"`
+	Returners map[string]offer `json:"returners"`
+	Beacons   map[string]offer `json:"beacons"`
 	// Faults tells why a file offers nothing.
 	Faults map[string]string `json:"faults"`
 }
@@ -86,8 +88,12 @@ func readManifest(c *funcs.Call) *manifest {
 
 // describe asks every program what it offers, and writes the manifest.
 func describe(c *funcs.Call) *manifest {
-	dir, m := folderOf(c.Opts), &manifest{version, map[string]offer{}, map[string]offer{}, map[string]string{}}
-	all := programs(dir, "modules", "states")
+	dir, m := folderOf(c.Opts), &manifest{Version: version, Faults: map[string]string{}}
+	byKind := map[string]*map[string]offer{"modules": &m.Modules, "states": &m.States, "returners": &m.Returners, "beacons": &m.Beacons}
+	for _, offers := range byKind {
+		*offers = map[string]offer{}
+	}
+	all := programs(dir, "modules", "states", "returners", "beacons")
 	c = c.Apart()
 	var cancel context.CancelFunc
 	c.Ctx, cancel = context.WithTimeout(c.Ctx, loadTimeout)
@@ -98,9 +104,9 @@ func describe(c *funcs.Call) *manifest {
 			m.Faults[program] = err.Error()
 		}
 		offered, _ := answer.(*value.Map)
-		for kind, into := range map[string]map[string]offer{"modules": m.Modules, "states": m.States} {
+		for kind, into := range byKind {
 			for name, doc := range offered.Map(kind).All() {
-				into[value.Str(name)] = offer{program, value.Str(doc)}
+				(*into)[value.Str(name)] = offer{program, value.Str(doc)}
 			}
 		}
 		for file, reason := range offered.Map("faults").All() {
@@ -129,9 +135,10 @@ type anyArgs struct {
 func Attach(c *funcs.Call) {
 	var all []*funcs.Func
 	for name, o := range readManifest(c).Modules {
-		all = append(all, funcs.Define(name, o.Doc, func(c *funcs.Call, a anyArgs) (any, error) {
-			return ask(c, o.Program, value.MapOf("op", "call", "function", name, "args", a.Args, "kwargs", a.Kwargs), nil)
-		}))
+		f := funcs.Define(name, o.Doc, func(c *funcs.Call, a anyArgs) (any, error) {
+			return ask(c, o.Program, value.MapOf("op", "call", "function", name, "args", a.Args, "kwargs", a.Kwargs, "job", c.Published.Clone()), nil)
+		})
+		f.Foreign, all = true, append(all, f)
 	}
 	if all != nil {
 		c.Table = c.Table.With(all)

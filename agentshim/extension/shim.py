@@ -1,13 +1,14 @@
-"""Runs a tree's Python modules, states, grains and SLS for brine-agent.
+"""Runs a tree's Python extensions and SLS for brine-agent.
 
 It answers one request a line on standard input; docs/extensions.md has the
-protocol. It needs Python 3.7 and no library, and stands in for the few parts of
-the package salt that extensions commonly import.
+protocol. It needs Python 3.9 and no library. Where the package salt is not
+installed, it stands in for the parts of it that extensions commonly import.
 """
 
 from __future__ import annotations
 
 import copy
+import functools
 import importlib.util
 import inspect
 import json
@@ -17,10 +18,13 @@ import shutil
 import sys
 import traceback
 import types
-from typing import Any, Callable, Dict, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 Function = Callable[..., Any]
-Message = Dict[str, Any]
+Message = dict[str, Any]
+
+log = logging.getLogger("brine")
 
 
 class SaltException(Exception):
@@ -71,7 +75,8 @@ class Agent:
         self.send(message)
         answer = self.receive()
         if "error" in answer:
-            raise CommandExecutionError(answer["error"])
+            exceptions = importlib.import_module("salt.exceptions")
+            raise exceptions.CommandExecutionError(answer["error"])
         return answer["return"]
 
 
@@ -95,6 +100,13 @@ class Functions(Mapping[str, Function]):
     def __len__(self) -> int:
         return len({*self.own, *self.others})
 
+    def __getattr__(self, module: str) -> types.SimpleNamespace:
+        """Allow __salt__.cmd.run beside __salt__["cmd.run"]."""
+        names = [name for name in self if name.startswith(module + ".")]
+        if not names:
+            raise AttributeError(module)
+        return types.SimpleNamespace(**{n.partition(".")[2]: self[n] for n in names})
+
 
 class Shim:
     def __init__(self) -> None:
@@ -108,6 +120,8 @@ class Shim:
             "states": Functions(self.remote_state),
             "utils": Functions(lambda _: None),
             "grains": Functions(lambda _: None),
+            "returners": Functions(lambda _: None),
+            "beacons": Functions(lambda _: None),
         }
         self.dunders: Message = {
             "__salt__": self.tables["modules"],
@@ -137,7 +151,7 @@ class Shim:
                 if "retcode" in self.dunders["__context__"]:
                     answer["retcode"] = self.dunders["__context__"].pop("retcode")
                 self.agent.send(answer)
-            except Exception as error:
+            except Exception as error:  # noqa: BLE001 - an extension may raise anything
                 self.agent.send({"error": explain(error)})
 
     def enter(self, request: Message) -> None:
@@ -152,6 +166,7 @@ class Shim:
             __pillar__=request["pillar"],
             __env__=request.get("saltenv", "base"),
             __low__=request.get("low", {}),
+            __instance_id__=str(os.getpid()),
         )
         for module in self.modules:
             vars(module).update(self.dunders)
@@ -173,7 +188,7 @@ class Shim:
                     continue
                 try:
                     self.load_file(kind, name, path)
-                except (Exception, SystemExit) as error:
+                except (Exception, SystemExit) as error:  # noqa: BLE001
                     self.faults[f"{kind}/{entry}"] = explain(error)
 
     def load_file(self, kind: str, name: str, path: str) -> None:
@@ -190,7 +205,7 @@ class Shim:
             verdict = members["__virtual__"]()
             verdict, reason = verdict if isinstance(verdict, tuple) else (verdict, "")
             if not verdict:
-                logging.debug("%s does not apply to this host: %s", path, reason)
+                log.debug("%s does not apply to this host: %s", path, reason)
                 return
             if isinstance(verdict, str):
                 name = verdict
@@ -198,16 +213,20 @@ class Shim:
                 name = members.get("__virtualname__", name)
         aliases = members.get("__func_alias__", {})
         for key, member in sorted(members.items()):
-            if not key.startswith("_") and inspect.isfunction(member):
-                if member.__module__.startswith(spec.name) or kind != "grains":
-                    self.tables[kind].own[f"{name}.{aliases.get(key, key)}"] = member
+            if key.startswith("_") or not inspect.isfunction(member):
+                continue
+            if member.__module__.startswith(spec.name) or kind != "grains":
+                self.tables[kind].own[f"{name}.{aliases.get(key, key)}"] = member
 
     def do_describe(self, _: Message) -> Message:
-        self.load("modules", "states")
+        self.load("modules", "states", "returners", "beacons")
         offers: Message = {"faults": self.faults}
         for kind in ("modules", "states"):
             own = self.tables[kind].own
             offers[kind] = {name: inspect.getdoc(own[name]) or "" for name in own}
+        for kind in ("returners", "beacons"):
+            names = (name.partition(".") for name in self.tables[kind].own)
+            offers[kind] = {module: "" for module, _, f in names if f == kind[:-1]}
         return offers
 
     def do_grains(self, request: Message) -> Message:
@@ -220,23 +239,42 @@ class Shim:
                 else:
                     more = function()
                 grains.update(more if isinstance(more, dict) else {})
-            except Exception as error:
+            except Exception as error:  # noqa: BLE001
                 self.faults[name] = explain(error)
         for name, fault in self.faults.items():
-            logging.error("%s gave no grains: %s", name, fault)
+            log.error("%s gave no grains: %s", name, fault)
         return grains
 
     def do_call(self, request: Message) -> Any:
         self.load("modules")
         function = self.tables["modules"].own[request["function"]]
-        return function(*request["args"], **request["kwargs"])
+        kwargs = request["kwargs"]
+        if inspect.getfullargspec(function).varkw:
+            kwargs.update({"__pub_" + key: v for key, v in request["job"].items()})
+        return function(*request["args"], **kwargs)
+
+    def do_return(self, request: Message) -> None:
+        self.load("modules", "returners")
+        self.tables["returners"].own[request["name"] + ".returner"](request["record"])
+
+    def do_beacon(self, request: Message) -> Any:
+        self.load("modules", "beacons")
+        own, name = self.tables["beacons"].own, request["name"]
+        if name + ".validate" in own:
+            valid, reason = own[name + ".validate"](request["config"])
+            if not valid:
+                raise SaltException(reason)
+        return own[name + ".beacon"](request["config"])
 
     def do_state(self, request: Message) -> Any:
         self.load("modules", "states")
         function = self.tables["states"].own[request["function"]]
         kwargs = request["kwargs"]
         spec = inspect.getfullargspec(function)
-        if not spec.varkw and "sfun" not in spec.args:
+        if spec.varkw:
+            low = request["low"]
+            kwargs.update({k: low.get(k) for k in ("__id__", "__sls__", "__env__")})
+        elif "sfun" not in spec.args:
             kwargs.pop("sfun", None)
         return function(**kwargs)
 
@@ -249,7 +287,8 @@ class Shim:
         scope.update(
             context, __env__=context.get("saltenv"), __sls__=context.get("sls")
         )
-        exec(compile(request["source"], context.get("tplfile", "<sls>"), "exec"), scope)
+        code = compile(request["source"], context.get("tplfile", "<sls>"), "exec")
+        exec(code, scope)  # noqa: S102 - running the tree's code is the point
         if "run" not in scope:
             raise SaltException("it defines no function run()")
         return scope["run"]()
@@ -257,7 +296,7 @@ class Shim:
 
 def explain(error: BaseException) -> str:
     """Word an exception, with the extension's line that raised it."""
-    if isinstance(error, SaltException):
+    if any(kind.__name__ == "SaltException" for kind in type(error).__mro__):
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)
     own = [f for f in frames if f.filename != "brine-shim" and f.filename[0] != "<"]
@@ -286,12 +325,20 @@ def update(into: Message, other: Message, merge_lists: bool = False) -> Message:
     return into
 
 
+def traverse(data: Any, key: str, default: Any = None, delimiter: str = ":") -> Any:
+    """Follow a path through dicts and lists."""
+    try:
+        for step in key.split(delimiter):
+            data = data[int(step) if isinstance(data, list) else step]
+    except (LookupError, TypeError, ValueError):
+        return default
+    return data
+
+
 def stand_in_for_salt() -> None:
     errors = {e.__name__: e for e in (SaltException, CommandExecutionError)}
-    for (
-        name
-    ) in "CommandNotFoundError MinionError SaltInvocationError SaltRenderError".split():
-        errors[name] = type(name, (SaltException,), {})
+    for kind in ("CommandNotFound", "Minion", "SaltInvocation", "SaltRender"):
+        errors[kind + "Error"] = type(kind + "Error", (SaltException,), {})
     contents: dict[str, Message] = {
         "salt": {},
         "salt.exceptions": errors,
@@ -301,6 +348,11 @@ def stand_in_for_salt() -> None:
                 k: v for k, v in all.items() if k[:2] != "__"
             }
         },
+        "salt.utils.beacons": {
+            "list_to_dict": lambda config: {k: d[k] for d in config for k in d}
+        },
+        "salt.utils.data": {"traverse_dict_and_list": traverse},
+        "salt.utils.decorators": {"memoize": functools.cache},
         "salt.utils.dictupdate": {"update": update},
         "salt.utils.files": {"fopen": open},
         "salt.utils.json": {
@@ -334,5 +386,6 @@ def stand_in_for_salt() -> None:
 
 if __name__ == "__main__":
     logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
-    stand_in_for_salt()
+    if not importlib.util.find_spec("salt"):
+        stand_in_for_salt()
     Shim().serve()

@@ -20,9 +20,9 @@ import (
 
 var (
 	// kinds are those that run here. Each is in the tree's folder of that name, after an underscore.
-	kinds = []string{"modules", "states", "grains", "utils"}
+	kinds = []string{"modules", "states", "grains", "utils", "returners", "beacons"}
 	// otherKinds are the rest of what saltutil.sync_all reports on.
-	otherKinds = strings.Fields("beacons clouds engines executors log_handlers matchers output proxymodules renderers resources returners sdb serializers thorium")
+	otherKinds = strings.Fields("clouds engines executors log_handlers matchers output proxymodules renderers resources sdb serializers thorium")
 	// masterKinds are reported on by a masterless node only.
 	masterKinds = []string{"pillar", "tops", "wrapper"}
 )

@@ -163,6 +163,8 @@ func (p *process) receive() (*value.Map, error) {
 type pool struct {
 	mu   sync.Mutex
 	idle map[*process]bool
+	// lasting keeps them until they are stopped.
+	lasting bool
 }
 
 type poolKey struct{}
@@ -178,7 +180,7 @@ func (o *pool) put(p *process) {
 	o.idle[p], p.expiry = true, time.AfterFunc(maxIdle, func() {
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		if o.idle[p] {
+		if o.idle[p] && !o.lasting {
 			delete(o.idle, p)
 			p.Stop()
 		}

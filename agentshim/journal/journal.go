@@ -96,7 +96,7 @@ func (j *Journal) Begin(jid string) error {
 	if _, ended := j.waiting[jid]; ended || slices.Contains(j.begun, jid) {
 		return ErrRepeat
 	}
-	if j.full() {
+	if j.filled(1) {
 		return ErrFull
 	}
 	if j.begun = append(j.begun, jid); len(j.begun) >= 2*Remembered {
@@ -122,13 +122,21 @@ func (j *Journal) rewrite() (err error) {
 	return err
 }
 
-func (j *Journal) full() bool {
+// HalfFull reports whether results that nobody asked for should give way to the others.
+func (j *Journal) HalfFull() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.filled(2)
+}
+
+// filled reports whether one part in so many of any limit is taken.
+func (j *Journal) filled(parts int64) bool {
 	var total, unwritten int64
 	for _, w := range j.waiting {
 		total += w.size
 		unwritten += int64(len(w.unwritten))
 	}
-	return len(j.waiting) >= MaxResults || total >= MaxBytes || unwritten >= maxUnwritten
+	return int64(len(j.waiting)) >= MaxResults/parts || total >= MaxBytes/parts || unwritten >= maxUnwritten/parts
 }
 
 // Waiting lists the jobs whose results no relay has taken, oldest first.

@@ -11,9 +11,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brinemesh/brine/agentshim/beacon"
 	"github.com/brinemesh/brine/agentshim/extension"
 	"github.com/brinemesh/brine/agentshim/grains"
 	"github.com/brinemesh/brine/agentshim/modules"
+	"github.com/brinemesh/brine/agentshim/returner"
+	"github.com/brinemesh/brine/agentshim/schedule"
+	"github.com/brinemesh/brine/agentshim/vitals"
 	"github.com/brinemesh/brine/internal/proc"
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/value"
@@ -28,7 +32,8 @@ import (
 
 // Table returns the functions that every host has, and more.
 func Table(more ...[]*funcs.Func) *funcs.Table {
-	return funcs.NewTable(append([][]*funcs.Func{builtin.All(), show.All(), modules.All(), Runner().Funcs(), extension.Funcs(), upkeepFuncs()}, more...)...)
+	return funcs.NewTable(append([][]*funcs.Func{builtin.All(), show.All(), modules.All(), Runner().Funcs(), extension.Funcs(), upkeepFuncs(),
+		schedule.Funcs(), beacon.Funcs(), vitals.Funcs()}, more...)...)
 }
 
 // Host returns this host as a node with no files, pillar or mine. log may be nil.
@@ -37,7 +42,7 @@ func Host(ctx context.Context, conf *saltconf.Minion, table *funcs.Table, log *s
 	if err != nil {
 		return nil, err
 	}
-	node := &funcs.Node{ID: conf.ID, Grains: facts, Pillar: &value.Map{}, Opts: conf.Opts.Clone(), Table: table, Log: log, Engine: Engine(conf.Opts)}
+	node := &funcs.Node{ID: conf.ID, Grains: facts, Pillar: &value.Map{}, Opts: conf.Opts.Clone(), Table: table, Log: log, Engine: Engine(conf.Opts), Returners: returner.Host{}}
 	node.Opts.Set("grains", facts)
 	return node, nil
 }

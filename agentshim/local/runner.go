@@ -13,6 +13,7 @@ import (
 	"github.com/brinemesh/brine/agentshim/extension"
 	"github.com/brinemesh/brine/agentshim/grains"
 	"github.com/brinemesh/brine/agentshim/runlock"
+	"github.com/brinemesh/brine/agentshim/standing"
 	"github.com/brinemesh/brine/agentshim/states"
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/value"
@@ -49,12 +50,12 @@ func reloadGrains(c *funcs.Call) (*value.Map, error) {
 
 func ticketsOf(c *funcs.Call) string { return filepath.Join(c.Opts.Text("cachedir"), "brine-runs") }
 
-func lockRuns(c *funcs.Call, queue int) (unlock func(), err error) {
+func lockRuns(c *funcs.Call, queue int) (func(), error) {
 	self := runlock.Run{Function: "state.apply", JID: cmp.Or(c.Published.Text("jid"), "0"), PID: os.Getpid()}
 	if function := c.Published.Text("fun"); strings.HasPrefix(function, "state.") {
 		self.Function = function
 	}
-	unlock, err = runlock.Take(c.Ctx, ticketsOf(c), self, queue)
+	unlock, err := runlock.Take(c.Ctx, ticketsOf(c), self, queue)
 	if busy, ok := errors.AsType[*runlock.BusyError](err); ok {
 		return nil, &run.BusyError{Holders: describeRuns(busy.Ahead)}
 	}
@@ -63,7 +64,13 @@ func lockRuns(c *funcs.Call, queue int) (unlock func(), err error) {
 		c.Logger().Warn("This run cannot tell whether another is under way", "error", err)
 		return func() {}, nil
 	}
-	return unlock, err
+	if err != nil {
+		return nil, err
+	}
+	return func() {
+		_ = os.WriteFile(standing.RunNote(c.Opts.Text("cachedir")), []byte(self.JID), 0o600) // only beacons would miss it
+		unlock()
+	}, nil
 }
 
 func listRuns(c *funcs.Call, _ funcs.None) (any, error) {

@@ -8,14 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brinemesh/brine/agentshim/standing"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 )
 
 const disabledGrain = "state_runs_disabled"
-
-// AgentFolder is where an agent keeps its journal, given the option cachedir.
-func AgentFolder(cacheDir string) string { return filepath.Join(cacheDir, "brine") }
 
 // RefreshNote is the file by which salt-call asks an agent to renew its grains and pillar.
 func RefreshNote(cacheDir string) string { return filepath.Join(cacheDir, "brine-refresh") }
@@ -36,6 +34,7 @@ func upkeepFuncs() []*funcs.Func {
 		funcs.Define("saltutil.clear_cache", "Remove the node's copies of the tree's files.", func(c *funcs.Call, _ funcs.None) (any, error) {
 			return true, os.RemoveAll(filepath.Join(c.Opts.Text("cachedir"), "files"))
 		}),
+		funcs.Define("saltutil.refresh_beacons", "Return True: the agent sees changed beacons within a second.", func(*funcs.Call, funcs.None) (any, error) { return true, nil }),
 		funcs.Define("state.running", "Describe the state runs that are under way or waiting.", listRuns),
 		funcs.Define("state.disable", "Keep state functions from running on this node.", func(c *funcs.Call, a statesArgs) (any, error) {
 			return a.switchTo(c, "disabled")
@@ -51,7 +50,7 @@ func upkeepFuncs() []*funcs.Func {
 
 func askForRefresh(c *funcs.Call, _ refreshArgs) (any, error) {
 	cacheDir := c.Opts.Text("cachedir")
-	if _, err := os.Stat(AgentFolder(cacheDir)); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(standing.AgentFolder(cacheDir)); errors.Is(err, fs.ErrNotExist) {
 		return true, nil
 	}
 	return true, os.WriteFile(RefreshNote(cacheDir), nil, 0o600)

@@ -82,9 +82,17 @@ func (c *Client) Pillar(ctx context.Context, request endpoint.PillarRequest) (*v
 // Event fires an event on the masters. If the link breaks just then, it may be
 // fired twice.
 func (c *Client) Event(ctx context.Context, tag string, data any) error {
-	load, err := value.Pack(data)
-	if err == nil {
-		_, err = c.ask(ctx, agentwire.EventCall, agentwire.Request{Name: tag, Load: load})
+	return c.fire(ctx, agentwire.Request{Name: tag}, data)
+}
+
+// Beacon is [Client.Event] for data that stands at the top of the event.
+func (c *Client) Beacon(ctx context.Context, tag string, data *value.Map) error {
+	return c.fire(ctx, agentwire.Request{Name: tag, Bare: true}, data)
+}
+
+func (c *Client) fire(ctx context.Context, event agentwire.Request, data any) (err error) {
+	if event.Load, err = value.Pack(data); err == nil {
+		_, err = c.ask(ctx, agentwire.EventCall, event)
 	}
 	return err
 }

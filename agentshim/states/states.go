@@ -9,6 +9,8 @@ import (
 	"github.com/brinemesh/brine/agentshim/states/file"
 	"github.com/brinemesh/brine/agentshim/states/git"
 	"github.com/brinemesh/brine/agentshim/states/ini"
+	"github.com/brinemesh/brine/agentshim/states/node"
+	"github.com/brinemesh/brine/agentshim/states/standing"
 	"github.com/brinemesh/brine/policy/state"
 	"github.com/brinemesh/brine/policy/state/basic"
 )
@@ -19,6 +21,8 @@ func Table() *state.Table {
 		basic.All(),
 		cmd.All(),
 		file.All(), archive.All(), git.All(), ini.All(),
+		node.All(),
+		standing.All(),
 		extension.SyncStates(),
 	)
 }

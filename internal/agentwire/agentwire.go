@@ -99,6 +99,9 @@ type Started struct {
 type Request struct {
 	Name string       `cbor:"1,keyasint"`
 	Load value.Packed `cbor:"2,keyasint,omitempty"`
+	// Bare asks that an event's data, a dict, be fired with only the node's id
+	// added, as a beacon's is.
+	Bare bool `cbor:"3,keyasint,omitempty"`
 }
 
 // Reply is the relay's last word on a call. A call that fails instead may

@@ -36,6 +36,8 @@ type Result struct {
 	// Fun and Args are set only for a run that the node began itself.
 	Fun  string       `cbor:"6,keyasint,omitempty"`
 	Args value.Packed `cbor:"7,keyasint,omitempty"`
+	// Schedule names the node's scheduled job that began it, if one did.
+	Schedule string `cbor:"8,keyasint,omitempty"`
 }
 
 // MaxID is the longest id of a node, in bytes.

@@ -81,13 +81,9 @@ func ReadMinion(dir string, settings ...Setting) (*Minion, error) {
 }
 
 // CheckAgent refuses the options that ask a running minion for what the agent
-// lacks, such as a schedule. salt-call has no need of it.
+// lacks, such as engines. salt-call has no need of it.
 func (m *Minion) CheckAgent() error {
-	known := maps.Collect(minionCatalogue().all())
-	if jobs := m.Opts.Map("schedule"); jobs != nil && !slices.ContainsFunc(jobs.Keys(), isUsersJob) {
-		delete(known, "schedule")
-	}
-	errs := []error{m.refuse(known, refusedByAgent), m.checkLog(&m.Paths)}
+	errs := []error{m.refuse(maps.Collect(minionCatalogue().all()), refusedByAgent), m.checkLog(&m.Paths)}
 	if m.FileClient == "local" {
 		errs = append(errs, m.Errorf("file_client", "a running agent reads its files from its relay; use salt-call --local without one"))
 	}
@@ -95,12 +91,6 @@ func (m *Minion) CheckAgent() error {
 		errs = append(errs, m.Errorf("user", "the agent does not change its user; start it as %s", m.Opts.Text("user")))
 	}
 	return errors.Join(errs...)
-}
-
-// isUsersJob tells a user's scheduled job from Salt's own entries, such as
-// __mine_interval, which every minion saves in minion.d/_schedule.conf.
-func isUsersJob(name any) bool {
-	return name != "enabled" && !strings.HasPrefix(value.Str(name), "__")
 }
 
 func (m *Minion) findID() error {

@@ -60,9 +60,9 @@ func TestBadMinionConfigNamesFileLineAndKey(t *testing.T) {
 
 func TestOnlyTheAgentRefusesWhatADaemonWouldDo(t *testing.T) {
 	want(t, "by default", minion(t, "minion", "schedule: {__mine_interval: {}}\nmaster_type: failover\nmodule_executors: [direct_call]\nfileserver_backend: [gitfs]").CheckAgent(), nil)
-	m := minion(t, "minion", "schedule: {a: {function: test.ping}}\nlog_file: udp://loghost:514\nmaster_type: func")
+	m := minion(t, "minion", "engines: [logstash]\nlog_file: udp://loghost:514\nmaster_type: func")
 	err := m.CheckAgent()
-	for _, message := range []string{"/minion:1: schedule: not supported", "/minion:2: log_file: ", "/minion:3: master_type: not supported"} {
+	for _, message := range []string{"/minion:1: engines: not supported", "/minion:2: log_file: ", "/minion:3: master_type: not supported"} {
 		if err == nil || !strings.Contains(err.Error(), m.Dir+message) {
 			t.Errorf("got %v, want %q", err, message)
 		}

@@ -9,7 +9,10 @@ const minionUnlisted = `include default_include conf_file config_dir __role envi
 	grains_blacklist grains_deep_merge=false enable_fqdns_grains=false skip_grains lock_saltenv=false pillar
 	pillar_mask_output=true pillar_raise_on_missing gpg_decrypt_must_succeed=true renderer_blacklist renderer_whitelist
 	mine_enabled=true mine_functions cmd_safe process_count_max=-1 multifunc_ordered
-	enable_legacy_startup_events pass_to_ext_pillars`
+	enable_legacy_startup_events pass_to_ext_pillars schedule={} beacons={} schedule_returner return
+	beacons_before_connect scheduler_before_connect startup_states="" sls_list=[] top_file="" grains_refresh_every
+	extension_modules extmod_blacklist extmod_whitelist autoload_dynamic_modules clean_dynamic_modules
+	disabled_requisites=[] global_state_conditions state_max_parallel state_queue=false`
 
 // minionBlocking would change what a function may do, or what it returns.
 var minionBlocking = []group{
@@ -22,7 +25,7 @@ var minionBlocking = []group{
 		`sudo_user="" module_executors=|["direct_call"]`,
 	},
 	{
-		"Brine loads no Python grains; remove it, and put the values in the file grains",
+		"Brine takes Python grains only from the state tree; move them to _grains there",
 		`grains_dirs`,
 	},
 	{
@@ -34,20 +37,16 @@ var minionBlocking = []group{
 // agentBlocking ask a running minion for what the agent lacks.
 var agentBlocking = []group{
 	{
-		"the agent starts no work by itself; remove it, or keep salt-minion on this host",
-		`schedule={} beacons={} engines reactor startup_states=""`,
+		"the agent has no event bus of its own; remove it, and react to events on the masters",
+		`engines reactor event_return`,
 	},
 	{
-		"the agent loads no Python; remove it, or keep salt-minion on this host",
+		"the agent takes extensions only from the state tree; move them to _modules and _states there",
 		`module_dirs states_dirs`,
 	},
 	{
-		"the agent reads grains at its start and when asked to refresh them; remove it",
-		`grains_refresh_every grains_refresh_pre_exec`,
-	},
-	{
-		"the agent has no returners; remove it, and read jobs with brine job show --json",
-		`return event_return`,
+		"the agent does not gather grains for each job; use grains_refresh_every",
+		`grains_refresh_pre_exec`,
 	},
 	{
 		"the agent tries the hosts in master in turn; list them there, and remove it",
@@ -100,17 +99,16 @@ var minionHarmless = []group{
 		logOptions + ` tracing metrics`,
 	},
 	{
-		"They concern Salt's Python runtime. A call to a custom module is refused by name.",
-		`extension_modules extmod_blacklist extmod_whitelist autoload_dynamic_modules clean_dynamic_modules
-			outputter_dirs render_dirs returner_dirs utils_dirs disable_returners cython_enable
+		"They concern Salt's Python runtime.",
+		`outputter_dirs render_dirs returner_dirs utils_dirs disable_returners cython_enable
 			enable_zip_modules optimization_order features={} enable_gpu_grains update_restart_services update_url
 			saltpip_allow_find_links saltpip_disable_pip_version_check saltpip_no_deps saltpip_no_index
 			saltpip_use_pythonpath`,
 	},
 	{
 		"They apply to running states and to downloads, whose functions are refused by name.",
-		`backup_mode="" disabled_requisites=[] global_state_conditions master_tops_first=false snapper_states
-			snapper_states_config state_max_parallel state_queue=false whitelist_state_modules http_connect_timeout
+		`backup_mode="" master_tops_first=false snapper_states
+			snapper_states_config whitelist_state_modules http_connect_timeout
 			http_max_body http_request_timeout use_os_truststore proxy_host="" proxy_port=0 proxy_username proxy_password
 			on_demand_ext_pillar file_recv file_recv_max_size`,
 	},
@@ -124,7 +122,7 @@ var minionHarmless = []group{
 	{
 		"They have no effect without a blocking option or a backend that Brine refuses.",
 		gitOptions + ` gitfs_remotes azurefs_update_interval hgfs_update_interval minionfs_update_interval
-			s3fs_update_interval svnfs_update_interval beacons_before_connect scheduler_before_connect reactor_niceness
-			reactor_refresh_interval reactor_worker_hwm reactor_worker_threads sls_list=[] top_file=""`,
+			s3fs_update_interval svnfs_update_interval reactor_niceness
+			reactor_refresh_interval reactor_worker_hwm reactor_worker_threads`,
 	},
 }

@@ -58,12 +58,13 @@ type Event struct {
 
 // Result is a node's result, ready to be stored.
 type Result struct {
-	Return  Body   `cbor:"1,keyasint"`
-	Retcode int    `cbor:"2,keyasint,omitempty"`
-	Success bool   `cbor:"3,keyasint,omitempty"`
-	Out     string `cbor:"4,keyasint,omitempty"`
-	Fun     string `cbor:"5,keyasint,omitempty"` // for a run that the node began
-	Args    Body   `cbor:"6,keyasint,omitzero"`
+	Return   Body   `cbor:"1,keyasint"`
+	Retcode  int    `cbor:"2,keyasint,omitempty"`
+	Success  bool   `cbor:"3,keyasint,omitempty"`
+	Out      string `cbor:"4,keyasint,omitempty"`
+	Fun      string `cbor:"5,keyasint,omitempty"` // for a run that the node began
+	Args     Body   `cbor:"6,keyasint,omitzero"`
+	Schedule string `cbor:"7,keyasint,omitempty"`
 }
 
 // ReportOf turns a node's result into its report.
@@ -74,7 +75,7 @@ func ReportOf(id string, r endpoint.Result) Report {
 	}
 	report.Result = &Result{Return: BodyOf(r.Return), Retcode: r.Retcode, Success: r.Success, Out: r.Out}
 	if r.JID == "" {
-		report.Result.Fun, report.Result.Args = r.Fun, BodyOf(r.Args)
+		report.Result.Fun, report.Result.Args, report.Result.Schedule = r.Fun, BodyOf(r.Args), r.Schedule
 	}
 	return report
 }

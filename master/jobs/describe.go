@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"encoding/json"
 	"strings"
 
 	"github.com/brinemesh/brine/consensus"
@@ -42,6 +43,10 @@ func (s *Store) describe(ctx context.Context, e events.Event) (*value.Map, error
 	}
 	if t.Out != "" {
 		data.Set("out", t.Out)
+	}
+	var options struct{ Schedule string }
+	if json.Unmarshal(job.Options, &options) == nil && options.Schedule != "" {
+		data.Set("schedule", options.Schedule)
 	}
 	return data, err
 }

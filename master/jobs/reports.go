@@ -7,6 +7,7 @@ import (
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master/events"
 	"github.com/brinemesh/brine/master/fleet"
 )
@@ -66,6 +67,7 @@ func (s *Store) prepare(ctx context.Context, r sitewire.Report) (ready report, e
 		return ready, nil
 	}
 	ready.Result = &sitewire.Result{Retcode: r.Result.Retcode, Success: r.Result.Success, Out: clip(r.Result.Out, maxName), Fun: clip(r.Result.Fun, maxName)}
+	ready.Result.Schedule = clip(r.Result.Schedule, maxName)
 	if ready.Return, err = s.stow(ctx, r.Result.Return); err == nil {
 		ready.Args, err = s.stow(ctx, r.Result.Args)
 	}
@@ -167,7 +169,11 @@ func (e *edit) unasked(site string, r report) {
 	case r.Event != nil && len(r.Event.Data) > 0 && endpoint.MayFire(r.Node, r.Event.Tag):
 		e.events = append(e.events, events.Event{Tag: r.Event.Tag, Time: at, Node: r.Node, Data: r.Event.Data})
 	case r.Result != nil:
-		j := e.create(at, r.Result.Fun, request{Target: r.Node, TargetType: "glob", Args: r.Args, Origin: FromNode})
+		asked := request{Target: r.Node, TargetType: "glob", Args: r.Args, Origin: FromNode}
+		if r.Result.Schedule != "" {
+			asked.Options, _ = value.Pack(value.MapOf("schedule", r.Result.Schedule)) // text always packs
+		}
+		j := e.create(at, r.Result.Fun, asked)
 		e.set(j, r.Node, target{}, target{standing: standing{Site: site}}.with(r))
 	}
 }

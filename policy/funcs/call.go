@@ -20,6 +20,15 @@ type Mine interface {
 	Get(ctx context.Context, target any, targetType string, function any) (*value.Map, error)
 }
 
+// Returners hand results to other places than the masters.
+type Returners interface {
+	// Check reports one that the node lacks, or that is set up wrongly. job has
+	// Salt's fields ret, ret_config and ret_kwargs.
+	Check(c *Call, job *value.Map) error
+	// Deliver gives a record to those of a job and of the node's config.
+	Deliver(c *Call, job, record *value.Map)
+}
+
 // Node is the node on whose behalf functions run. Only ID and Table are
 // required; a function that needs something absent fails and says so. Templates
 // can change the three maps, so give each job its own [Node.Copy].
@@ -29,6 +38,7 @@ type Node struct {
 	Table                *Table
 	Files                Files
 	Mine                 Mine
+	Returners            Returners
 	Log                  *slog.Logger
 	// Engine holds how templates are rendered: Host, Limits, Cache and Decrypt.
 	// [Call.Renderer] fills in the rest.

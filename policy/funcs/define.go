@@ -13,6 +13,8 @@ type Func struct {
 	Name string
 	Doc  string
 	Out  string // the outputter that suits its result, or ""
+	// Foreign marks an extension, whose Doc is all that is known of it.
+	Foreign bool
 
 	params func() []Param
 	run    func(c *Call, args []any, kwargs *value.Map) (any, error)
@@ -79,7 +81,12 @@ func signature(name string, params []Param) string {
 }
 
 // Help is the text that sys.doc shows.
-func (f *Func) Help() string { return Help(f.Name, f.Doc, f.Params()) }
+func (f *Func) Help() string {
+	if f.Foreign {
+		return f.Doc
+	}
+	return Help(f.Name, f.Doc, f.Params())
+}
 
 // Help describes anything that has parameters, as sys.doc does.
 func Help(name, doc string, params []Param) string {

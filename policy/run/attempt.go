@@ -77,6 +77,8 @@ func converge(plan state.Plan, preview bool) (res result) {
 		}
 	case !preview:
 		res.Report, err = plan.Apply()
+	case plan.Routine:
+		res.Report = plan.Report
 	case plan.Probe == nil:
 		res.Report, res.verdict = plan.Report, pending
 	default:

@@ -14,6 +14,7 @@ import (
 	"github.com/brinemesh/brine/policy/compile"
 	"github.com/brinemesh/brine/policy/funcs"
 	"github.com/brinemesh/brine/policy/state"
+	"github.com/brinemesh/brine/policy/state/basic"
 )
 
 // isGlobal reports whether every state takes an argument.
@@ -46,17 +47,20 @@ func argumentsOf(low *value.Map, f *state.Func) *value.Map {
 }
 
 // Check reports, as [compile.Problems], the states that a node with these
-// functions could not run.
+// functions could not run. Those of an unknown module pass if an earlier state
+// syncs extensions.
 func (r *Runner) Check(functions *funcs.Table, steps []*compile.Step) error {
 	var problems compile.Problems
 	has := func(name string) bool {
 		_, ok := functions.Lookup(name)
 		return ok
 	}
+	synced := false
 	for _, step := range steps {
-		if step.Preview {
+		if step.Preview || synced && len(funcs.Select(r.States.Names(), []any{step.Module})) == 0 {
 			continue
 		}
+		synced = synced || r.Extensions != nil && syncsStates(step.Chunk)
 		for key, err := range r.faults(step.Chunk, has) {
 			if err == nil {
 				continue
@@ -72,6 +76,14 @@ func (r *Runner) Check(functions *funcs.Table, steps []*compile.Step) error {
 		return problems
 	}
 	return nil
+}
+
+func syncsStates(c *compile.Chunk) bool {
+	called := []string{functionOf(c)}
+	if c.Module == "module" {
+		called = basic.Called(c.Low)
+	}
+	return slices.Contains(called, "saltutil.sync_all") || slices.Contains(called, "saltutil.sync_states")
 }
 
 // faults yields what each argument's check found. The key "" is the function.

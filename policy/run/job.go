@@ -50,7 +50,9 @@ func (r *Runner) do(c *funcs.Call, j job) (results *value.Map, ok bool, err erro
 	}
 	run := r.newRun(compiler)
 	run.mock = j.Mock
-	run.disabled(plan.Disabled)
+	for _, left := range plan.Disabled {
+		c.Logger().Warn("A state is left out, as the grain state_runs_disabled asks", "state", left.ID, "function", functionOf(left))
+	}
 	if err = run.takeAll(plan.Steps); err == nil && j.only == "" && !run.halted.Load() {
 		err = run.listeners(plan)
 	}

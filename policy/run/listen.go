@@ -3,7 +3,6 @@ package run
 import (
 	"slices"
 
-	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/compile"
 	"github.com/brinemesh/brine/policy/state"
 )
@@ -55,10 +54,9 @@ func (r *run) wake(chunks []*compile.Chunk) error {
 		woken[c] = true
 		listener := *c
 		listener.ID, listener.Function = "listener_"+c.ID, "mod_watch"
-		handler := r.States.Lookup(functionOf(c)).Watch
-		if handler == nil {
+		if f := r.lookUp(c); f == nil || f.Watch == nil {
 			r.record(&listener, functionOf(c)+" cannot listen: it has no mod_watch. Use onchanges instead")
-		} else if err := r.take(&turn{Step: &compile.Step{Chunk: &listener}, function: handler}); err != nil {
+		} else if err := r.take(&turn{Step: &compile.Step{Chunk: &listener}, function: f.Watch}); err != nil {
 			return err
 		}
 	}
@@ -71,11 +69,4 @@ func (r *run) record(c *compile.Chunk, comment string) {
 	t.started = now(r.call)
 	r.enter(t)
 	close(t.done)
-}
-
-// disabled reports the states that the grain state_runs_disabled names.
-func (r *run) disabled(chunks []*compile.Chunk) {
-	for _, c := range chunks {
-		r.record(c, "The state function "+value.Repr(functionOf(c))+" is currently disabled by the grain state_runs_disabled")
-	}
 }

@@ -10,6 +10,11 @@ import (
 // excuse returns the result of a turn whose requisites keep it from running.
 func (t *turn) excuse() (result, bool) {
 	if t.blocked() {
+		if t.trial != nil { // Salt repeats what the preview said
+			res := t.trial.result
+			res.Changes = nil
+			return res, true
+		}
 		var names []string
 		for _, n := range t.needs {
 			if hasFailed(n) {

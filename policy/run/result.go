@@ -107,6 +107,7 @@ func mask(v any, depth int) any {
 }
 
 // report returns the results by tag, and whether the run as a whole succeeded.
+// As in Salt, one without states did not.
 func (r *run) report() (*value.Map, bool) {
 	rescued := map[*turn]bool{} // failures that are left to states with onfail_stop: False
 	for _, t := range r.turns {
@@ -120,7 +121,7 @@ func (r *run) report() (*value.Map, bool) {
 	for _, t := range r.turns {
 		all.Set(t.Tag(), t.value())
 	}
-	return all, !slices.ContainsFunc(r.turns, func(t *turn) bool { return t.verdict == failed && !rescued[t] })
+	return all, len(r.turns) > 0 && !slices.ContainsFunc(r.turns, func(t *turn) bool { return t.verdict == failed && !rescued[t] })
 }
 
 // announce fires the event that fire_event or state_events asks for.

@@ -12,6 +12,7 @@ package run
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -75,6 +76,7 @@ type run struct {
 type turn struct {
 	*compile.Step
 	function *state.Func
+	trial    *turn // its preview for a prereq, if it had one
 	needs    []need
 	number   int
 	result                 // may be read once done is closed
@@ -103,8 +105,12 @@ func (r *Runner) newRun(compiler *compile.Compiler) *run {
 func (r *run) takeAll(steps []*compile.Step) error {
 	defer r.parallel.Wait()
 	r.total = len(steps)
+	trials := map[*compile.Chunk]*turn{}
 	for _, step := range steps {
-		t := &turn{Step: step, function: r.States.Lookup(functionOf(step.Chunk))}
+		t := &turn{Step: step, function: r.lookUp(step.Chunk), trial: trials[step.Chunk]}
+		if step.Preview {
+			trials[step.Chunk] = t
+		}
 		for _, n := range step.Needs {
 			t.needs = append(t.needs, need{r.turnOf[n.Step], n.Kind})
 		}
@@ -113,6 +119,14 @@ func (r *run) takeAll(steps []*compile.Step) error {
 		}
 	}
 	return nil
+}
+
+// lookUp also finds a function that an earlier state has synced.
+func (r *run) lookUp(c *compile.Chunk) *state.Func {
+	if f := r.States.Lookup(functionOf(c)); f != nil {
+		return f
+	}
+	return r.statesOf(r.call).Lookup(functionOf(c))
 }
 
 // take runs a turn, or starts it if it is parallel.
@@ -199,6 +213,9 @@ func (r *run) settle(t *turn, c *state.Call) result {
 	}
 	if r.halted.Load() {
 		return notRun(failed, "State was not run because another failed hard")
+	}
+	if t.function == nil {
+		return notRun(failed, fmt.Sprintf("State '%s' was not found in SLS '%s', even after the sync", functionOf(t.Chunk), t.SLS))
 	}
 	res := r.persist(t, t.function, c)
 	c.Changed = t.changedWatches()

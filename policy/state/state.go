@@ -41,6 +41,9 @@ type Plan struct {
 	// Probe, if set, gives a preview its report, for a state whose author
 	// supplies a dry run. It must change nothing.
 	Probe func() (Report, error)
+	// Routine makes a preview's result True although there is work to do, as
+	// Salt's is for a few states.
+	Routine bool
 }
 
 // Settled is the plan of a state that has nothing to do.

@@ -77,6 +77,9 @@ func planRun(c *state.Call, a runArgs) (state.Plan, error) {
 	preview := state.Report{Comment: `Command "` + a.Name + `" would have been executed`, Changes: value.MapOf("cmd", a.Name)}
 	return a.plan(a.Name, preview, func(line string) (state.Report, error) {
 		outcome, err := a.invoke(c, "cmd.run_all", line, value.MapOf("bg", a.Background))
+		if a.Background && err == nil {
+			outcome.Set("retcode", nil)
+		}
 		if a.IgnoreTimeout && outcome.Get("retcode") == int64(1) && strings.Contains(outcome.Text("stdout"), "Timed out after") {
 			outcome.Set("retcode", int64(0))
 		}

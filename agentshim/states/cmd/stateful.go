@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/brinemesh/brine/internal/proc"
 	"github.com/brinemesh/brine/internal/pyjson"
@@ -67,5 +68,9 @@ func lastPairs(output string) (before string, pairs *value.Map) {
 		name, text, _ := strings.Cut(word, "=")
 		pairs.Set(name, text)
 	}
-	return output[:max(end, 0)], pairs
+	if end < 0 { // of a single line, Salt reports all but the last character
+		_, size := utf8.DecodeLastRuneInString(output)
+		end = len(output) - size
+	}
+	return output[:end], pairs
 }

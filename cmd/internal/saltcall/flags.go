@@ -25,7 +25,7 @@ type flags struct {
 	grains, doc                  bool
 	retcodePassthrough, metadata bool
 	noReturnEvent                bool
-	setMetadata                  string
+	setMetadata, returners       string
 
 	input  optparse.Input
 	output output.Flags
@@ -41,6 +41,7 @@ func (f *flags) declare() *optparse.Parser {
 	p.Bool(&f.retcodePassthrough, "--retcode-passthrough", "Exit with the function's own status, not just 0 or 1.")
 	p.Bool(&f.metadata, "--metadata", "Show the job's id, arguments and status along with its result.")
 	p.String(&f.setMetadata, "--set-metadata DATA", "Attach data to the job.")
+	p.String(&f.returners, "--return RETURNERS", "Also give the result to these returners, with commas between.")
 	f.input.Declare(p)
 
 	p.Section("Configuration")
@@ -80,7 +81,6 @@ func refuse(p *optparse.Parser) {
 	p.Refuse("--module-executors --executor-opts VALUE", "functions are always called directly; run salt-call through sudo instead")
 	p.Refuse("--priv USER", "run salt-call through sudo -u instead")
 	p.Refuse("-m --module-dirs --states-dir DIR", "keep extensions in the state tree")
-	p.Refuse("--return RETURNER", "use --out-file")
 	p.Refuse("--hard-crash", "errors are always reported in full")
 	p.Refuse("--enable-profiling", "there is no Python to profile")
 	p.Refuse("--profiling-path DIR", "there is no Python to profile")

@@ -153,12 +153,16 @@ func (c *call) execute(ctx context.Context, node *funcs.Node, function string, w
 	if master != nil {
 		defer master.Close()
 	}
-	job := c.job(function, words)
+	job, returners := c.job(function, words), value.MapOf("ret", c.returners)
+	if err := node.Returners.Check(node.NewCall(ctx), returners); err != nil {
+		return optparse.Usagef("%v", err)
+	}
 	result, err := node.Run(ctx, job)
 	if err != nil {
 		return failure(function, err)
 	}
 	record := c.record(job, words, result)
+	node.Returners.Deliver(node.NewCall(ctx), returners, record)
 	if master != nil && !c.noReturnEvent {
 		if err := master.Report(ctx, record); err != nil {
 			c.log.Warn("The master did not record this call", "error", err)

@@ -26,17 +26,41 @@ func Execute(ctx context.Context, node *funcs.Node, job *endpoint.Job) endpoint.
 	if err != nil {
 		return NotRun(job, err)
 	}
-	if value.Truthy(published.Get("ret")) || !direct(published.Get("module_executors")) {
-		return NotRun(job, errors.New("this node has no returners and no module executors; send it without them"))
-	}
 	args, _ := value.Items(published.Get("arg"))
-	if !strings.Contains(job.Fun, ",") {
-		return ResultOf(job, call(ctx, node, job.Fun, args, published))
-	}
 	names := strings.Split(job.Fun, ",")
-	if len(args) != len(names) {
-		return NotRun(job, fmt.Errorf("it names %d functions, and has arguments for %d", len(names), len(args)))
+	switch {
+	case !direct(published.Get("module_executors")):
+		err = errors.New("this node has no module executors; send it without them")
+	case len(names) > 1 && len(args) != len(names):
+		err = fmt.Errorf("it names %d functions, and has arguments for %d", len(names), len(args))
+	case node.Returners != nil:
+		err = node.Returners.Check(node.NewCall(ctx), published)
+	case value.Truthy(published.Get("ret")):
+		err = errors.New("this node has no returners; send it without them")
 	}
+	if err != nil {
+		return NotRun(job, err)
+	}
+	var result funcs.Result
+	if len(names) == 1 {
+		result = call(ctx, node, job.Fun, args, published)
+	} else {
+		result = callEach(ctx, node, names, args, published)
+	}
+	if node.Returners != nil {
+		record := value.MapOf("success", result.Retcode == 0, "return", result.Value, "retcode", result.Retcode,
+			"jid", job.JID, "fun", published.Get("fun"), "fun_args", published.Get("arg"), "id", node.ID)
+		for _, key := range []string{"user", "metadata", "schedule"} {
+			if value.Truthy(published.Get(key)) {
+				record.Set(key, published.Get(key))
+			}
+		}
+		node.Returners.Deliver(node.NewCall(ctx), published, record)
+	}
+	return ResultOf(job, result)
+}
+
+func callEach(ctx context.Context, node *funcs.Node, names []string, args []any, published *value.Map) funcs.Result {
 	byName, inOrder, retcode := &value.Map{}, &value.List{}, 0
 	for i, name := range names {
 		own, _ := value.Items(args[i])
@@ -48,9 +72,9 @@ func Execute(ctx context.Context, node *funcs.Node, job *endpoint.Job) endpoint.
 		}
 	}
 	if value.Truthy(node.Opts.Get("multifunc_ordered")) {
-		return ResultOf(job, funcs.Result{Value: inOrder, Retcode: retcode})
+		return funcs.Result{Value: inOrder, Retcode: retcode}
 	}
-	return ResultOf(job, funcs.Result{Value: byName, Retcode: retcode})
+	return funcs.Result{Value: byName, Retcode: retcode}
 }
 
 // direct reports whether a list of executors leaves functions to run as they are.

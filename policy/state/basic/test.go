@@ -1,5 +1,5 @@
 // Package basic holds the states that every kind of node has: test.*,
-// module.* and event.*. [All] lists them.
+// module.*, event.*, loop.* and http.*. [All] lists them.
 package basic
 
 import (
@@ -14,7 +14,9 @@ import (
 )
 
 // All returns every state of this package.
-func All() []*state.Func { return slices.Concat(testStates(), moduleStates(), eventStates()) }
+func All() []*state.Func {
+	return slices.Concat(testStates(), moduleStates(), eventStates(), waitStates())
+}
 
 type testArgs struct {
 	Name    any        `arg:"name" help:"Anything."`

@@ -1,0 +1,5 @@
+package returner
+
+import "errors"
+
+func newSyslog(func(string) any) (writer, error) { return nil, errors.New("this host has no syslog") }

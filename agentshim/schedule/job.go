@@ -1,0 +1,223 @@
+package schedule
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/robfig/cron/v3"
+
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/policy/funcs"
+	"github.com/brinemesh/brine/policy/state"
+)
+
+// maxSeconds keeps intervals and splays within a time.Duration.
+const maxSeconds = 100 * 366 * 86400
+
+// Timing is the options of a job that mean the same in a schedule and to the
+// functions that add one.
+type Timing struct {
+	Seconds      any `arg:"seconds,keyword" help:"Run at this interval. It adds to minutes, hours and days."`
+	Minutes      any `arg:"minutes,keyword" help:"See seconds."`
+	Hours        any `arg:"hours,keyword" help:"See seconds."`
+	Days         any `arg:"days,keyword" help:"See seconds."`
+	When         any `arg:"when,keyword" help:"Run at a time such as 'Monday 5:00pm', or at each in a list."`
+	Cron         any `arg:"cron,keyword" help:"Run by these five fields of cron."`
+	Once         any `arg:"once,keyword" help:"Run once, at this date and time."`
+	OnceFormat   any `arg:"once_fmt,keyword" help:"The form of once; %Y-%m-%dT%H:%M:%S unless given."`
+	Splay        any `arg:"splay,keyword" help:"Wait up to this many seconds more, at random; or a dict with start and end."`
+	Range        any `arg:"range,keyword" help:"Run only between start and end or, with invert, only outside."`
+	Skip         any `arg:"skip_during_range,keyword" help:"Do not run between start and end."`
+	After        any `arg:"after,keyword" help:"Run only after this time."`
+	Until        any `arg:"until,keyword" help:"Run only before this time."`
+	RunOnStart   any `arg:"run_on_start,keyword" help:"Also run at once. True for an interval unless given."`
+	MaxRunning   any `arg:"maxrunning,keyword" help:"How many runs may be under way; 1 unless given."`
+	Enabled      any `arg:"enabled,keyword" help:"With False, keep the job but do not run it."`
+	JIDInclude   any `arg:"jid_include,keyword" help:"With False, maxrunning does not apply."`
+	ReturnJob    any `arg:"return_job,keyword" help:"With False, do not tell the masters."`
+	Metadata     any `arg:"metadata,keyword" help:"A dict for the returners."`
+	Returner     any `arg:"returner,keyword" help:"Returners that also get the result."`
+	ReturnConfig any `arg:"return_config,keyword" help:"Prefix of the options that they use."`
+	ReturnKwargs any `arg:"return_kwargs,keyword" help:"A dict of options for them."`
+}
+
+// Job is one entry of a schedule.
+type Job struct {
+	Name     string     `arg:"name" help:"What results call it."`
+	Function string     `arg:"function,required" help:"What to run."`
+	Args     any        `arg:"args" help:"Its arguments."`
+	Kwargs   *value.Map `arg:"kwargs" help:"Its keyword arguments."`
+	Timing
+}
+
+// rules are a job's timing, made ready for use.
+type rules struct {
+	every        time.Duration
+	cron         cron.Schedule
+	moments      []moment
+	splay        [2]time.Duration
+	within       []span
+	after, until *moment
+	atOnce       int
+}
+
+// parse reads an entry. whens are the names that a node's pillar and grains give to times.
+func parse(name string, entry any, whens *value.Map) (job Job, r rules, err error) {
+	options, ok := entry.(*value.Map)
+	if !ok {
+		return job, r, errors.New("it must be a dict with a function and a time")
+	}
+	options = options.Clone()
+	for _, alias := range []string{"func", "fun"} {
+		if function, ok := options.Delete(alias); ok && !options.Has("function") {
+			options.Set("function", function)
+		}
+	}
+	options.Delete("run") // a minion saves its own note with the job
+	if err := funcs.Bind(&job, funcs.ParamsOf(reflect.TypeFor[Job]()), nil, options); err != nil {
+		return job, r, err
+	}
+	job.Name = cmp.Or(job.Name, name)
+	err = errors.Join(r.readTimes(job.Timing, whens), r.readLimits(job.Timing), r.readSplay(job.Splay))
+	return job, r, err
+}
+
+func (r *rules) readTimes(t Timing, whens *value.Map) (err error) {
+	interval := t.Seconds != nil || t.Minutes != nil || t.Hours != nil || t.Days != nil
+	if ways := slices.DeleteFunc([]bool{interval, t.When != nil, t.Cron != nil, t.Once != nil}, func(used bool) bool { return !used }); len(ways) > 1 {
+		return errors.New("give only one of when, cron, once, and an interval in seconds, minutes, hours and days")
+	}
+	switch {
+	case interval:
+		for unit, count := range map[int]any{1: t.Seconds, 60: t.Minutes, 3600: t.Hours, 86400: t.Days} {
+			part, bad := duration(count, unit)
+			r.every, err = r.every+part, cmp.Or(err, bad)
+		}
+		r.every = max(r.every, time.Second)
+	case t.Cron != nil:
+		r.cron, err = parseCron(value.Str(t.Cron))
+	case t.Once != nil:
+		r.moments = make([]moment, 1)
+		r.moments[0], err = parseOnce(value.Str(t.Once), value.Str(cmp.Or(t.OnceFormat, any("%Y-%m-%dT%H:%M:%S"))))
+	}
+	for _, when := range state.List(t.When) {
+		if named, ok := whens.Lookup(value.Str(when)); ok {
+			when = named
+		}
+		m, bad := parseMoment(when)
+		r.moments, err = append(r.moments, m), cmp.Or(err, bad)
+	}
+	return err
+}
+
+func parseCron(line string) (cron.Schedule, error) {
+	if strings.Contains(line, "=") { // the library would read a time zone
+		return nil, fmt.Errorf("cron '%s' must have five fields and nothing more", line)
+	}
+	if fields := strings.Fields(line); len(fields) == 5 { // the library knows Sunday only as 0
+		days := strings.Split(fields[4], ",")
+		for i, day := range days {
+			if first, ok := strings.CutSuffix(day, "-7"); ok {
+				days[i] = first + "-6,0"
+			} else if day == "7" {
+				days[i] = "0"
+			}
+		}
+		line = strings.Join(append(fields[:4], strings.Join(days, ",")), " ")
+	}
+	parsed, err := cron.ParseStandard(line)
+	if err != nil {
+		return nil, fmt.Errorf("cron '%s': %w", line, err)
+	}
+	return parsed, nil
+}
+
+func duration(count any, unit int) (time.Duration, error) {
+	n, err := whole(count)
+	if err == nil && n > maxSeconds/int64(unit) {
+		err = fmt.Errorf("%d is more than a hundred years", n)
+	}
+	return time.Duration(n) * time.Duration(unit) * time.Second, err
+}
+
+func whole(v any) (n int64, err error) {
+	if v == nil {
+		return 0, nil
+	}
+	if _, err := fmt.Sscanln(strings.TrimSuffix(value.Str(v), ".0"), &n); err != nil || n < 0 {
+		return 0, fmt.Errorf("%s must be a whole number, and not negative", value.Repr(v))
+	}
+	return n, nil
+}
+
+func (r *rules) readLimits(t Timing) error {
+	for i, given := range []any{t.Range, t.Skip} {
+		if given == nil {
+			continue
+		}
+		limits, _ := given.(*value.Map)
+		s, err := parseSpan(limits)
+		if err != nil {
+			return fmt.Errorf("in a range, %w", err)
+		}
+		s.invert = s.invert || i == 1
+		r.within = append(r.within, s)
+	}
+	for into, given := range map[**moment]any{&r.after: t.After, &r.until: t.Until} {
+		if given != nil {
+			m, err := parseMoment(given)
+			if *into = &m; err != nil {
+				return err
+			}
+		}
+	}
+	most, err := whole(t.MaxRunning)
+	if r.atOnce = int(min(max(most, 1), maxRunning)); t.JIDInclude == false {
+		r.atOnce = maxRunning
+	}
+	return err
+}
+
+func (r *rules) readSplay(splay any) error {
+	var start any
+	if limits, ok := splay.(*value.Map); ok {
+		start, splay = limits.Get("start"), limits.Get("end")
+	}
+	var errs [2]error
+	r.splay[0], errs[0] = duration(start, 1)
+	r.splay[1], errs[1] = duration(splay, 1)
+	if r.splay[1] < r.splay[0] {
+		return errors.New("the splay ends before it starts")
+	}
+	return errors.Join(errs[:]...)
+}
+
+// next is the first time after now at which the job is due, or zero.
+func (r *rules) next(now time.Time) (due time.Time) {
+	switch {
+	case r.every > 0:
+		due = now.Add(r.every)
+	case r.cron != nil:
+		due = r.cron.Next(now)
+	}
+	for _, m := range r.moments {
+		if t := m.after(now); !t.IsZero() && (due.IsZero() || t.Before(due)) {
+			due = t
+		}
+	}
+	if due.IsZero() {
+		return due
+	}
+	return due.Add(r.splay[0] + rand.N(r.splay[1]-r.splay[0]+1))
+}
+
+func (r *rules) allow(now time.Time) bool {
+	return !slices.ContainsFunc(r.within, func(s span) bool { return !s.holds(now) }) &&
+		(r.after == nil || now.After(r.after.from(now))) && (r.until == nil || now.Before(r.until.from(now)))
+}
