@@ -83,7 +83,7 @@ func Run(ctx context.Context, config Config) error {
 	if a.site, err = siteclient.New(a.conf, a.log); err != nil {
 		return err
 	}
-	host, err := local.Host(ctx, a.conf, local.Table(sitefuncs.All(a.site), a.saltutilFuncs(), a.scheduler.Funcs()), a.log)
+	host, err := local.Host(ctx, a.conf, a.table(), a.log)
 	if err != nil {
 		return err
 	}
@@ -103,6 +103,13 @@ func Run(ctx context.Context, config Config) error {
 	a.workers.Wait()
 	return nil
 }
+
+func (a *agent) table() *funcs.Table {
+	return local.Table(sitefuncs.All(a.site), a.saltutilFuncs(), a.scheduler.Funcs())
+}
+
+// Table tells which functions an agent has. They must not be called.
+func Table() *funcs.Table { return new(agent).table() }
 
 // serve uses one connection until it fails.
 func (a *agent) serve(ctx context.Context, conn link.Conn) error {

@@ -111,10 +111,10 @@ func (a *agent) runOwn(function string, args []any, options *value.Map, report b
 	var errs [2]error
 	job.Args, errs[0] = value.Pack(value.NewList(args...))
 	job.Options, errs[1] = value.Pack(options)
-	ctx, stop := context.WithCancelCause(context.WithValue(a.life, jidKey{}, job.JID))
+	ctx, stop := context.WithCancelCause(a.life)
 	defer stop(nil)
 	var result endpoint.Result
-	if err := errors.Join(errors.Join(errs[:]...), a.jobs.add(openJob{job, stop})); err != nil {
+	if err := errors.Join(errors.Join(errs[:]...), a.jobs.add(jobrun.Open{Job: job, Stop: stop})); err != nil {
 		result = jobrun.NotRun(job, err)
 	} else {
 		result = a.work(ctx, job, func() {})

@@ -32,6 +32,8 @@ const (
 	KindNoEffect      = "no-effect"     // Salt passes over a requisite
 	KindTarget        = "target"        // a target of a top file cannot be what was meant
 	KindMisspelt      = "misspelt"      // an argument is nearly a requisite
+	KindAgent         = "agent"         // the agent cannot run it
+	KindExtension     = "extension"     // the agent may not be able to run it
 	KindGrainSelects  = "grain-selects" // a node can choose its own pillar
 	KindInterpolation = "interpolation" // data goes into YAML unquoted
 )
@@ -40,7 +42,7 @@ const (
 func WarningKinds() []string {
 	return []string{
 		KindUnchecked, KindMissingFile, KindNoEffect, KindTarget, KindMisspelt,
-		KindGrainSelects, KindInterpolation, "renderer", "jinja-option",
+		KindExtension, KindGrainSelects, KindInterpolation, "renderer", "jinja-option",
 		string(yaml.TrapBase60), string(yaml.TrapLeadingZero), string(yaml.TrapFloat), string(yaml.TrapBool),
 	}
 }
@@ -86,6 +88,8 @@ type Report struct {
 	// HostFunctions are those that only a real node has. A template that calls
 	// one is unchecked, not faulty.
 	HostFunctions []string
+	// Agent, if set, makes an error of what it cannot run.
+	Agent *Agent
 
 	// States is by name, which has the environment in front unless that is base.
 	States map[string]*SLS

@@ -63,6 +63,9 @@ func (r *Report) CheckStates(c *compile.Compiler, env string) (err error) {
 		s.checkLooseRequisites(chunk)
 		s.checkSpelling(chunk)
 	}
+	if r.Agent != nil {
+		s.checkForAgent()
+	}
 	return call.Ctx.Err()
 }
 

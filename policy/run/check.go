@@ -46,15 +46,11 @@ func argumentsOf(low *value.Map, f *state.Func) *value.Map {
 	return args
 }
 
-// Check reports, as [compile.Problems], the states that a node with these
+// Check reports, as [compile.Problems], the states that a node which has some
 // functions could not run. Those of an unknown module pass if an earlier state
 // syncs extensions.
-func (r *Runner) Check(functions *funcs.Table, steps []*compile.Step) error {
+func (r *Runner) Check(has func(function string) bool, steps []*compile.Step) error {
 	var problems compile.Problems
-	has := func(name string) bool {
-		_, ok := functions.Lookup(name)
-		return ok
-	}
 	synced := false
 	for _, step := range steps {
 		if step.Preview || synced && len(funcs.Select(r.States.Names(), []any{step.Module})) == 0 {

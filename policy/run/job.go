@@ -43,7 +43,7 @@ func (r *Runner) do(c *funcs.Call, j job) (results *value.Map, ok bool, err erro
 		return value.MapOf("no_|-states_|-states_|-None", entry), false, nil
 	}
 	if err == nil {
-		err = r.Check(c.Table, plan.Steps)
+		err = r.Check(c.Template().Has, plan.Steps)
 	}
 	if err != nil {
 		return nil, false, err

@@ -33,6 +33,8 @@ func benchmarks() []benchmark {
 		{"signin", compareSignIn},
 		{"pillar", comparePillar},
 		{"compile", compareCompile},
+		{"agent", compareAgent},
+		{"apply", compareApply},
 		{"trees", compareTrees},
 		{"growth", measureGrowth},
 		{"failover", compareFailover},
@@ -53,7 +55,7 @@ type settings struct {
 
 func main() {
 	var s settings
-	flag.StringVar(&s.run, "run", "", "run only the benchmarks that match this `regexp`: ping, fleet, signin, pillar, compile, trees, growth, failover, wan, file, backlog, devices")
+	flag.StringVar(&s.run, "run", "", "run only the benchmarks that match this `regexp`: ping, fleet, signin, pillar, compile, agent, apply, trees, growth, failover, wan, file, backlog, devices")
 	flag.StringVar(&s.bin, "brine", "bin", "the `folder` that holds brine")
 	flag.StringVar(&s.env, "salt", "3008", "the `release` of Salt")
 	flag.BoolVar(&s.alone, "alone", false, "leave Salt out, except from trees")

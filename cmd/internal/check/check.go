@@ -12,7 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brinemesh/brine/agentshim/modules"
+	"github.com/brinemesh/brine/agentshim/agent"
+	"github.com/brinemesh/brine/agentshim/extension"
+	"github.com/brinemesh/brine/agentshim/local"
 	"github.com/brinemesh/brine/cmd/internal/optparse"
 	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/policy/compile"
@@ -31,7 +33,7 @@ type options struct {
 	id, grains     string
 	settings       []string
 	skip, ignore   []string
-	host           bool
+	host, agent    bool
 	strict, json   bool
 }
 
@@ -44,7 +46,7 @@ func Command() *cobra.Command {
 		Long: `Compile every SLS in DIR, or in DIR/salt if the top file is there, and warn of traps.
 Nothing is applied and no command runs. A folder named pillar beside one named salt is used and checked too.
 The exit code is 1 if the tree has errors, and 2 if it could not be checked.`,
-		Example: "  brine check /srv/salt\n  brine check . --pillar pillar.example --skip 'test/*'\n  brine check salt --id web1 --grains ci/web1.yaml --strict --json",
+		Example: "  brine check /srv/salt\n  brine check --agent /srv/salt\n  brine check . --pillar pillar.example --skip 'test/*'\n  brine check salt --id web1 --grains ci/web1.yaml --strict --json",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(c *cobra.Command, args []string) error {
 			outcome, err := o.run(c.Context(), args[0])
@@ -69,6 +71,7 @@ The exit code is 1 if the tree has errors, and 2 if it could not be checked.`,
 	f.StringArrayVar(&o.skip, "skip", nil, "Leave out files whose paths match this `GLOB`.")
 	f.StringSliceVar(&o.ignore, "ignore", nil, "Leave out warnings of these `KINDS`.")
 	f.BoolVar(&o.host, "host", false, "Use this host's grains, and let templates read its files and run commands.")
+	f.BoolVar(&o.agent, "agent", false, "Also report the states, arguments and functions that brine-agent lacks.")
 	f.BoolVar(&o.strict, "strict", false, "Exit with 1 for warnings too.")
 	f.BoolVar(&o.json, "json", false, "Print JSON.")
 	return c
@@ -88,8 +91,8 @@ func (o *options) run(ctx context.Context, dir string) (*outcome, error) {
 		return nil, err
 	}
 	report := &lint.Report{Skip: o.skips}
-	for _, f := range modules.All() {
-		report.HostFunctions = append(report.HostFunctions, f.Name)
+	if report.HostFunctions = agent.Table().Names(); o.agent {
+		report.Agent = &lint.Agent{Runner: local.Runner(), Functions: agent.Table(), KindOf: extension.KindOf}
 	}
 	if o.pillar != "" {
 		if err := o.addPillar(ctx, node, report); err != nil {

@@ -97,3 +97,24 @@ func TestWhatCannotBeChecked(t *testing.T) {
 		step{Args: "s --set word", Code: 2, Err: "KEY=VALUE"},
 	)
 }
+
+func TestWhatTheAgentLacks(t *testing.T) {
+	run(t, map[string]string{
+		"s/fine.sls":         "a: {cmd.run: [cwd: /]}\nb: flag.raised\nc: {module.run: [shop.open: []]}\nd: salt.state\n{# salt['no.call']() #}",
+		"s/_states/flag.py":  "",
+		"s/_modules/mine.py": "__virtualname__ = 'shop'",
+		"s/state.sls":        "a: zpool.present\nb: {module.run: [name: zpool.scrub]}",
+		"s/argument.sls":     "a: {cmd.run: [colour: red]}",
+		"s/branch.sls":       "{% if false %}{{ salt.zpool.list() }}{% endif %}",
+	},
+		step{Args: "s", Out: "4 SLS: 4 compiled, 0 failed, 0 unchecked; 0 errors, 0 warnings.\n"},
+		step{Args: "--agent s --ignore extension --skip [abs]*.sls", Out: "1 SLS: ...\nThe agent can run all that was compiled.\n"},
+		step{Args: "--agent s", Code: 1, Out: `s/_modules/mine.py: warning: not checked: ...
+s/argument.sls:1:15: error: State 'a' in SLS 'argument' cannot be run: cmd.run does not support the argument 'colour'...
+s/branch.sls:1:18: error: the agent lacks the function zpool.list [agent]...
+s/state.sls:1:1: error: State 'a' in SLS 'state' cannot be run: zpool.present is not available...
+s/state.sls:2:5: error: State 'b' calls zpool.scrub, which the agent lacks [agent]...
+4 SLS: 4 compiled, 0 failed, 0 unchecked; 4 errors, 2 warnings.
+Keep salt-minion on hosts that use: argument.sls, branch.sls, state.sls
+`})
+}

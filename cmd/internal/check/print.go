@@ -69,6 +69,9 @@ func (r *outcome) summary(o *options) string {
 	}
 	text := fmt.Sprintf("%d SLS: %d compiled, %d failed, %d unchecked; %s, %s.\n",
 		len(r.States), count[lint.OK], count[lint.Failed], count[lint.Unchecked], plural(r.Errors, "error"), plural(r.Warnings, "warning"))
+	if o.agent {
+		text += r.agentSummary()
+	}
 	for _, source := range []struct{ name, given string }{{"pillar", o.pillar}, {"grains", o.grains}} {
 		if source.given == "" && slices.ContainsFunc(r.Findings, func(f lint.Finding) bool {
 			return f.Kind == lint.KindRender && strings.Contains(f.Detail.Source, source.name)
@@ -77,6 +80,19 @@ func (r *outcome) summary(o *options) string {
 		}
 	}
 	return text
+}
+
+func (r *outcome) agentSummary() string {
+	var files []string
+	for _, f := range r.Findings {
+		if f.Kind == lint.KindAgent && !slices.Contains(files, f.File) {
+			files = append(files, f.File)
+		}
+	}
+	if files == nil {
+		return "The agent can run all that was compiled.\n"
+	}
+	return "Keep salt-minion on hosts that use: " + strings.Join(files, ", ") + "\n"
 }
 
 func plural(n int, noun string) string {

@@ -105,7 +105,8 @@ const devWelcome = `Brine is running, with the node %[2]s. In another terminal:
   brine salt '*' test.ping
   brine salt '*' cmd.run uptime
   brine salt '*' pillar.items
-  brine salt '*' state.show_highstate
+  brine salt '*' state.apply test=True
+  brine salt '*' state.apply
   brine status
 
 The next job sees any edit in %[1]s/states or %[1]s/pillar.

@@ -1,0 +1,114 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/wake"
+	"github.com/brinemesh/brine/testbed/stock"
+)
+
+// maxAgentSize is in bytes.
+const maxAgentSize = 25e6
+
+// nodeTool is salt-minion or salt-call on Salt's side, and brine-agent on Brine's.
+func (s *settings) nodeTool(side side, program string, agentArgs ...string) stock.Tool {
+	if side.Root == s.salt().Root {
+		return side.tool(program)
+	}
+	return append(stock.Tool{filepath.Join(s.bin, "brine-agent")}, agentArgs...)
+}
+
+// compareAgent runs a real node under its own master.
+func compareAgent(ctx context.Context, s *settings) ([]row, error) {
+	type figures struct {
+		memory int64
+		ping   time.Duration
+	}
+	salt, brine, err := inTurn(s, func(side side) (f figures, err error) {
+		host := stock.Root(string(side.Root) + "-node")
+		if err := errors.Join(side.ConfigureMaster("auto_accept", true), host.ConfigureMinion("web1")); err != nil {
+			return f, err
+		}
+		master, err := side.Start(side.tool("salt-master"))
+		if err != nil {
+			return f, err
+		}
+		defer master.Kill()
+		node, err := host.Start(s.nodeTool(side, "salt-minion"))
+		if err != nil {
+			return f, err
+		}
+		defer node.Kill()
+		ping := func() error {
+			out, err := side.Command(ctx, side.tool("salt"), "web1", "test.ping").CombinedOutput()
+			if string(out) != "web1:\n    True\n" {
+				return errors.Join(err, fmt.Errorf("salt printed %q; the node printed:\n%.2000s", out, node.Output()))
+			}
+			return err
+		}
+		for end := time.Now().Add(patience); ping() != nil; {
+			if time.Now().After(end) || !wake.Sleep(ctx, 200*time.Millisecond) {
+				return f, ping()
+			}
+		}
+		f.memory = group(node.PID()).restingMemory(ctx)
+		f.ping, err = medianTime(10*s.rounds, ping)
+		return f, err
+	})
+	info, statErr := os.Stat(filepath.Join(s.bin, "brine-agent"))
+	if err = errors.Join(err, statErr); err != nil {
+		return nil, err
+	}
+	size := float64(info.Size())
+	return []row{
+		compared("Node's memory, idle", mebibytes(salt.memory), mebibytes(brine.memory), 5),
+		compared("salt ID test.ping, to a real node", milliseconds(salt.ping), milliseconds(brine.ping), 25),
+		{"Size of brine-agent", "", figure{size / 1e6, "MB"}.String(), size / maxAgentSize, "at most 25 MB", size <= maxAgentSize},
+	}, nil
+}
+
+// settledStates is an SLS of 200 states, none of which starts a command.
+const settledStates = `{%% for n in range(50) %%}
+%[1]s/app{{ n }}: {file.directory: [mode: '0750', makedirs: true]}
+%[1]s/app{{ n }}/rendered.conf:
+  file.managed:
+    - source: salt://app.conf
+    - template: jinja
+    - context: {port: {{ 8000 + n }}}
+    - require: [file: %[1]s/app{{ n }}]
+%[1]s/app{{ n }}/plain.conf: {file.managed: [contents: 'number {{ n }}', mode: '0640']}
+reload{{ n }}: {cmd.run: [name: 'true', onchanges: [file: %[1]s/app{{ n }}/rendered.conf]]}
+{%% endfor %%}
+`
+
+// compareApply times a masterless run that finds nothing to change.
+func compareApply(ctx context.Context, s *settings) ([]row, error) {
+	salt, brine, err := inTurn(s, func(side side) (time.Duration, error) {
+		err := errors.Join(side.Write("salt/all.sls", fmt.Sprintf(settledStates, side.Join("out"))),
+			side.Write("salt/app.conf", "listen {{ grains.id }}:{{ port }}\n"),
+			side.ConfigureMinion("web1", "file_client", "local", "file_roots", value.MapOf("base", []string{side.Join("salt")}),
+				"pillar_roots", value.MapOf("base", []string{side.Join("pillar")})))
+		if err != nil {
+			return 0, err
+		}
+		want := "Succeeded: 200 (changed=200)\n" // of the first run, which is not timed
+		return medianTime(s.rounds, func() error {
+			out, err := side.Command(ctx, s.nodeTool(side, "salt-call", "salt-call"), "--local", "--no-color", "state.apply", "all").CombinedOutput()
+			if !strings.Contains(string(out), want) {
+				return errors.Join(err, fmt.Errorf("salt-call did not print %q, but:\n%s", want, out[max(0, len(out)-1000):]))
+			}
+			want = "Succeeded: 200\n"
+			return err
+		})
+	})
+	return []row{compared("Apply 200 states that change nothing", milliseconds(salt), milliseconds(brine), 20)}, err
+}
