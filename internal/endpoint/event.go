@@ -28,7 +28,9 @@ func MayFire(id, tag string) bool {
 	switch part(0) + "/" + part(1) {
 	case "salt/job":
 		return slices.Contains([]string{"prog", "start", "sub"}, part(3)) && part(4) == id && !mimicsJobEvent(tag)
-	case "salt/minion", "salt/beacon", "salt/state_result", "minion/refresh":
+	case "salt/state_result":
+		return part(3) == id // after the job's id
+	case "salt/minion", "salt/beacon", "minion/refresh":
 		return part(2) == id
 	case "salt/auth", "salt/key", "salt/run", "salt/wheel", "salt/cluster", "salt/cloud", "salt/presence",
 		"salt/batch", "salt/syndic", "salt/fileserver", "salt/stats", "salt/reactors", "salt/event":
