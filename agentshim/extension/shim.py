@@ -271,10 +271,7 @@ class Shim:
         function = self.tables["states"].own[request["function"]]
         kwargs = request["kwargs"]
         spec = inspect.getfullargspec(function)
-        if spec.varkw:
-            low = request["low"]
-            kwargs.update({k: low.get(k) for k in ("__id__", "__sls__", "__env__")})
-        elif "sfun" not in spec.args:
+        if not spec.varkw and "sfun" not in spec.args:
             kwargs.pop("sfun", None)
         return function(**kwargs)
 

@@ -71,6 +71,9 @@ func (t *turn) value() *value.Map {
 	if t.skipped {
 		entry.Set("__state_ran__", false)
 	}
+	if value.Truthy(t.Low.Get("parallel")) && !t.skipped && !t.guarded {
+		entry.Set("__parallel__", true)
+	}
 	if t.guarded && t.verdict == succeeded {
 		entry.Set("skip_watch", true)
 	}

@@ -61,7 +61,7 @@ func TestRefusals(t *testing.T) {
 	fakemaster.Tool(saltcall.Tool{}.Main).Check(t,
 		step{Args: "--local", Code: 64, Err: "Requires function"},
 		step{Args: "-g os", Code: 64, Err: "does not accept any arguments"},
-		step{Args: "--local --return redis test.ping", Code: 64, Err: "--return is not supported"},
+		step{Args: "--local --return redis test.ping", Code: 64, Err: "the returner 'redis' is not available"},
 		step{Args: "--local -l loud test.ping", Code: 64, Err: "invalid choice"},
 		step{Args: "--saltfile wrong.yaml test.ping", Code: 1, Err: "wrong.yaml: no such option: --roster"},
 		step{Args: "--local -c nowhere test.ping", Code: 1, Err: "read the config folder"},

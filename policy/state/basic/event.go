@@ -28,10 +28,8 @@ func planEvent(c *state.Call, a eventArgs) (state.Plan, error) {
 	return state.Plan{
 		Report: state.Report{Comment: "Event would have been fired", Changes: changes},
 		Apply: func() (state.Report, error) {
-			if _, err := c.Invoke("event.send", []any{a.Name, a.Data}, a.Rest); err != nil {
-				return state.Report{}, err
-			}
-			return state.Report{Comment: "Event fired", Changes: changes}, nil
+			_, err := c.Invoke("event.send", []any{a.Name, a.Data}, a.Rest)
+			return state.Report{Comment: "Event fired", Changes: changes}, err
 		},
 	}, nil
 }
