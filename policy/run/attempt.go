@@ -77,7 +77,7 @@ func converge(plan state.Plan, preview bool) (res result) {
 		}
 	case !preview:
 		res.Report, err = plan.Apply()
-	case plan.Routine:
+	case plan.Probe == nil && plan.Current:
 		res.Report = plan.Report
 	case plan.Probe == nil:
 		res.Report, res.verdict = plan.Report, pending

@@ -25,7 +25,7 @@ type Report struct {
 	Name any
 	// Pending lets a Probe, or a plan without Apply, say that there is work to do, although it lists no changes.
 	Pending bool
-	// Current lets a Probe say that there is no work to do, although it lists changes.
+	// Current makes a preview's result True, although it lists changes or has work to do.
 	Current bool
 	// Cosmetic changes trigger neither watch nor onchanges. It is Salt's skip_req.
 	Cosmetic bool
@@ -41,9 +41,6 @@ type Plan struct {
 	// Probe, if set, gives a preview its report, for a state whose author
 	// supplies a dry run. It must change nothing.
 	Probe func() (Report, error)
-	// Routine makes a preview's result True although there is work to do, as
-	// Salt's is for a few states.
-	Routine bool
 }
 
 // Settled is the plan of a state that has nothing to do.

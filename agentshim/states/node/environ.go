@@ -45,7 +45,7 @@ func planSetenv(c *state.Call, a setenvArgs) (state.Plan, error) {
 		return state.Settled("Environ values were already set with the correct values"), nil
 	}
 	return state.Plan{
-		Report: state.Report{Comment: "Environ values will be changed", Changes: changes}, Routine: true,
+		Report: state.Report{Comment: "Environ values will be changed", Changes: changes, Current: true},
 		Apply: func() (state.Report, error) {
 			returned, err := c.Invoke("environ.setenv", []any{given, a.FalseUnsets, a.ClearAll, a.Lasting}, nil)
 			set, _ := returned.(*value.Map)

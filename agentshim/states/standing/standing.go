@@ -24,7 +24,7 @@ func All() []*state.Func {
 }
 
 func routine(would, did string, changes *value.Map, change func() error) state.Plan {
-	return state.Plan{Report: state.Report{Comment: would, Changes: changes}, Routine: true, Apply: func() (state.Report, error) {
+	return state.Plan{Report: state.Report{Comment: would, Changes: changes, Current: true}, Apply: func() (state.Report, error) {
 		if err := change(); err != nil {
 			return state.Report{}, err
 		}
