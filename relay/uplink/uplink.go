@@ -94,10 +94,10 @@ func (u *Uplink) Run(ctx context.Context, site Site) error {
 		if ctx.Err() != nil || errors.Is(err, spool.ErrDamaged) {
 			return err
 		}
-		if welcomed {
+		if u.noteFailure(err); welcomed { // the next may be ready, as after a move to a better way
 			wait, lastFailure = retrySoonest, ""
-		}
-		if u.noteFailure(err); err.Error() != lastFailure {
+			u.config.Log.Info("the link to the masters ended", "error", err)
+		} else if err.Error() != lastFailure {
 			lastFailure = err.Error()
 			u.config.Log.Warn("no link to the masters; the site carries on alone", "error", err)
 		}

@@ -3,8 +3,8 @@ package optparse
 import (
 	"fmt"
 	"io"
-	"math"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -54,16 +54,17 @@ func (in *Input) Words(words []string, stdin io.Reader) ([]string, error) {
 
 // Duration reads a length of time above zero, such as 90s, 1h30m or 7d. A bare number is seconds.
 func Duration(text string) (time.Duration, error) {
-	spelt, scale := text, int64(1)
-	switch strings.TrimLeft(text, "0123456789.") {
-	case "d":
-		spelt, scale = strings.TrimSuffix(text, "d")+"h", 24
-	case "":
+	spelt := text
+	if strings.TrimLeft(text, "0123456789.") == "" {
 		spelt += "s"
+	} else if before, rest, found := strings.Cut(text, "d"); found && strings.TrimLeft(before, "0123456789.") == "" {
+		if days, err := strconv.ParseFloat(before, 64); err == nil {
+			spelt = strconv.FormatFloat(24*days, 'f', -1, 64) + "h" + rest
+		}
 	}
 	d, err := time.ParseDuration(spelt)
-	if err != nil || d <= 0 || int64(d) > math.MaxInt64/scale {
+	if err != nil || d <= 0 {
 		return 0, fmt.Errorf("'%s' is not a duration such as 90s, 2h or 7d", text)
 	}
-	return time.Duration(int64(d) * scale), nil
+	return d, nil
 }
