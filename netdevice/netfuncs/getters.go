@@ -66,11 +66,19 @@ func plain[T, Out any](name, doc string, ask func(T, context.Context) (Out, erro
 	return getter(name, doc, func(ctx context.Context, t T, _ funcs.None) (Out, error) { return ask(t, ctx) })
 }
 
-func getterFuncs() []*funcs.Func {
-	connect := func(v visit) (bool, error) {
-		_, err := v.Line.Session(v.ctx)
-		return err == nil, err
+// connect opens a session if there is none. One that can only be polled, as by
+// SNMP, has no connection that would show a dead device, so that is asked.
+func connect(v visit) (bool, error) {
+	session, err := v.Line.Session(v.ctx)
+	switch session := session.(type) {
+	case driver.Commander, driver.Configurer:
+	case driver.FactsGetter:
+		_, err = session.Facts(v.ctx)
 	}
+	return err == nil, err
+}
+
+func getterFuncs() []*funcs.Func {
 	return []*funcs.Func{
 		funcs.Define("test.ping", "Return True if there is a session with the device, and else say why not.",
 			func(c *funcs.Call, _ funcs.None) (any, error) { return use(c, connect) }),

@@ -64,6 +64,20 @@ peer: {{ addresses[2 - n] }}`, r1.IP, r2.IP, netlab.CLIUser, netlab.Password), "
 	})
 }
 
+func TestAPolledDeviceIsDownOnceItStopsAnswering(t *testing.T) {
+	t.Parallel()
+	withMaster(t, func(m *master) {
+		d := netlab.New(m.T).Start("s1", netlab.SNMP)
+		m.addDevices(fmt.Sprintf("proxy: {driver: snmp, host: %s, timeout: 2, optional_args: {community: %s}}", d.IP, netlab.Community), "s1")
+		d.Cut()
+		if printed, _, _ := m.JSON(m.Context(), m.tool("salt"), "s1", "test.ping"); !strings.HasPrefix(printed.Text("s1"), "ERROR: ") {
+			m.Errorf("test.ping gave %s", value.Repr(printed))
+		}
+		d.Mend()
+		m.awaitResult("it answers again", "True", 1, "-G", "hostname:s1", "test.ping")
+	})
+}
+
 func TestADeviceRevertsByItselfWhenItsLinkIsCut(t *testing.T) {
 	t.Parallel()
 	withMaster(t, func(m *master) {
