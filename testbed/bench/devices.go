@@ -50,22 +50,25 @@ func weighProxies(ctx context.Context, m *master) (f deviceFigures, err error) {
 	if err := errors.Join(m.Write("pillar/top.sls", "base: {'*': [proxy]}"), m.Write("pillar/proxy.sls", "proxy: {proxytype: dummy}")); err != nil {
 		return f, err
 	}
+	m.stop()
+	if err := errors.Join(m.ConfigureMaster("auto_accept", true), m.start(ctx)); err != nil {
+		return f, err
+	}
 	var groups []group
 	for i := range proxies {
 		root, id := stock.Root(m.Join(fmt.Sprint("p", i))), fmt.Sprint("proxy", i)
-		if err := root.Write("etc/proxy", fmt.Sprintf("root_dir: %s\nmaster: 127.0.0.1\nacceptance_wait_time: 1\n", root)); err != nil {
+		if err := root.Write("etc/proxy", fmt.Sprintf("root_dir: %s\nmaster: 127.0.0.1\n", root)); err != nil {
 			return f, err
 		}
-		daemon, err := root.Start(m.tool("salt-proxy"), "--proxyid="+id)
+		daemon, err := root.Start(m.tool("salt-proxy"), "--proxyid="+id, "--disable-keepalive")
 		if err != nil {
 			return f, err
 		}
 		defer daemon.Kill()
 		groups = append(groups, group(daemon.PID()))
 		err = retry(ctx, func() error {
-			_ = m.Command(ctx, m.tool("salt-key"), "-y", "-A").Run() // fails while no key waits
-			if answers, _, _ := m.JSON(ctx, m.tool("salt"), id, "test.ping"); answers.Get(id) != true {
-				return fmt.Errorf("%s does not answer; it printed:\n%.2000s", id, daemon.Output())
+			if answers, _, err := m.JSON(ctx, m.tool("salt"), "--timeout=30", id, "test.ping"); answers.Get(id) != true {
+				return errors.Join(err, fmt.Errorf("%s answered %.300s, and printed:\n%.2000s", id, value.Repr(answers), daemon.Output()))
 			}
 			return nil
 		})
