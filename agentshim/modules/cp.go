@@ -211,7 +211,7 @@ func (a getArgs) rendered(c *funcs.Call) (source.Ref, string, error) {
 
 // save writes content to dest, or into it if it is a folder. It returns the
 // path, or False if the folder is missing.
-func save(content source.Content, ref source.Ref, dest string, makedirs bool) (any, error) {
+func save(content source.Content, ref source.Ref, dest string, makedirs bool, mode hostfs.Mode) (any, error) {
 	if hostfs.IsDir(dest) || strings.HasSuffix(dest, "/") {
 		name, _, _ := strings.Cut(ref.URL, "?")
 		dest = filepath.Join(dest, path.Base(name))
@@ -222,7 +222,7 @@ func save(content source.Content, ref source.Ref, dest string, makedirs bool) (a
 	if err := hostfs.MkdirAll(filepath.Dir(dest), hostfs.Perms{}); err != nil {
 		return nil, err
 	}
-	return dest, content.Put(hostfs.Write, dest, hostfs.Perms{})
+	return dest, content.Put(hostfs.Write, dest, hostfs.Perms{Mode: mode})
 }
 
 func getFile(c *funcs.Call, a getArgs) (any, error) {
@@ -237,7 +237,7 @@ func getFile(c *funcs.Call, a getArgs) (any, error) {
 	if dest == "" {
 		return ref.Keep(c, content)
 	}
-	return save(content, ref, dest, a.Makedirs)
+	return save(content, ref, dest, a.Makedirs, "")
 }
 
 func getDir(c *funcs.Call, a getArgs) (any, error) {
@@ -280,7 +280,7 @@ func getURL(c *funcs.Call, a getURLArgs) (any, error) {
 	case dest == "":
 		return ref.Keep(c, content)
 	default:
-		return save(content, ref, value.Str(dest), a.Makedirs)
+		return save(content, ref, value.Str(dest), a.Makedirs, "")
 	}
 }
 
@@ -296,5 +296,5 @@ func getTemplate(c *funcs.Call, a getTemplateArgs) (any, error) {
 	if a.Dest == "" {
 		return source.Ref{URL: "/rendered/" + ref.Env + "/" + strings.Replace(ref.String(), "://", "/", 1)}.Keep(c, content)
 	}
-	return save(content, ref, a.Dest, a.Makedirs)
+	return save(content, ref, a.Dest, a.Makedirs, "0600")
 }

@@ -1,6 +1,7 @@
 package modules
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"math"
@@ -9,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/brinemesh/brine/agentshim/hostfs"
 	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/pyre"
 	"github.com/brinemesh/brine/internal/value"
@@ -28,12 +30,18 @@ type findArgs struct {
 	MinDepth int    `arg:"mindepth,keyword" help:"Skip what lies fewer levels down."`
 	MaxDepth any    `arg:"maxdepth,keyword" help:"Skip what lies more levels down."`
 	Print    string `arg:"print,keyword" default:"path" help:"What to return of each: path, name, size, type, user, group, mode, mtime or md5."`
+	Delete   string `arg:"delete,keyword" help:"Letters of the types to remove, as for type; a folder goes with all that it holds."`
+	statTests
 }
 
 func findFiles(c *funcs.Call, a findArgs) (any, error) {
 	roots, err := filepath.Glob(a.expanded(c.Ctx))
 	if err != nil {
 		return nil, fmt.Errorf("path '%s': %w", a.Path, err)
+	}
+	fits, err := a.compile(c)
+	if err != nil {
+		return nil, err
 	}
 	deepest, limited := a.MaxDepth.(int64)
 	if !limited {
@@ -49,7 +57,7 @@ func findFiles(c *funcs.Call, a findArgs) (any, error) {
 			if rel, _ := filepath.Rel(root, path); rel != "." {
 				depth = 1 + strings.Count(rel, string(filepath.Separator))
 			}
-			if depth >= a.MinDepth {
+			if depth >= a.MinDepth && (a.statTests == statTests{} || fits(cmp.Or(hostfs.Stat(path, true), hostfs.Stat(path, false)))) {
 				if found, err = a.consider(c, found, path, entry); err != nil {
 					return err
 				}
@@ -84,6 +92,11 @@ func (a findArgs) consider(c *funcs.Call, found []any, path string, entry fs.Dir
 			return nil, err
 		}
 		row = append(row, cell)
+	}
+	if strings.ContainsAny(a.Delete, "a"+typeLetter(path)) {
+		if err := hostfs.Remove(path); err != nil {
+			return nil, err
+		}
 	}
 	if len(row) == 1 {
 		return append(found, row[0]), nil

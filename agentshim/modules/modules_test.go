@@ -98,7 +98,7 @@ func TestFiles(t *testing.T) {
 		file.get_hash DIR/d/e/b.txt md5 => 'd41d8cd98f00b204e9800998ecf8427e'
 		file.find DIR/d name=*.txt type=f print=name => ['a.txt', 'b.txt']
 		file.find DIR/d type=f maxdepth=1 => ['DIR/d/a.txt']
-		file.find DIR/d delete=f => !unsupported argument 'delete'
+		file.find DIR/d exec=rm => !unsupported argument 'exec'
 		cp.cache_file salt://d/a.txt => 'DIR/files/base/d/a.txt'
 		file.get_mode DIR/files/base/d/a.txt => '0600'
 		cp.cache_file salt://none => False

@@ -4,13 +4,12 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"syscall"
 
+	"github.com/brinemesh/brine/agentshim/hostfs"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 )
@@ -51,7 +50,7 @@ func receive(c *funcs.Call, a receiveArgs) (any, error) {
 		if isDir(name) {
 			name = filepath.Join(name, filepath.Base(value.Str(source)))
 		}
-		err := os.WriteFile(name, []byte(value.Str(text)), 0o666)
+		err := hostfs.WriteText(name, value.Str(text))
 		if written.Set(name, err == nil); err != nil {
 			c.Logger().Error("a file from salt-cp was not written", "error", err)
 		}
@@ -61,30 +60,29 @@ func receive(c *funcs.Call, a receiveArgs) (any, error) {
 
 func (a chunkArgs) write() error {
 	if a.Chunk == nil {
-		return os.MkdirAll(a.Dest, 0o777)
+		return hostfs.MkdirAll(a.Dest, hostfs.Perms{})
 	}
 	data, err := a.decode()
 	if err != nil {
 		return fmt.Errorf("read the piece: %w", err)
 	}
-	if err := os.MkdirAll(filepath.Dir(a.Dest), 0o777); err != nil {
+	if err := hostfs.MkdirAll(filepath.Dir(a.Dest), hostfs.Perms{}); err != nil {
 		return err
 	}
-	flags := os.O_WRONLY | os.O_APPEND
-	if !a.Append {
-		flags = os.O_WRONLY | os.O_CREATE | os.O_TRUNC
+	if a.Append {
+		return hostfs.Update(a.Dest, func(file *os.File) error {
+			_, err := file.Seek(0, io.SeekEnd)
+			if err == nil {
+				_, err = file.Write(data)
+			}
+			return err
+		})
 	}
-	file, err := os.OpenFile(a.Dest, flags, 0o666)
-	if err != nil {
-		return err
+	var p hostfs.Perms
+	if a.Mode >= 0 {
+		p.Mode = hostfs.ModeFrom(uint32(a.Mode))
 	}
-	if !a.Append && a.Mode >= 0 { // first, so that a private file is never open to all
-		err = os.NewSyscallError("chmod", syscall.Chmod(a.Dest, uint32(a.Mode)&0o7777))
-	}
-	if err == nil {
-		_, err = file.Write(data)
-	}
-	return errors.Join(err, file.Close())
+	return hostfs.Write(a.Dest, bytes.NewReader(data), p)
 }
 
 func (a chunkArgs) decode() ([]byte, error) {

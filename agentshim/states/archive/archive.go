@@ -26,6 +26,7 @@ type arguments struct {
 	source.Trust
 	Format       string `arg:"archive_format" help:"Either tar or zip; told from the source's name unless given."`
 	Options      string `arg:"options" help:"Options of tar or unzip, such as --strip-components=1."`
+	TarOptions   any    `arg:"tar_options" help:"Has no effect, as in Salt; use options."`
 	Password     string `arg:"password" help:"The password of a zip."`
 	UseUnzip     bool   `arg:"use_cmd_unzip" help:"Extract a zip with the command unzip."`
 	ExtractPerms bool   `arg:"extract_perms" default:"true" help:"With False, leave out the modes of a zip."`

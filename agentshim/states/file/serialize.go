@@ -69,7 +69,7 @@ func planSerialize(c *state.Call, a serializeArgs) (state.Plan, error) {
 		return plan, err
 	}
 	plan.Comment = "Dataset will be serialized and stored into " + f.path
-	if !a.ShowChanges {
+	if !f.ShowChanges {
 		plan.Changes.Set("diff", textedit.Hidden)
 	} else if before, ok := existing.(*value.Map); ok {
 		after, _ := data.(*value.Map)

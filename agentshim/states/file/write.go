@@ -22,6 +22,7 @@ type writing struct {
 	Attrs       any  `arg:"attrs" help:"The letters of chattr that the file has, and no others."`
 	Backup      any  `arg:"backup" help:"With minion, keep the old file in the cache; the option backup_mode unless given."`
 	ShowChanges bool `arg:"show_changes" default:"true" help:"With False, report no diff."`
+	ShowDiff    bool `arg:"show_diff" default:"true" help:"An older name for show_changes."`
 	NewFileDiff bool `arg:"new_file_diff" help:"Report a new file's lines too."`
 	textedit.Lenience
 	Encoding       string `arg:"encoding" help:"The encoding in which contents or data are written."`
@@ -67,6 +68,7 @@ func (cr creating) open(c *state.Call, t target, w writing, mode any) (*wanted, 
 	if path := hostfs.Expand(c.Ctx, t.Name); !cr.Create && !hostfs.IsFile(path) {
 		return nil, state.Settled("File %s is not present and is not set for creation", path), nil
 	}
+	w.ShowChanges = w.ShowChanges && w.ShowDiff
 	f := &wanted{writing: w, c: c, makedirs: cr.Makedirs, follow: true}
 	var err error
 	if f.path, err = t.path(c); err != nil {
