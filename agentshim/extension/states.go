@@ -60,7 +60,7 @@ func reportOf(answer any) (state.Report, error) {
 		return state.Report{}, state.Failf("'Changes' should be a dictionary.")
 	}
 	report := state.Report{
-		Name: entry.Get("name"), Changes: entry.Map("changes"), Pending: entry.Get("result") == nil,
+		Name: entry.Get("name"), Changes: entry.Map("changes"), Pending: entry.Get("result") == nil, Current: entry.Get("result") != nil,
 		Comment: strings.Join(texts(entry.Get("comment")), "\n"), Warnings: texts(entry.Get("warnings")),
 	}
 	if !report.Pending && !value.Truthy(entry.Get("result")) {
