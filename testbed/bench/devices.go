@@ -18,7 +18,7 @@ import (
 
 const (
 	// proxies is how many salt-proxy processes run, so that what they share is not charged to one.
-	proxies        = 4
+	proxies        = 3
 	maxDeviceBytes = 500_000
 )
 
@@ -57,7 +57,8 @@ func weighProxies(ctx context.Context, m *master) (f deviceFigures, err error) {
 	var groups []group
 	for i := range proxies {
 		root, id := stock.Root(m.Join(fmt.Sprint("p", i))), fmt.Sprint("proxy", i)
-		if err := root.Write("etc/proxy", fmt.Sprintf("root_dir: %s\nmaster: 127.0.0.1\n", root)); err != nil {
+		// Without a saltenv, a proxy of Salt 3008.4 hangs as it starts, reading the top file.
+		if err := root.Write("etc/proxy", fmt.Sprintf("root_dir: %s\nmaster: 127.0.0.1\nsaltenv: base\nenable_fqdns_grains: false\n", root)); err != nil {
 			return f, err
 		}
 		daemon, err := root.Start(m.tool("salt-proxy"), "--proxyid="+id, "--disable-keepalive")
