@@ -82,11 +82,13 @@ func (s *Services) unpinned(ctx context.Context) (sitewire.Revision, error) {
 
 // holdRevisions fetches each new revision's files, and the pillar that goes with it.
 func (s *Services) holdRevisions(ctx context.Context) {
+	checked := false // the files may have been damaged while the relay was down
 	for {
 		changed, relinked := s.changed.Next(), s.Uplink.Changed.Next()
 		var retry <-chan time.Time
-		if known := s.knownRevisions(); (known.Newest != known.Held || known.lacksPillar()) && s.Uplink.Up() {
-			if err := s.hold(ctx, known); err != nil && ctx.Err() == nil {
+		if known := s.knownRevisions(); (!checked && known.Held.ID != "" || known.Newest != known.Held || known.lacksPillar()) && s.Uplink.Up() {
+			err := s.hold(ctx, known)
+			if checked = checked || err == nil; err != nil && ctx.Err() == nil {
 				s.Log.Warn("cannot fetch the newest revision; the one before stays in use while cut off", "error", err)
 				changed, retry = nil, time.After(holdRetry) // the attempt itself may have made a change
 			}

@@ -128,6 +128,24 @@ func TestAPillarThatAFullSpoolDroppedIsFetchedAgain(t *testing.T) {
 	})
 }
 
+func TestFilesThatWereDamagedAreFetchedAgainAfterARestart(t *testing.T) {
+	run(t, func(s site) {
+		s.motdIs("first")
+		time.Sleep(10 * time.Second)
+		s.Must(s.relay.Kill())
+		paths, err := filepath.Glob(filepath.Join(s.relay.Dir, "files", "*"))
+		if len(paths) == 0 {
+			s.Fatalf("the relay holds no files: %v", err)
+		}
+		for _, path := range paths {
+			s.Must(os.Truncate(path, 1))
+		}
+		s.Must(s.relay.Start())
+		s.isolate()
+		s.motdIs("first")
+	})
+}
+
 func TestAJobKeepsItsRevision(t *testing.T) {
 	run(t, func(s site) {
 		jid := s.Submit("web1", "test.sleep", int64(5))
