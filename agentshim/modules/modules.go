@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/brinemesh/brine/agentshim/system"
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/policy/funcs"
 )
@@ -15,7 +16,7 @@ import (
 func All() []*funcs.Func {
 	return slices.Concat(
 		cmdFuncs(), receiveFuncs(), fileFuncs(), fileContentFuncs(), networkFuncs(), accountFuncs(),
-		environFuncs(), statusFuncs(), timezoneFuncs(), serviceFuncs(), pkgFuncs(),
+		environFuncs(), statusFuncs(), timezoneFuncs(), system.Funcs(),
 		scriptFuncs(), grainsFuncs(), hostsFuncs(), postgresFuncs(), alternativesFuncs(),
 		cpFuncs(), fileChangeFuncs(), fileEditFuncs(), fileInfoFuncs(), archiveFuncs(), gitFuncs(), iniFuncs(),
 		[]*funcs.Func{

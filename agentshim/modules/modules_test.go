@@ -165,31 +165,6 @@ func TestProvider(t *testing.T) {
 		test.provider none => ''`)
 }
 
-func TestPackageDatabases(t *testing.T) {
-	const status = "Package: a\nStatus: install ok installed\nVersion: 1:2-3\n\nPackage: gone\nStatus: deinstall ok config-files\nVersion: 1\n\n" +
-		"Package: b\nStatus: hold ok installed\nArchitecture: i386\nVersion: 4\n"
-	got := fmt.Sprint(dpkgPackages(status, "amd64"), apkPackages("P:c\nV:5-r0\n\n"))
-	if want := "map[a:[1:2-3] b:i386:[4]] map[c:[5-r0]]"; got != want {
-		t.Errorf("got %s, want %s", got, want)
-	}
-}
-
-func TestInitScripts(t *testing.T) {
-	s := initScripts{etc: t.TempDir()}
-	err := os.CopyFS(s.etc, funcstest.Folder(map[string]string{"init.d/up": "#!/bin/sh\nexit 0", "init.d/README": "", "rc3.d/S01up": ""}))
-	if err != nil || os.Chmod(s.etc+"/init.d/up", 0o700) != nil {
-		t.Fatal("cannot set the scripts up", err)
-	}
-	for name, want := range map[string]bool{"up": true, "README": false, "../init.d/up": false} {
-		available, _ := s.available(t.Context(), name)
-		enabled, _ := s.enabled(t.Context(), name)
-		running, _ := s.running(t.Context(), name)
-		if available != want || enabled != want || running != want {
-			t.Errorf("%s: available %v, enabled %v, running %v", name, available, enabled, running)
-		}
-	}
-}
-
 // The psql here answers with what it was asked, and knows no role.
 func TestPostgresQuotesNamesAndHidesSecrets(t *testing.T) {
 	bin := t.TempDir()

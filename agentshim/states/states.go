@@ -11,6 +11,7 @@ import (
 	"github.com/brinemesh/brine/agentshim/states/ini"
 	"github.com/brinemesh/brine/agentshim/states/node"
 	"github.com/brinemesh/brine/agentshim/states/standing"
+	"github.com/brinemesh/brine/agentshim/system"
 	"github.com/brinemesh/brine/policy/state"
 	"github.com/brinemesh/brine/policy/state/basic"
 )
@@ -18,6 +19,7 @@ import (
 // Table returns every state that a host has.
 func Table() *state.Table {
 	return state.NewTable(
+		system.States(),
 		basic.All(),
 		cmd.All(),
 		file.All(), archive.All(), git.All(), ini.All(),
