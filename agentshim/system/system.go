@@ -7,8 +7,12 @@ import (
 	"slices"
 
 	"github.com/brinemesh/brine/agentshim/system/account"
+	"github.com/brinemesh/brine/agentshim/system/cron"
+	"github.com/brinemesh/brine/agentshim/system/names"
 	"github.com/brinemesh/brine/agentshim/system/pkg"
+	"github.com/brinemesh/brine/agentshim/system/pkgrepo"
 	"github.com/brinemesh/brine/agentshim/system/service"
+	"github.com/brinemesh/brine/agentshim/system/sshkeys"
 	"github.com/brinemesh/brine/policy/funcs"
 	"github.com/brinemesh/brine/policy/state"
 )
@@ -17,8 +21,12 @@ import (
 func Funcs() []*funcs.Func {
 	return slices.Concat(
 		account.Funcs(),
+		cron.Funcs(),
+		names.Funcs(),
 		pkg.Funcs(),
+		pkgrepo.Funcs(),
 		service.Funcs(),
+		sshkeys.Funcs(),
 	)
 }
 
@@ -26,7 +34,11 @@ func Funcs() []*funcs.Func {
 func States() []*state.Func {
 	return slices.Concat(
 		account.States(),
+		cron.States(),
+		names.States(),
 		pkg.States(),
+		pkgrepo.States(),
 		service.States(),
+		sshkeys.States(),
 	)
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/agentshim/hostcmd"
-	"github.com/brinemesh/brine/agentshim/system/pkgversion"
 	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
@@ -22,12 +21,6 @@ func Funcs() []*funcs.Func {
 		define("pkg.upgrade_available", "Tell whether a package has a newer version.", func(h host, a nameArgs) (any, error) {
 			version, err := latestVersion(h, latestArgs{Names: []any{a.Name}, Refresh: true})
 			return value.Truthy(version), err
-		}),
-		define("pkg.version_cmp", "Compare two versions, giving -1, 0 or 1.", func(h host, a compareArgs) (any, error) {
-			if a.IgnoreEpoch {
-				a.First, a.Second = pkgversion.WithoutEpoch(a.First), pkgversion.WithoutEpoch(a.Second)
-			}
-			return h.compare(a.First, a.Second), nil
 		}),
 		define("pkg.normalize_name", "Drop the host's own architecture from a package's name.", func(h host, a nameArgs) (any, error) {
 			return h.normalise(a.Name), nil
@@ -99,12 +92,6 @@ func (v versions) show(names []string, asList bool) *value.Map {
 
 type nameArgs struct {
 	Name string `arg:"name,required" help:"Name of a package."`
-}
-
-type compareArgs struct {
-	First       string `arg:"pkg1,required" help:"A version."`
-	Second      string `arg:"pkg2,required" help:"Another version."`
-	IgnoreEpoch bool   `arg:"ignore_epoch" help:"Pass over the numbers before their colons."`
 }
 
 type offeredArgs struct {

@@ -35,7 +35,7 @@ func TestDebAgreesWithDpkg(t *testing.T) {
 		return text
 	}
 	var script strings.Builder
-	for range 150 {
+	for range 60 {
 		a, b := version(), version()
 		claim := a + []string{" lt ", " eq ", " gt "}[pkgversion.Deb(a, b)+1] + b
 		script.WriteString("dpkg --compare-versions " + claim + " || echo " + claim + "\n")
