@@ -11,7 +11,7 @@ import (
 
 	"github.com/brinemesh/brine/agentshim/hostcmd"
 	"github.com/brinemesh/brine/agentshim/hostfs"
-	"github.com/brinemesh/brine/agentshim/system/pkgversion"
+	"github.com/brinemesh/brine/internal/pkgversion"
 	"github.com/brinemesh/brine/internal/proc"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/wake"

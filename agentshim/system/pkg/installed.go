@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/agentshim/hostcmd"
-	"github.com/brinemesh/brine/agentshim/system/pkgversion"
+	"github.com/brinemesh/brine/internal/pkgversion"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/state"
 )

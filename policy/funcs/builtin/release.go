@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/pkgversion"
 	"github.com/brinemesh/brine/policy/funcs"
 )
 
@@ -39,7 +40,7 @@ func releaseFuncs() []*funcs.Func {
 		return funcs.Define(name, "Tell whether the release of Salt that the node follows is "+relation+" a named one.",
 			func(_ *funcs.Call, a releaseArgs) (any, error) {
 				own, _, _ := strings.Cut(funcs.SaltVersion, ".")
-				return a.release() != "" && compareDebian(own, a.release()) == order, nil
+				return a.release() != "" && pkgversion.Deb(own, a.release()) == order, nil
 			})
 	}
 	return []*funcs.Func{

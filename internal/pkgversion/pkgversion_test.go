@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brinemesh/brine/agentshim/system/pkgversion"
+	"github.com/brinemesh/brine/internal/pkgversion"
 )
 
 func TestOrders(t *testing.T) {
