@@ -16,8 +16,8 @@ import (
 func All() []*funcs.Func {
 	return slices.Concat(
 		cmdFuncs(), receiveFuncs(), fileFuncs(), fileContentFuncs(), networkFuncs(), accountFuncs(),
-		environFuncs(), statusFuncs(), timezoneFuncs(), system.Funcs(),
-		scriptFuncs(), grainsFuncs(), hostsFuncs(), postgresFuncs(), alternativesFuncs(),
+		environFuncs(), statusFuncs(), system.Funcs(),
+		scriptFuncs(), grainsFuncs(), hostsFuncs(),
 		cpFuncs(), fileChangeFuncs(), fileEditFuncs(), fileInfoFuncs(), archiveFuncs(), gitFuncs(), iniFuncs(),
 		[]*funcs.Func{
 			funcs.Define("file.find", "List the files under a folder that meet every test.", findFiles),

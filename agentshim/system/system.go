@@ -7,11 +7,19 @@ import (
 	"slices"
 
 	"github.com/brinemesh/brine/agentshim/system/account"
+	"github.com/brinemesh/brine/agentshim/system/apache"
 	"github.com/brinemesh/brine/agentshim/system/cron"
+	"github.com/brinemesh/brine/agentshim/system/kernel"
+	"github.com/brinemesh/brine/agentshim/system/mount"
 	"github.com/brinemesh/brine/agentshim/system/names"
+	"github.com/brinemesh/brine/agentshim/system/network"
 	"github.com/brinemesh/brine/agentshim/system/pkg"
 	"github.com/brinemesh/brine/agentshim/system/pkgrepo"
+	"github.com/brinemesh/brine/agentshim/system/postgres"
+	"github.com/brinemesh/brine/agentshim/system/power"
+	"github.com/brinemesh/brine/agentshim/system/python"
 	"github.com/brinemesh/brine/agentshim/system/service"
+	"github.com/brinemesh/brine/agentshim/system/setting"
 	"github.com/brinemesh/brine/agentshim/system/sshkeys"
 	"github.com/brinemesh/brine/policy/funcs"
 	"github.com/brinemesh/brine/policy/state"
@@ -22,10 +30,17 @@ func Funcs() []*funcs.Func {
 	return slices.Concat(
 		account.Funcs(),
 		cron.Funcs(),
+		kernel.Funcs(),
+		mount.Funcs(),
 		names.Funcs(),
+		network.Funcs(),
 		pkg.Funcs(),
 		pkgrepo.Funcs(),
+		postgres.Funcs(),
+		power.Funcs(),
+		python.Funcs(),
 		service.Funcs(),
+		setting.Funcs(),
 		sshkeys.Funcs(),
 	)
 }
@@ -34,11 +49,17 @@ func Funcs() []*funcs.Func {
 func States() []*state.Func {
 	return slices.Concat(
 		account.States(),
+		apache.States(),
 		cron.States(),
+		kernel.States(),
+		mount.States(),
 		names.States(),
 		pkg.States(),
 		pkgrepo.States(),
+		postgres.States(),
+		python.States(),
 		service.States(),
+		setting.States(),
 		sshkeys.States(),
 	)
 }

@@ -41,7 +41,7 @@ func setJob(when []string, command, id string, comment any, disabled bool) edit 
 			return "", errors.New("each field of the time must be one word")
 		}
 		outcome, old := "new", entry{}
-		if i := slices.IndexFunc(t.entries, func(e entry) bool { return e.is(want.command, id) }); i >= 0 {
+		if i := t.find(want.command, id); i >= 0 {
 			outcome, old = "updated", t.entries[i]
 			t.entries = slices.Delete(t.entries, i, i+1)
 			want.when, want.comment = settle(when, old.when), old.comment
@@ -58,10 +58,8 @@ func setJob(when []string, command, id string, comment any, disabled bool) edit 
 
 func removeJob(command, id, special string) edit {
 	return func(t *tab) (string, error) {
-		i := slices.IndexFunc(t.entries, func(e entry) bool {
-			return e.is(strings.TrimSpace(command), id) && (special == "" || e.when[0] == special)
-		})
-		if i < 0 {
+		i := t.find(strings.TrimSpace(command), id)
+		if i < 0 || special != "" && t.entries[i].when[0] != special {
 			return "absent", nil
 		}
 		t.entries = slices.Delete(t.entries, i, i+1)

@@ -32,19 +32,19 @@ type entry struct {
 
 func (e entry) special() bool { return len(e.when) == 1 }
 
-// is matches by identifier or, if e has none, by command.
-func (e entry) is(command, id string) bool {
-	if e.id == "" {
-		return e.command == command
-	}
-	return e.id == id
-}
-
 // tab is a user's crontab.
 type tab struct {
 	own     []string // what is above the mark, and stays as it is
 	env     []string // each as NAME=value
 	entries []entry
+}
+
+// find looks for a job by identifier and then, among those that have none, by command.
+func (t tab) find(command, id string) int {
+	if i := slices.IndexFunc(t.entries, func(e entry) bool { return e.id == id }); i >= 0 && id != "" {
+		return i
+	}
+	return slices.IndexFunc(t.entries, func(e entry) bool { return e.id == "" && e.command == command })
 }
 
 func parse(text string) (t tab) {

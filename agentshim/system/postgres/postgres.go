@@ -1,9 +1,13 @@
-package modules
+// Package postgres manages a PostgreSQL server through psql: some of Salt's
+// postgres module, as [Funcs], and the states of its kin, as [States].
+package postgres
 
 import (
 	"cmp"
 	"encoding/csv"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/proc"
@@ -28,34 +32,61 @@ type queryArgs struct {
 	connectionArgs
 }
 
-type postgresNameArgs struct {
-	nameArgs
+type nameArgs struct {
+	Name string `arg:"name,required" help:"Name to look up."`
 	connectionArgs
+}
+
+type rightsArgs struct {
+	CreateDB    any `arg:"createdb,keyword" help:"Whether it may create databases."`
+	CreateRoles any `arg:"createroles,keyword" help:"Whether it may create roles."`
+	Inherit     any `arg:"inherit,keyword" help:"Whether it has the rights of its groups."`
+	Login       any `arg:"login,keyword" help:"Whether it may log in; True unless given."`
+	Superuser   any `arg:"superuser,keyword" help:"Whether it is a superuser."`
+	Replication any `arg:"replication,keyword" help:"Whether it may replicate."`
+}
+
+// right is one of a role's: its argument, its word in SQL, its column in pg_roles, and what is asked.
+type right struct {
+	argument, word, column string
+	given                  any
+}
+
+func (a rightsArgs) rights() []right {
+	return []right{{"createdb", "CREATEDB", "rolcreatedb", a.CreateDB}, {"inherit", "INHERIT", "rolinherit", a.Inherit},
+		{"login", "LOGIN", "rolcanlogin", a.Login}, {"createroles", "CREATEROLE", "rolcreaterole", a.CreateRoles},
+		{"replication", "REPLICATION", "rolreplication", a.Replication}, {"superuser", "SUPERUSER", "rolsuper", a.Superuser}}
+}
+
+func (a rightsArgs) sql() (clauses string) {
+	for _, r := range a.rights() {
+		if value.Truthy(r.given) {
+			clauses += " " + r.word
+		} else if r.given != nil {
+			clauses += " NO" + r.word
+		}
+	}
+	return clauses
 }
 
 type createUserArgs struct {
 	Name string `arg:"username,required" help:"Name of the new role."`
 	connectionArgs
-	CreateDB     any    `arg:"createdb,keyword" help:"Whether it may create databases."`
-	CreateRoles  any    `arg:"createroles,keyword" help:"Whether it may create roles."`
-	Inherit      any    `arg:"inherit,keyword" help:"Whether it has the rights of its groups."`
-	Login        any    `arg:"login,keyword" help:"Whether it may log in; True unless given."`
-	Superuser    any    `arg:"superuser,keyword" help:"Whether it is a superuser."`
-	Replication  any    `arg:"replication,keyword" help:"Whether it may replicate."`
+	rightsArgs
 	ConnLimit    int    `arg:"connlimit,keyword" default:"-1" help:"How many connections it may have."`
 	RolePassword string `arg:"rolepassword,keyword" help:"Its password, which the server hashes unless it is a hash."`
 	ValidUntil   string `arg:"valid_until,keyword" help:"When the password expires."`
 	Groups       any    `arg:"groups,keyword" help:"Roles that it is a member of."`
 }
 
-// postgresFuncs exist only where psql does. Formulas go by that to learn whether
+// Funcs returns functions that exist only where psql does. Formulas go by that to learn whether
 // the client is installed.
-func postgresFuncs() []*funcs.Func {
+func Funcs() []*funcs.Func {
 	if proc.Which("psql") == "" {
 		return nil
 	}
-	exists := func(table, column string) func(*funcs.Call, postgresNameArgs) (any, error) {
-		return func(c *funcs.Call, a postgresNameArgs) (any, error) {
+	exists := func(table, column string) func(*funcs.Call, nameArgs) (any, error) {
+		return func(c *funcs.Call, a nameArgs) (any, error) {
 			found, err := a.has(c, table, column, a.Name)
 			return found, logged(c, err)
 		}
@@ -97,23 +128,19 @@ func (a connectionArgs) psql(c *funcs.Call, sql string) (string, error) {
 	if a.RunAs == "" && (host == "" || host[0] == '/') {
 		a.RunAs = "postgres"
 	}
-	run := runArgs{
-		Cmd: value.From(strings.Fields("psql --no-psqlrc --no-password --quiet --no-align --tuples-only --single-transaction --set=ON_ERROR_STOP=1 --file=-")),
-		runOptions: runOptions{
-			Cwd: "/", Stdin: sql, RawNewlines: true, RunAs: a.RunAs, Rstrip: true, IgnoreRetcode: true, Timeout: psqlSeconds,
-			Env: value.MapOf("PGUSER", cmp.Or(a.User, option("user")), "PGHOST", host, "PGPORT", cmp.Or(a.Port, option("port")),
-				"PGDATABASE", cmp.Or(a.Database, option("maintenance_db"), "postgres"), "PGPASSWORD", cmp.Or(a.Password, option("pass")), "PGDATESTYLE", "ISO,MDY"),
-		},
+	argv := strings.Fields("psql --no-psqlrc --no-password --quiet --no-align --tuples-only --single-transaction --set=ON_ERROR_STOP=1 --file=-")
+	if regexp.MustCompile(`^(CREATE|DROP) DATABASE `).MatchString(sql) { // these cannot be part of a transaction
+		argv = slices.DeleteFunc(argv, func(word string) bool { return word == "--single-transaction" })
 	}
-	command, err := run.command(c)
-	if err != nil {
-		return "", err
+	env := value.MapOf("PGUSER", cmp.Or(a.User, option("user")), "PGHOST", host, "PGPORT", cmp.Or(a.Port, option("port")),
+		"PGDATABASE", cmp.Or(a.Database, option("maintenance_db"), "postgres"), "PGPASSWORD", cmp.Or(a.Password, option("pass")), "PGDATESTYLE", "ISO,MDY")
+	returned, err := c.Apart().Invoke("cmd.run_all", []any{value.From(argv)}, value.MapOf("python_shell", false, "cwd", "/", "stdin", sql,
+		"stdin_raw_newlines", true, "runas", a.RunAs, "ignore_retcode", true, "timeout", psqlSeconds, "env", env))
+	result, _ := returned.(*value.Map)
+	if err == nil && value.Truthy(result.Get("retcode")) {
+		err = fmt.Errorf("psql: %s", cmp.Or(result.Text("stderr"), result.Text("stdout")))
 	}
-	result, err := run.run(c, command)
-	if err == nil && result.Status != 0 {
-		err = fmt.Errorf("psql: %s", cmp.Or(result.Stderr, result.Stdout))
-	}
-	return result.Stdout, err
+	return result.Text("stdout"), err
 }
 
 func (a connectionArgs) rows(c *funcs.Call, query string) (rows []any, err error) {
@@ -145,22 +172,9 @@ func createUser(c *funcs.Call, a createUserArgs) (any, error) {
 		a.Login = true
 	}
 	sql := fmt.Sprint("CREATE ROLE ", sqlName(a.Name), " CONNECTION LIMIT ", a.ConnLimit)
-	rights := value.MapOf("CREATEDB", a.CreateDB, "CREATEROLE", a.CreateRoles, "INHERIT", a.Inherit, "LOGIN", a.Login, "SUPERUSER", a.Superuser, "REPLICATION", a.Replication)
-	for right, given := range rights.All() {
-		if value.Truthy(given) {
-			sql += " " + value.Str(right)
-		} else if given != nil {
-			sql += " NO" + value.Str(right)
-		}
-	}
-	if a.RolePassword != "" {
-		sql += " PASSWORD " + sqlText(a.RolePassword)
-	}
-	if a.ValidUntil != "" {
-		sql += " VALID UNTIL " + sqlText(a.ValidUntil)
-	}
+	sql += a.sql() + clause(" PASSWORD ", a.RolePassword, sqlText) + clause(" VALID UNTIL ", a.ValidUntil, sqlText)
 	if groups := funcs.Words(a.Groups); len(groups) > 0 {
-		sql += " IN ROLE " + strings.Join(each(groups, sqlName), ", ")
+		sql += " IN ROLE " + sqlNames(groups)
 	}
 	_, err := a.psql(c, sql)
 	return err == nil, err
@@ -170,4 +184,20 @@ func sqlName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `"
 
 func sqlText(text string) string {
 	return "E'" + strings.NewReplacer(`\`, `\\`, "'", "''").Replace(text) + "'"
+}
+
+func sqlNames(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = sqlName(name)
+	}
+	return strings.Join(quoted, ", ")
+}
+
+// clause is nothing if its setting is empty.
+func clause(start, setting string, quote func(string) string) string {
+	if setting == "" {
+		return ""
+	}
+	return start + quote(setting)
 }
