@@ -69,16 +69,24 @@ func (e entry) remount(c *funcs.Call) error {
 	return hostcmd.Do(c, "mount", "-o", "remount,"+e.options, e.device, e.point)
 }
 
-// unset lists the wanted options that a mount lacks. Only those that the kernel
-// reports as they were given can be compared.
-func unset(want, have entry, ignored []string) (missing []string) {
+// changed lists the options for which to mount again. The kernel reports only some
+// as they were given; of the rest, it counts whether fstab had them otherwise.
+func changed(want, have, listed entry, ignored []string) (options []string) {
 	reported := strings.Fields("ro rw nosuid nodev noexec sync dirsync noatime nodiratime relatime discard")
+	in := func(e entry, option string) bool { return slices.Contains(strings.Split(e.options, ","), option) }
+	name := func(option string) string { return strings.SplitAfter(option, "=")[0] }
 	for option := range strings.SplitSeq(want.options, ",") {
-		if slices.Contains(reported, option) && !slices.Contains(ignored, option) && !slices.Contains(strings.Split(have.options, ","), option) {
-			missing = append(missing, option)
+		revalued := !in(listed, option) && slices.ContainsFunc(strings.Split(listed.options, ","), func(old string) bool { return name(old) == name(option) })
+		if !slices.Contains(ignored, option) && !in(have, option) && (revalued || slices.Contains(reported, option)) {
+			options = append(options, option)
 		}
 	}
-	return missing
+	for _, option := range reported {
+		if option != "rw" && option != "relatime" && in(listed, option) && in(have, option) && !in(want, option) {
+			options = append(options, option)
+		}
+	}
+	return options
 }
 
 // sameDevice can tell only of block devices; it accepts anything else.
@@ -154,12 +162,13 @@ type mountedArgs struct {
 func planMounted(c *state.Call, a mountedArgs) (state.Plan, error) {
 	want := a.entry()
 	have, active, err := entry{point: hostfs.Real(want.point)}.find(mounted)
-	if err = cmp.Or(err, want.check()); err != nil {
+	listed, _, unread := want.find(a.Config)
+	if err = cmp.Or(err, unread, want.check()); err != nil {
 		return state.Plan{}, err
 	}
 	var s steps
 	mount := func() error { return want.mount(c.Call, a.MkMnt) }
-	missing := strings.Join(unset(want, have, append(funcs.Words(a.Invisible), funcs.Words(a.Hidden)...)), ",")
+	missing := strings.Join(changed(want, have, listed, append(funcs.Words(a.Invisible), funcs.Words(a.Hidden)...)), ",")
 	switch {
 	case !active && !a.Mount:
 		s.note(a.Name + " not mounted")
