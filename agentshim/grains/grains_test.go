@@ -44,14 +44,16 @@ func TestHardwareAndRoutes(t *testing.T) {
 		"proc/cpuinfo":                   "processor : 0\nmodel name : Example\nflags : fpu hypervisor\nprocessor : 1\n",
 		"proc/meminfo":                   "MemTotal: 2097152 kB\nSwapTotal: 0 kB\n",
 		"sys/block/vda/queue/rotational": "0\n",
+		"sys/bus/pci/devices/a/class":    "0x030000\n",
+		"sys/bus/pci/devices/a/vendor":   "0x10de\n",
 		"proc/net/route":                 "Iface Destination Gateway\neth0 00000000 010200C0 0003 0 0 0 00000000 0 0 0\n",
 		"etc/resolv.conf":                "nameserver 192.0.2.53 ; near\nnameserver 2001:db8::53\nsearch example.com\n",
 	})
 	h.hardware(t.Context())
 	h.gateways()
 	h.resolver()
-	got := shown(h.grains, "num_cpus cpu_model mem_total ssds virtual ip4_gw ip6_gw dns:ip4_nameservers dns:search")
-	if want := "2|Example|2048|['vda']|kvm|192.0.2.1|False|['192.0.2.53']|['example.com']"; got != want {
+	got := shown(h.grains, "num_cpus cpu_model mem_total ssds virtual ip4_gw ip6_gw dns:ip4_nameservers dns:search num_gpus gpus:0:vendor")
+	if want := "2|Example|2048|['vda']|kvm|192.0.2.1|False|['192.0.2.53']|['example.com']|1|nvidia"; got != want {
 		t.Errorf(" got %s\nwant %s", got, want)
 	}
 }

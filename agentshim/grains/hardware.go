@@ -1,6 +1,7 @@
 package grains
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"runtime"
@@ -19,6 +20,7 @@ func (h *host) hardware(context.Context) {
 	h.processors()
 	h.memory()
 	h.disks()
+	h.cards()
 	h.firmware()
 	h.virtual()
 }
@@ -66,6 +68,21 @@ func (h *host) disks() {
 		}
 	}
 	h.set("disks", disks, "ssds", ssds)
+}
+
+// cards finds graphics and Fibre Channel adapters. A model is its PCI id, since
+// names would take lspci, which is slow.
+func (h *host) cards() {
+	vendors := map[string]string{"0x10de": "nvidia", "0x1002": "amd", "0x8086": "intel", "0x1013": "cirrus logic", "0x15ad": "vmware", "0x102b": "matrox", "0x1a03": "aspeed"}
+	gpus := &value.List{}
+	devices, _ := fs.Glob(h.root, "sys/bus/pci/devices/*")
+	for _, dir := range devices {
+		if strings.HasPrefix(h.read(dir+"/class"), "0x03") {
+			gpus.Items = append(gpus.Items, value.MapOf("vendor", cmp.Or(vendors[h.read(dir+"/vendor")], "unknown"),
+				"model", "Device "+strings.TrimPrefix(h.read(dir+"/device"), "0x")))
+		}
+	}
+	h.set("gpus", gpus, "num_gpus", len(gpus.Items), "fibre_channel_host", h.exists("sys/class/fc_host"))
 }
 
 func (h *host) firmware() {

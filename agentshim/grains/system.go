@@ -18,6 +18,9 @@ import (
 
 func (h *host) system(ctx context.Context) {
 	h.kernel(ctx)
+	if python := proc.Which("python3"); python != "" {
+		h.set("pythonexecutable", python)
+	}
 	if runtime.GOOS != "linux" {
 		return
 	}

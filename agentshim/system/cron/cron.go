@@ -1,5 +1,5 @@
-// Package cron is Salt's cron module, as [Funcs] and [States]. It changes only
-// the part of a crontab below Salt's mark, and writes that as Salt does.
+// Package cron is Salt's cron module, as [Funcs] and [States]. But for cron.file, it
+// changes only the part of a crontab below Salt's mark, and writes that as Salt does.
 package cron
 
 import (
@@ -155,6 +155,7 @@ func States() []*state.Func {
 		state.Define("cron.absent", "Take a job out of a crontab.", func(c *state.Call, a jobStateArgs) (state.Plan, error) {
 			return plan(c, "Cron ", a.Name, a.User, removeJob(a.Name, a.id(), a.Special))
 		}),
+		state.Define("cron.file", "Replace a whole crontab.", planFile),
 		state.Define("cron.env_present", "Set a variable in a crontab.", func(c *state.Call, a envStateArgs) (state.Plan, error) {
 			return plan(c, "Cron env ", a.Name, a.User, setEnv(a.Name, a.Value))
 		}),

@@ -99,6 +99,8 @@ func (m apk) owner(path string) (string, error) {
 	return "", err
 }
 
+func (apk) files(name string) []string { return []string{"apk", "info", "--quiet", "--contents", name} }
+
 func (apk) holds() ([]string, error)                 { return nil, errApkHolds }
 func (apk) setHold(string, bool) (*value.Map, error) { return nil, errApkHolds }
 

@@ -159,6 +159,8 @@ func (m apt) owner(path string) (string, error) {
 	return name, err
 }
 
+func (apt) files(name string) []string { return []string{"dpkg", "-L", name} }
+
 func (m apt) holds() (names []string, err error) {
 	have, err := host{m, m.c}.inventory()
 	if err != nil {
@@ -231,4 +233,13 @@ func (m apt) upgradeAll(_ []string, full bool, o installOptions) error {
 
 func (m apt) autoremove(purge bool) error {
 	return m.get(nil, hostcmd.Flag(purge, "--purge"), []string{"autoremove"})
+}
+
+func (m apt) unneeded() (names []string, err error) {
+	out, err := m.run(proc.Command{Argv: []string{"apt-get", "--just-print", "autoremove"}})
+	for _, found := range regexp.MustCompile(`(?m)^Remv (\S+)`).FindAllStringSubmatch(out, -1) {
+		names = append(names, found[1])
+	}
+	slices.Sort(names)
+	return names, err
 }

@@ -140,6 +140,8 @@ func (m dnf) owner(path string) (string, error) {
 	return name, err
 }
 
+func (dnf) files(name string) []string { return []string{"rpm", "-ql", name} }
+
 func (m dnf) holds() (names []string, err error) {
 	out, err := hostcmd.Run(m.c, m.program(), "--quiet", "versionlock", "list")
 	// The three forms are those of dnf 5, dnf 4 and yum.

@@ -1,6 +1,8 @@
 package pkg
 
 import (
+	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -40,12 +42,16 @@ func Funcs() []*funcs.Func {
 			return h.upgrades(a.DistUpgrade, a.repoOptions)
 		}),
 		define("pkg.owner", "Return the package that a file belongs to, or ''; a dict for several.", owners),
+		define("pkg.file_list", "List the files of installed packages.", fileList),
 		define("pkg.refresh_db", "Fetch the indexes of the repositories.", host.refresh),
 		define("pkg.install", "Install packages, and return the versions that changed.", installFunc),
 		define("pkg.remove", "Remove packages, and return the versions that changed.", remover(false)),
 		define("pkg.purge", "Remove packages with their config files.", remover(true)),
 		define("pkg.upgrade", "Upgrade all packages, and return the versions that changed.", upgradeFunc),
 		define("pkg.autoremove", "Remove the packages that nothing needs any more.", func(h host, a autoremoveArgs) (any, error) {
+			if a.ListOnly {
+				return apt{h.c}.unneeded()
+			}
 			before, after, err := h.around(func(*inventory) error { return h.autoremove(a.Purge) })
 			return difference(before.installed, after.installed), err
 		}),
@@ -106,7 +112,8 @@ type listUpgradesArgs struct {
 }
 
 type autoremoveArgs struct {
-	Purge bool `arg:"purge,keyword" help:"Remove their config files too."`
+	ListOnly bool `arg:"list_only" help:"apt: only list them."`
+	Purge    bool `arg:"purge" help:"Remove their config files too."`
 }
 
 type listArgs struct {
@@ -195,6 +202,27 @@ func owners(h host, a pathsArgs) (any, error) {
 		found.Set(path, name)
 	}
 	return single(found), nil
+}
+
+type packagesArgs struct {
+	Names []any `arg:"packages,rest" help:"Names of packages."`
+}
+
+func fileList(h host, a packagesArgs) (any, error) {
+	names, err := checked(a.Names)
+	if err != nil || len(names) == 0 {
+		return nil, cmp.Or(err, errors.New("name the packages whose files to list"))
+	}
+	var files, faults []string
+	for _, name := range names {
+		if out, err := hostcmd.Run(h.c, h.files(name)...); err != nil {
+			faults = append(faults, err.Error())
+		} else if out != "" {
+			files = append(files, strings.Split(out, "\n")...)
+		}
+	}
+	slices.Sort(files)
+	return value.MapOf("errors", faults, "files", slices.Compact(files)), nil
 }
 
 type sourcesArgs struct {

@@ -33,6 +33,8 @@ type manager interface {
 	// inspect reads the name and version in a package's file.
 	inspect(path string) (target, error)
 	owner(path string) (string, error)
+	// files is the command that lists a package's files.
+	files(name string) []string
 	holds() ([]string, error)
 	// setHold returns the changes that Salt reports.
 	setHold(name string, on bool) (*value.Map, error)

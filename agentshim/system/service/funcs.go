@@ -12,8 +12,6 @@ import (
 	"github.com/brinemesh/brine/policy/funcs"
 )
 
-var errNoSystemd = errors.New("this needs systemd, which this host does not use")
-
 type nameArgs struct {
 	Name string `arg:"name,required" help:"Name of a service."`
 }
@@ -127,10 +125,7 @@ func enabler(name, doc string, on bool) *funcs.Func {
 
 func masker(name, doc string, on bool) *funcs.Func {
 	return define(name, doc, func(c *funcs.Call, a maskArgs) (any, error) {
-		if s, ok := hostInit(c).(systemd); ok {
-			return true, s.setMasked(a.Name, a.Runtime, on)
-		}
-		return nil, errNoSystemd
+		return true, systemd{c}.setMasked(a.Name, a.Runtime, on)
 	})
 }
 

@@ -5,6 +5,7 @@ package service
 import (
 	"errors"
 	"runtime"
+	"slices"
 
 	"github.com/brinemesh/brine/agentshim/hostcmd"
 	"github.com/brinemesh/brine/agentshim/hostfs"
@@ -42,7 +43,7 @@ func hostInit(c *funcs.Call) initSystem {
 		return systemd{c}
 	case hostfs.IsDir("/etc/runlevels") && proc.Which("rc-service") != "":
 		return openRC{sysV{c}}
-	case offline():
+	case offline() && !slices.Contains([]string{"Debian", "Raspbian", "Devuan"}, c.Grains.Text("os")): // there, Salt turns to the scripts
 		return systemd{c}
 	}
 	return sysV{c}

@@ -198,7 +198,7 @@ func (j job) bootFailure(on bool, condition string, cause error) error {
 }
 
 func (j job) planRestart() (state.Plan, error) {
-	if offline() {
+	if _, needsSystemd := j.system.(systemd); needsSystemd && offline() {
 		return state.Settled(offlineComment), nil
 	}
 	switch up, err := j.up(); {
@@ -244,8 +244,7 @@ func (j job) cannotWatch() (state.Plan, error) {
 
 func planMask(on bool) func(*state.Call, maskArgs) (state.Plan, error) {
 	return func(c *state.Call, a maskArgs) (state.Plan, error) {
-		s, ok := hostInit(c.Call).(systemd)
-		if !ok {
+		if !hostcmd.SystemdBooted() && !offline() {
 			return state.Plan{}, state.Failf("Service masking not available on this minion")
 		}
 		kind := either(a.Runtime, "runtime ", "")
@@ -255,7 +254,7 @@ func planMask(on bool) func(*state.Call, maskArgs) (state.Plan, error) {
 		}
 		changes := value.MapOf(kind+"masked", value.MapOf("old", !on, "new", on))
 		return state.Plan{Report: state.Report{Comment: "Service " + a.Name + " would be " + word, Changes: changes}, Apply: func() (state.Report, error) {
-			if err := s.setMasked(a.Name, a.Runtime, on); err != nil {
+			if err := (systemd{c.Call}).setMasked(a.Name, a.Runtime, on); err != nil {
 				return state.Report{}, err
 			}
 			return state.Report{Comment: "Service " + a.Name + " was " + word, Changes: changes}, nil
