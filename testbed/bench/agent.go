@@ -30,8 +30,8 @@ func (s *settings) nodeTool(side side, program string, agentArgs ...string) stoc
 // compareAgent runs a real node under its own master.
 func compareAgent(ctx context.Context, s *settings) ([]row, error) {
 	type figures struct {
-		memory int64
-		ping   time.Duration
+		memory, own int64
+		ping        time.Duration
 	}
 	salt, brine, err := inTurn(s, func(side side) (f figures, err error) {
 		host := stock.Root(string(side.Root) + "-node")
@@ -61,6 +61,7 @@ func compareAgent(ctx context.Context, s *settings) ([]row, error) {
 			}
 		}
 		f.memory = group(node.PID()).restingMemory(ctx)
+		f.own = group(node.PID()).rollup("Pss_Anon")
 		f.ping, err = medianTime(10*s.rounds, ping)
 		return f, err
 	})
@@ -69,8 +70,13 @@ func compareAgent(ctx context.Context, s *settings) ([]row, error) {
 		return nil, err
 	}
 	size := float64(info.Size())
+	own := row{what: "The same, without mapped files", brine: mebibytes(brine.own).String()}
+	if !s.alone {
+		own.salt = mebibytes(salt.own).String()
+	}
 	return []row{
 		compared("Node's memory, idle", mebibytes(salt.memory), mebibytes(brine.memory), 5),
+		own,
 		compared("salt ID test.ping, to a real node", milliseconds(salt.ping), milliseconds(brine.ping), 25),
 		{"Size of brine-agent", "", figure{size / 1e6, "MB"}.String(), size / maxAgentSize, "at most 25 MB", size <= maxAgentSize},
 	}, nil

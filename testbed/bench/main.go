@@ -86,7 +86,7 @@ func (s *settings) main(ctx context.Context) error {
 	if s.inside != "" {
 		return s.runHere(ctx, chosen[0])
 	}
-	fmt.Printf("Salt %s and Brine, on %d cores. Minions are simulated.\n\n%s\n", filepath.Base(s.env), runtime.NumCPU(), heading())
+	fmt.Printf("Salt %s and Brine, on %d cores. Minions are simulated, unless called real.\n\n%s\n", filepath.Base(s.env), runtime.NumCPU(), heading())
 	for _, b := range chosen {
 		if failure := runApart(ctx, b); failure != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", b.name, failure))

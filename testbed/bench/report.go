@@ -54,7 +54,7 @@ func grown(what string, from, to figure, times float64) row {
 
 func (r row) String() string {
 	if r.target == "" {
-		return strings.TrimSpace(fmt.Sprintf(layout, r.what, "", r.brine, "", ""))
+		return strings.TrimSpace(fmt.Sprintf(layout, r.what, r.salt, r.brine, "", ""))
 	}
 	verdict := "MISSED"
 	if r.met {

@@ -59,10 +59,13 @@ func (g group) cpu() (total time.Duration) {
 }
 
 // memory is the group's proportional set size: a shared page counts once.
-func (g group) memory() (total int64) {
+func (g group) memory() int64 { return g.rollup("Pss") }
+
+// rollup sums a field of smaps_rollup.
+func (g group) rollup(field string) (total int64) {
 	for pid := range g.members {
 		data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/smaps_rollup")
-		if _, rest, ok := strings.Cut(string(data), "\nPss:"); ok {
+		if _, rest, ok := strings.Cut(string(data), "\n"+field+":"); ok {
 			total += number(strings.Fields(rest)[0]) << 10
 		}
 	}
