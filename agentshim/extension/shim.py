@@ -278,7 +278,7 @@ class Shim:
     def do_render(self, request: Message) -> Any:
         self.load("modules")
         context = request["context"]
-        scope = dict(self.dunders, __name__="sls")
+        scope: Message = dict(self.dunders, __name__="sls")
         for name in ("salt", "grains", "pillar", "opts"):
             scope[name] = scope[f"__{name}__"]
         scope.update(
@@ -333,7 +333,7 @@ def traverse(data: Any, key: str, default: Any = None, delimiter: str = ":") -> 
 
 
 def stand_in_for_salt() -> None:
-    errors = {e.__name__: e for e in (SaltException, CommandExecutionError)}
+    errors: Message = {e.__name__: e for e in (SaltException, CommandExecutionError)}
     for kind in ("CommandNotFound", "Minion", "SaltInvocation", "SaltRender"):
         errors[kind + "Error"] = type(kind + "Error", (SaltException,), {})
     contents: dict[str, Message] = {

@@ -12,13 +12,21 @@ const minionUnlisted = `include default_include conf_file config_dir __role envi
 	enable_legacy_startup_events pass_to_ext_pillars schedule={} beacons={} schedule_returner return
 	beacons_before_connect scheduler_before_connect startup_states="" sls_list=[] top_file="" grains_refresh_every
 	extension_modules extmod_blacklist extmod_whitelist autoload_dynamic_modules clean_dynamic_modules
-	disabled_requisites=[] global_state_conditions state_max_parallel state_queue=false`
+	disabled_requisites=[] global_state_conditions state_max_parallel state_queue=false backup_mode=""`
 
 // minionBlocking would change what a function may do, or what it returns.
 var minionBlocking = []group{
 	{
 		"Brine cannot switch modules off or swap them; remove it, and limit commands with cmd_blacklist_glob",
-		`disable_modules whitelist_modules providers={}`,
+		`disable_modules whitelist_modules whitelist_state_modules providers={}`,
+	},
+	{
+		"Brine takes no snapshots around states; remove it",
+		`snapper_states`,
+	},
+	{
+		"Brine takes its proxy from the environment; remove it, and set http_proxy and https_proxy there",
+		`proxy_host=""`,
 	},
 	{
 		"Brine runs functions as whoever starts it; remove it, and pass runas to commands",
@@ -106,10 +114,9 @@ var minionHarmless = []group{
 			saltpip_use_pythonpath`,
 	},
 	{
-		"They apply to running states and to downloads, whose functions are refused by name.",
-		`backup_mode="" master_tops_first=false snapper_states
-			snapper_states_config whitelist_state_modules http_connect_timeout
-			http_max_body http_request_timeout use_os_truststore proxy_host="" proxy_port=0 proxy_username proxy_password
+		"They tune downloads, which have limits of their own, or belong to masters or to a blocking option.",
+		`master_tops_first=false snapper_states_config http_connect_timeout
+			http_max_body http_request_timeout use_os_truststore proxy_port=0 proxy_username proxy_password
 			on_demand_ext_pillar file_recv file_recv_max_size`,
 	},
 	{
