@@ -2,6 +2,7 @@ package keeper_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -59,6 +60,35 @@ func TestACandidateGathersChanges(t *testing.T) {
 		r.call("r1", "net.rollback", "", "'result': True")
 		if got := r.Router("a").Now().Running; !slices.Equal(got, []string{"hostname a", "x", "y"}) {
 			t.Errorf("the router has %q", got)
+		}
+	})
+}
+
+func TestALineBreakInAValueStartsNoCommand(t *testing.T) {
+	run(t, map[string]string{"d.j2": "one\ndescription {{ v }}\n"}, func(r *rig) {
+		r.add("r1", pillarOf("a")+`note: "x\nshutdown"`)
+		const refused, taken = "would start another command", "'result': True"
+		r.call("r1", "net.load_template", `'salt://d.j2', {v: "x\nshutdown"}`, "d.j2:2:", refused)
+		r.call("r1", "state.single", "netconfig.managed, n, {template_source: 'description {{ pillar.note }}'}", refused)
+		if got := r.Router("a").Now().Running; len(got) != 1 {
+			t.Errorf("the router has %q", got)
+		}
+		for _, c := range []struct{ source, v, want string }{
+			{`description {{ v }}`, `"\nshutdown"`, refused},
+			{`description {{ v | upper }}{{ '\n' }}`, `"x\ny"`, refused},
+			{`description "{{ v }}"`, `"x\ny"`, refused},
+			{`neighbor {{ v }} shutdown`, `"x\n"`, refused},
+			{`{% macro m(d) %}description {{ d }}{% endmacro %}{{ m(v) }}`, `"x\ny"`, refused},
+			{`banner motd ^{{ v }}^`, `"x^\ny"`, refused},
+			{`banner motd ^{{ v }}^`, `"x\ny"`, taken},
+			{`description {{ v }}`, `"x?\n"`, taken},
+			{` {{ v }}`, `"x\ny"`, taken},
+			{`description {{ v | safe }}`, `"x\ny"`, taken},
+			{`server {{ v | join('\nserver ') }}`, `[x, z]`, taken},
+			{`<location>{{ v }}</location>`, `"x\ny"`, taken},
+		} {
+			source := strings.ReplaceAll(c.source, "'", "''")
+			r.call("r1", "net.load_template", "{test: true, template_source: '"+source+"', v: "+c.v+"}", c.want)
 		}
 	})
 }

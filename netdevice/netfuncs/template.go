@@ -47,7 +47,7 @@ func (a templateArgs) render(c *funcs.Call, env string, more *value.Map) (string
 	merge.Update(variables, given, false)
 	env = cmp.Or(a.Saltenv, env)
 	if a.Source != "" {
-		return c.Renderer().Text(c.Ctx, render.Input{Saltenv: env, Path: "template_source", Source: []byte(a.Source), Context: variables})
+		return renderLines(c, render.Input{Saltenv: env, Path: "template_source", Source: []byte(a.Source), Context: variables})
 	}
 	if !value.Truthy(a.Names) {
 		return "", errors.New("give the template as template_name=salt://… or as template_source")
@@ -59,7 +59,7 @@ func (a templateArgs) render(c *funcs.Call, env string, more *value.Map) (string
 			return "", err
 		}
 		path, env, _ := builtin.ParseSource(value.Str(name), env)
-		text, err := c.Renderer().Text(c.Ctx, render.Input{Saltenv: env, Path: path, Source: source, Context: variables})
+		text, err := renderLines(c, render.Input{Saltenv: env, Path: path, Source: source, Context: variables})
 		if err != nil {
 			return "", err
 		}

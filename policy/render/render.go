@@ -127,18 +127,27 @@ func IsMissing(err error) bool {
 // Text renders a managed file with Jinja alone; a shebang line means nothing
 // there. As in Salt, a byte order mark stays, and a binary file is left as it is.
 func (r *Renderer) Text(ctx context.Context, in Input) (string, error) {
-	source, err := r.read(ctx, in)
+	output, err := r.Output(ctx, in)
 	if err != nil {
 		return "", err
 	}
+	return output.Text, nil
+}
+
+// Output is [Renderer.Text] with the origin of each part of the text.
+func (r *Renderer) Output(ctx context.Context, in Input) (*jinja.Output, error) {
+	source, err := r.read(ctx, in)
+	if err != nil {
+		return nil, err
+	}
 	if !utf8.Valid(source) && slices.Contains(source, 0) {
-		return string(source), nil
+		return &jinja.Output{Text: string(source)}, nil
 	}
 	j := r.newJob(in, strings.ReplaceAll(string(source), "\r\n", "\n"))
 	if err := j.apply(ctx, stage{name: "jinja"}); err != nil {
-		return "", err
+		return nil, err
 	}
-	return j.text.Text, nil
+	return j.text, nil
 }
 
 // Check reports a syntax error in a template without rendering it.
