@@ -84,3 +84,6 @@ func As[T any](d Driver, s Session) (T, error) {
 	}
 	return t, &UnsupportedError{Driver: d.Name, What: fmt.Sprintf("%s (it has %s)", what, strings.Join(d.Capabilities(), ", "))}
 }
+
+// Staler is a session that can find that a new one might do what it could not.
+type Staler interface{ Stale() bool }

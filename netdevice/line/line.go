@@ -75,6 +75,9 @@ func (l *Line) Open() bool {
 		l.Close()
 		l.Changed(errors.New("the session has ended"))
 	}
+	if s, ok := l.session.(driver.Staler); ok && s.Stale() {
+		l.Close() // which is no fault of the device
+	}
 	return l.session != nil
 }
 

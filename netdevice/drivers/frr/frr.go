@@ -4,6 +4,7 @@ package frr
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"regexp"
 	"slices"
@@ -42,6 +43,7 @@ var dialect = &lineconf.Dialect{
 type session struct {
 	lineconf.Device
 	shell *cli.Session
+	stale bool
 }
 
 func open(ctx context.Context, o driver.Options) (driver.Session, error) {
@@ -49,7 +51,27 @@ func open(ctx context.Context, o driver.Options) (driver.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &session{lineconf.Device{Terminal: shell, Dialect: dialect}, shell}, nil
+	return &session{Device: lineconf.Device{Terminal: shell, Dialect: dialect}, shell: shell}, nil
+}
+
+// Stale reports that a daemon was missed. vtysh never finds one that first started after it.
+func (s *session) Stale() bool { return s.stale }
+
+// note leaves out zebra, without which every new session would be stale as soon as its facts are read.
+func (s *session) note(output string, err error) (string, error) {
+	if refusal, ok := errors.AsType[*driver.RefusedError](err); ok {
+		daemon, _, missed := strings.Cut(refusal.Answer, " is not running")
+		s.stale = s.stale || missed && !strings.HasSuffix(daemon, "zebra")
+	}
+	return output, err
+}
+
+func (s *session) CLI(ctx context.Context, command string) (string, error) {
+	return s.note(s.Device.CLI(ctx, command))
+}
+
+func (s *session) Apply(ctx context.Context, c driver.Change) (string, error) {
+	return s.note(s.Device.Apply(ctx, c))
 }
 
 func (s *session) Save(ctx context.Context) (string, error) {
