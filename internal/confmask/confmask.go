@@ -1,4 +1,5 @@
-// Package confmask hides the secrets in a network device's configuration. Start at [Mask].
+// Package confmask hides the secrets in a network device's configuration. [Mask] knows them
+// by the words before them, and [Secrets] by their values in its pillar.
 package confmask
 
 import (

@@ -1,9 +1,12 @@
 package api
 
 import (
+	"context"
 	"errors"
 	"net/http"
 
+	"github.com/brinemesh/brine/internal/confmask"
+	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master/client"
 )
 
@@ -24,6 +27,29 @@ func (s *Server) deviceRoutes() {
 		if err := errors.Join(badFrom, badTo); err != nil {
 			return client.ConfigDiff{}, err
 		}
-		return s.Devices.Diff(r.URL.Query().Get("id"), int(from), int(to))
+		return s.deviceDiff(r.Context(), r.URL.Query().Get("id"), int(from), int(to))
 	}))
+}
+
+// deviceDiff also hides the secrets of the device's pillar, wherever they stand in its configuration.
+func (s *Server) deviceDiff(ctx context.Context, id string, from, to int) (client.ConfigDiff, error) {
+	diff, err := s.Devices.Diff(id, from, to)
+	if err != nil {
+		return client.ConfigDiff{}, err
+	}
+	view, err := s.Pillars.View(ctx, "")
+	if err != nil {
+		return client.ConfigDiff{}, err
+	}
+	held, err := view.Held(ctx, []string{id})
+	if err != nil {
+		return client.ConfigDiff{}, err
+	}
+	packed, _ := held.Get(id).(value.Packed)
+	pillar, err := packed.Map()
+	if err != nil {
+		return client.ConfigDiff{}, err
+	}
+	diff.Diff = confmask.Secrets{}.With(pillar.Get("proxy")).HideIn(diff.Diff)
+	return diff, nil
 }

@@ -103,7 +103,7 @@ func (d *device) use(ctx context.Context, do func(*change.Manager) error) (err e
 	}
 	defer func() {
 		if fault := recover(); fault != nil { // one device's odd output must not end the relay
-			d.log.Error("a driver panicked", "panic", d.now().secrets.hideIn(fmt.Sprint(fault)), "stack", string(debug.Stack()))
+			d.log.Error("a driver panicked", "panic", d.now().secrets.HideIn(fmt.Sprint(fault)), "stack", string(debug.Stack()))
 			err = fmt.Errorf("a fault in Brine ended the session: %v", fault)
 			d.line.Fail(err)
 		}
@@ -144,7 +144,7 @@ func (d *device) lineChanged(trouble error) {
 }
 
 func (d *device) fail(cause error) {
-	text := d.now().secrets.hideIn(cause.Error())
+	text := d.now().secrets.HideIn(cause.Error())
 	d.report(strings.ToValidUTF8(text[:min(len(text), maxTrouble)], ""))
 }
 
@@ -186,7 +186,7 @@ func (d *device) guard(ctx context.Context, o *driver.Options) {
 
 // missed tells of a scheduled commit that did not take place.
 func (d *device) missed(ctx context.Context, id string, cause error) {
-	reason := d.now().secrets.hideIn(cause.Error())
+	reason := d.now().secrets.HideIn(cause.Error())
 	d.log.Warn("a scheduled commit did not take place", "commit", id, "reason", reason)
 	if err := (Masters{}).Event(ctx, "salt/minion/"+d.id+"/commit_missed", value.MapOf("commit_id", id, "reason", reason)); err != nil {
 		d.log.Warn("an event was not fired", "error", err)

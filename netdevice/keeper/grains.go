@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/brinemesh/brine/internal/confmask"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/netdevice/change"
 	"github.com/brinemesh/brine/netdevice/driver"
@@ -20,7 +21,7 @@ type knowledge struct {
 	facts    *value.Map
 	pillar   *value.Map // nil until it has been read
 	settings *settings
-	secrets  secrets
+	secrets  confmask.Secrets
 	// told are the grains that the masters have.
 	told *value.Map
 }
@@ -96,7 +97,7 @@ func (d *device) connect(ctx context.Context) error {
 		return err
 	}
 	if err != nil { // it answers, so its other functions may work
-		d.log.Warn("a device's grains were not renewed", "error", d.now().secrets.hideIn(err.Error()))
+		d.log.Warn("a device's grains were not renewed", "error", d.now().secrets.HideIn(err.Error()))
 	}
 	if known := d.now(); !value.Equal(known.grains(d.id), known.told) {
 		_ = d.renewPillar(ctx) // the next request for pillar tells them

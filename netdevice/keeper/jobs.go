@@ -101,7 +101,7 @@ func (d *device) finish(j *job, result endpoint.Result) {
 	defer d.poke() // the job may have set a timer
 	defer d.forget(j)
 	var err error
-	if result.Return, err = d.now().secrets.hide(result.Return); err != nil {
+	if result.Return, err = d.now().secrets.Hide(result.Return); err != nil {
 		result = jobrun.Dropped(j.Job, err)
 	}
 	for {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/brinemesh/brine/internal/confmask"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/netdevice/change"
@@ -36,7 +37,7 @@ func (d *device) node() *funcs.Node {
 		ID: d.id, Grains: grains, Pillar: pillar, Table: d.table(), Log: d.log, Files: files{d}, Mine: Masters{},
 		Opts: value.MapOf("id", d.id, "__role", "minion", "__cli", "salt-proxy", "file_client", "remote", "hash_type", "sha256",
 			"saltenv", nil, "pillarenv", nil, "test", false, "pillar_source_merging_strategy", "smart",
-			"proxy", withoutSecrets(pillar.Map("proxy").Clone()), "grains", grains, "pillar", pillar),
+			"proxy", confmask.WithoutSecrets(pillar.Map("proxy").Clone()), "grains", grains, "pillar", pillar),
 		Engine:      render.Renderer{Host: jinja.Host{Now: time.Now, Random: rand.Reader}, Cache: d.templates},
 		PlainPillar: true,
 		FreshPillar: func(ctx context.Context, pillarenv string, override *value.Map) (*value.Map, error) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/internal/confmask"
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/netdevice/driver"
@@ -53,7 +54,7 @@ func (k *Keeper) settingsOf(pillar *value.Map, old *settings) *settings {
 	}
 	if s.unfit == nil {
 		s.grains = value.MapOf("os", s.driver.Name, "host", s.options.Host, "username", s.options.Username,
-			"optional_args", withoutSecrets(pillar.Map("proxy").Map("optional_args").Clone()), "ipv4", &value.List{}, "ipv6", &value.List{})
+			"optional_args", confmask.WithoutSecrets(pillar.Map("proxy").Map("optional_args").Clone()), "ipv4", &value.List{}, "ipv6", &value.List{})
 		if address, err := netip.ParseAddr(s.options.Host); err == nil && address.Is4() {
 			s.grains.Set("ipv4", value.NewList(address.String()))
 		} else if err == nil {
@@ -81,7 +82,7 @@ func (d *device) askPillar(ctx context.Context, grains *value.Map, pillarenv str
 	pillar, err := packed.Map()
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.known.secrets = d.known.secrets.with(pillar.Get("proxy"))
+	d.known.secrets = d.known.secrets.With(pillar.Get("proxy"))
 	return pillar, err
 }
 

@@ -20,7 +20,7 @@ func (d *device) pack(data any) (value.Packed, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.now().secrets.hide(packed)
+	return d.now().secrets.Hide(packed)
 }
 
 // Event fires an event, with the data laid out as a minion's is.

@@ -147,7 +147,7 @@ func (d *device) facts(ctx context.Context) (driver.Facts, error) {
 func (d *device) complain(c *chores, what string, err error) {
 	if err == nil || d.ctx.Err() != nil || d.line.Failing() {
 		c.complaint = ""
-	} else if text := d.now().secrets.hideIn(err.Error()); text != c.complaint {
+	} else if text := d.now().secrets.HideIn(err.Error()); text != c.complaint {
 		c.complaint = text
 		d.log.Warn(what, "error", text)
 	}
@@ -163,6 +163,6 @@ func (d *device) feedMine(c *chores) {
 	}
 	c.mined = time.Now()
 	if _, err := jobrun.Run(d.forJob(d.ctx, change.Author{}), d.node(), funcs.Job{Function: "mine.update"}); err != nil && d.ctx.Err() == nil {
-		d.log.Warn("the mine was not updated in full", "error", d.now().secrets.hideIn(err.Error()))
+		d.log.Warn("the mine was not updated in full", "error", d.now().secrets.HideIn(err.Error()))
 	}
 }

@@ -1,11 +1,10 @@
-package keeper
+package confmask
 
 import (
 	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/netdevice/driver"
 )
 
 const (
@@ -20,19 +19,19 @@ const (
 // secretKeys are the settings under proxy that hold a secret.
 var secretKeys = []string{"passwd", "password", "pass", "secret", "enable_password", "private_key", "passphrase", "community", "priv_password"}
 
-// secrets are those that a device's pillars have held, oldest first.
-type secrets []string
+// Secrets are those that a device's pillars have held, oldest first.
+type Secrets []string
 
-// with adds the secrets in some settings, be these valid or not.
-func (s secrets) with(settings any) secrets {
+// With adds the secrets in some settings, be these valid or not.
+func (s Secrets) With(settings any) Secrets {
 	items, _ := value.Items(settings)
 	for _, item := range items {
-		s = s.with(item)
+		s = s.With(item)
 	}
 	m, _ := settings.(*value.Map)
 	for key, v := range m.All() {
 		if !slices.Contains(secretKeys, value.Str(key)) {
-			s = s.with(v)
+			s = s.With(v)
 		} else if text := value.Str(v); value.Truthy(v) && !slices.Contains(s, text) {
 			s = append(slices.Clip(s[max(0, len(s)+1-maxSecrets):]), text)
 		}
@@ -40,9 +39,10 @@ func (s secrets) with(settings any) secrets {
 	return s
 }
 
-func (s secrets) hideIn(text string) string {
+// HideIn returns text without the secrets.
+func (s Secrets) HideIn(text string) string {
 	if slices.Contains(s, text) {
-		return driver.Hidden
+		return Hidden
 	}
 	longest := ""
 	for _, secret := range s {
@@ -55,13 +55,13 @@ func (s secrets) hideIn(text string) string {
 	}
 	parts := strings.Split(text, longest)
 	for i, part := range parts {
-		parts[i] = s.hideIn(part)
+		parts[i] = s.HideIn(part)
 	}
-	return strings.Join(parts, driver.Hidden)
+	return strings.Join(parts, Hidden)
 }
 
-// hide returns packed data without the secrets.
-func (s secrets) hide(packed value.Packed) (value.Packed, error) {
+// Hide returns packed data without the secrets.
+func (s Secrets) Hide(packed value.Packed) (value.Packed, error) {
 	if !slices.ContainsFunc(s, func(secret string) bool {
 		return strings.Trim(secret, "0123456789") == "" || strings.Contains(string(packed), secret)
 	}) {
@@ -74,15 +74,15 @@ func (s secrets) hide(packed value.Packed) (value.Packed, error) {
 	return value.Pack(s.hideInData(data))
 }
 
-func (s secrets) hideInData(data any) any {
+func (s Secrets) hideInData(data any) any {
 	switch v := data.(type) {
 	case string:
-		return s.hideIn(v)
+		return s.HideIn(v)
 	case []byte:
-		return []byte(s.hideIn(string(v)))
+		return []byte(s.HideIn(string(v)))
 	case int64:
 		if text := value.Str(v); len(text) >= minNumber && slices.Contains(s, text) {
-			return driver.Hidden
+			return Hidden
 		}
 	case *value.List:
 		for i, item := range v.Items {
@@ -92,7 +92,7 @@ func (s secrets) hideInData(data any) any {
 		clean := value.NewMap(v.Len())
 		for key, item := range v.All() {
 			if name, ok := key.(string); ok && !slices.Contains(s, name) { // the key "password" is none
-				key = s.hideIn(name)
+				key = s.HideIn(name)
 			}
 			clean.Set(key, s.hideInData(item))
 		}
@@ -101,12 +101,12 @@ func (s secrets) hideInData(data any) any {
 	return data
 }
 
-// withoutSecrets copies settings, and leaves out those that hold a secret.
-func withoutSecrets(settings any) any {
+// WithoutSecrets copies settings, and leaves out those that hold a secret.
+func WithoutSecrets(settings any) any {
 	if items, ok := value.Items(settings); ok {
 		list := &value.List{}
 		for _, item := range items {
-			list.Items = append(list.Items, withoutSecrets(item))
+			list.Items = append(list.Items, WithoutSecrets(item))
 		}
 		return list
 	}
@@ -117,7 +117,7 @@ func withoutSecrets(settings any) any {
 	clean := &value.Map{}
 	for key, v := range m.All() {
 		if !slices.Contains(secretKeys, value.Str(key)) {
-			clean.Set(key, withoutSecrets(v))
+			clean.Set(key, WithoutSecrets(v))
 		}
 	}
 	return clean
