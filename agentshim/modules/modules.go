@@ -20,6 +20,7 @@ func All() []*funcs.Func {
 		scriptFuncs(), grainsFuncs(), hostsFuncs(),
 		cpFuncs(), fileChangeFuncs(), fileEditFuncs(), fileInfoFuncs(), archiveFuncs(), gitFuncs(), iniFuncs(),
 		[]*funcs.Func{
+			defineDig("A"), defineDig("AAAA"),
 			funcs.Define("file.find", "List the files under a folder that meet every test.", findFiles),
 			funcs.Define("http.query", "Make an HTTP request, and return the reply or an error.", httpQuery),
 			funcs.Define("minion.list", "List the keys of a salt-master on this host.", listMinions),
