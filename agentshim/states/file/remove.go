@@ -17,7 +17,22 @@ import (
 	"github.com/brinemesh/brine/policy/state"
 )
 
-func planAbsent(c *state.Call, a target) (state.Plan, error) {
+type absentArgs struct {
+	target
+	Others *value.Map `arg:"kwargs,kwargs" help:"Those of other file states, which have no effect, so that a template can choose the function alone."`
+}
+
+// Check implements [state.Checker].
+func (a absentArgs) Check() error {
+	for key := range a.Others.All() {
+		if !slices.ContainsFunc(All(), func(f *state.Func) bool { return f.Declares(value.Str(key)) }) {
+			return fmt.Errorf("no file state has the argument '%s'", value.Str(key))
+		}
+	}
+	return nil
+}
+
+func planAbsent(c *state.Call, a absentArgs) (state.Plan, error) {
 	path, err := a.path(c)
 	if err != nil {
 		return state.Plan{}, err
