@@ -8,7 +8,7 @@ PLATFORMS ?= linux-amd64 linux-arm64 linux-arm darwin-amd64 darwin-arm64 windows
 # The linter caches findings with their absolute paths, so clones must not share its cache.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build cross demo test lint fuzz bench chaos chaos-seeds chaos-planted chaos-real vendor-check clean
+.PHONY: build cross demo test lint fuzz bench chaos chaos-seeds chaos-planted chaos-real vendor-check formulas clean
 
 # Static programs in bin/.
 build:
@@ -78,6 +78,11 @@ chaos-real:
 # The vendor drivers' getters on recorded output; see docs/drivers.md.
 vendor-check:
 	@go run ./testbed/vendorcheck '$(DATA)'
+
+# Six public formulas in TREES, applied for real with Salt and with Brine, as docs/testing.md describes.
+formulas: build
+	.ci/install tests
+	go run ./testbed/formulas -trees '$(TREES)'
 
 clean:
 	rm -rf bin .cache
