@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brinemesh/brine/agentshim/accounts"
 	"github.com/brinemesh/brine/agentshim/hostcmd"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
@@ -45,6 +46,9 @@ func (a addUserArgs) add(c *funcs.Call) error {
 	groups, gid := words(a.Groups), text(a.GID)
 	if gid == "" && !value.Truthy(a.UserGroup) && slices.Contains(groups, a.Name) {
 		gid = a.Name // useradd would fail to make that group again
+	}
+	if primary, ok := (accounts.DB{}).Group(c.Ctx, gid); ok && slices.Equal(groups, []string{primary.Name}) {
+		groups = nil // Salt lists a user in the primary group only beside others
 	}
 	var gecos []string
 	for _, field := range a.gecos() {
