@@ -13,6 +13,7 @@ import (
 
 	"github.com/brinemesh/brine/agentshim/accounts"
 	"github.com/brinemesh/brine/agentshim/hostcmd"
+	"github.com/brinemesh/brine/agentshim/hostfs"
 	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/proc"
 	"github.com/brinemesh/brine/internal/value"
@@ -124,11 +125,11 @@ func (a runOptions) identity(c *funcs.Call) (accounts.User, *proc.Identity, erro
 
 func (a runArgs) folder(user accounts.User) (string, error) {
 	switch {
-	case a.Cwd == "" && isDir(user.Home):
+	case a.Cwd == "" && hostfs.IsDir(user.Home):
 		return user.Home, nil
 	case a.Cwd == "":
 		return string(filepath.Separator), nil
-	case !filepath.IsAbs(a.Cwd) || !isDir(a.Cwd):
+	case !filepath.IsAbs(a.Cwd) || !hostfs.IsDir(a.Cwd):
 		return "", fmt.Errorf("cwd '%s' is either not absolute or does not exist", a.Cwd)
 	}
 	return a.Cwd, nil

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/agentshim/accounts"
+	"github.com/brinemesh/brine/agentshim/hostfs"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 )
@@ -53,9 +54,9 @@ func fileFuncs() []*funcs.Func {
 		})
 	}
 	return []*funcs.Func{
-		test("file.file_exists", "Tell whether a path is a regular file.", isFile),
-		test("file.directory_exists", "Tell whether a path is a folder.", isDir),
-		test("file.is_link", "Tell whether a path is a symbolic link.", isLink),
+		test("file.file_exists", "Tell whether a path is a regular file.", hostfs.IsFile),
+		test("file.directory_exists", "Tell whether a path is a folder.", hostfs.IsDir),
+		test("file.is_link", "Tell whether a path is a symbolic link.", hostfs.IsLink),
 		test("file.is_blkdev", "Tell whether a path is a block device.", func(path string) bool { return kindAt(path) == "block" }),
 		test("file.is_chrdev", "Tell whether a path is a character device.", func(path string) bool { return kindAt(path) == "char" }),
 		test("file.is_fifo", "Tell whether a path is a named pipe.", func(path string) bool { return kindAt(path) == "pipe" }),
@@ -97,39 +98,7 @@ func (a pathArgs) absolute(ctx context.Context) (string, error) {
 	return "", fmt.Errorf("path '%s' must be absolute", a.Path)
 }
 
-func isFile(path string) bool { return kindAt(path) == "file" }
-func isDir(path string) bool  { return kindAt(path) == "dir" }
-
-func isLink(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && kindOf(info.Mode()) == "link"
-}
-
-func kindAt(path string) string {
-	info, err := os.Stat(path)
-	if err != nil {
-		return ""
-	}
-	return kindOf(info.Mode())
-}
-
-func kindOf(mode fs.FileMode) string {
-	switch mode.Type() {
-	case fs.ModeDir:
-		return "dir"
-	case fs.ModeSymlink:
-		return "link"
-	case fs.ModeDevice:
-		return "block"
-	case fs.ModeDevice | fs.ModeCharDevice:
-		return "char"
-	case fs.ModeNamedPipe:
-		return "pipe"
-	case fs.ModeSocket:
-		return "socket"
-	}
-	return "file"
-}
+func kindAt(path string) string { return hostfs.Kind(hostfs.Stat(path, true)) }
 
 func fileStats(c *funcs.Call, a statsArgs) (any, error) {
 	path, err := filepath.Abs(a.expanded(c.Ctx))
@@ -152,7 +121,7 @@ func fileStats(c *funcs.Call, a statsArgs) (any, error) {
 		}
 		stats.Set("sum", sum)
 	}
-	stats.Update(value.MapOf("type", kindOf(info.Mode()), "target", path))
+	stats.Update(value.MapOf("type", hostfs.Kind(info), "target", path))
 	return stats, nil
 }
 
@@ -184,7 +153,7 @@ func readLink(c *funcs.Call, a readlinkArgs) (any, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case !isLink(path):
+	case !hostfs.IsLink(path):
 		return nil, fmt.Errorf("%s is not a symbolic link", path)
 	case a.Canonicalize:
 		return filepath.EvalSymlinks(path)

@@ -3,18 +3,14 @@ package modules
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"strings"
 
+	"github.com/brinemesh/brine/agentshim/hostfs"
 	"github.com/brinemesh/brine/internal/digest"
 	"github.com/brinemesh/brine/internal/pyre"
 	"github.com/brinemesh/brine/policy/funcs"
 )
-
-// MaxRead is the size of the largest file that a function reads into memory.
-const MaxRead = 64 << 20
 
 type readArgs struct {
 	pathArgs
@@ -58,7 +54,7 @@ type searchArgs struct {
 func fileContentFuncs() []*funcs.Func {
 	return []*funcs.Func{
 		funcs.Define("file.read", "Return a file's content.", func(c *funcs.Call, a readArgs) (any, error) {
-			text, err := readFile(a.expanded(c.Ctx))
+			text, err := hostfs.Read(a.expanded(c.Ctx))
 			if a.Binary {
 				return []byte(text), err
 			}
@@ -68,7 +64,7 @@ func fileContentFuncs() []*funcs.Func {
 			return hashFile(a.expanded(c.Ctx), a.Form)
 		}),
 		funcs.Define("file.get_sum", "Return the hash of a file, or 'File not found'.", func(c *funcs.Call, a hashArgs) (any, error) {
-			if !isFile(a.expanded(c.Ctx)) {
+			if !hostfs.IsFile(a.expanded(c.Ctx)) {
 				return "File not found", nil
 			}
 			return hashFile(a.expanded(c.Ctx), a.Form)
@@ -78,33 +74,12 @@ func fileContentFuncs() []*funcs.Func {
 		}),
 		funcs.Define("file.check_hash", "Tell whether a file has a given hash.", checkHash),
 		funcs.Define("file.contains", "Tell whether a file exists and holds a text.", func(c *funcs.Call, a containsArgs) (any, error) {
-			text, err := readFile(a.expanded(c.Ctx))
+			text, err := hostfs.Read(a.expanded(c.Ctx))
 			return err == nil && strings.Contains(text, strings.TrimSpace(a.Text)), unlessUnreadable(err)
 		}),
 		funcs.Define("file.contains_regex", "Tell whether a file exists and a line of it matches.", containsRegex),
 		funcs.Define("file.search", "Tell whether an expression matches anywhere in a file.", search),
 	}
-}
-
-// openRegular refuses devices and pipes, which might never end.
-func openRegular(path string) (*os.File, error) {
-	if kind := kindAt(path); kind != "" && kind != "file" {
-		return nil, &fs.PathError{Op: "read", Path: path, Err: errors.New("not a regular file")}
-	}
-	return os.Open(path)
-}
-
-func readFile(path string) (string, error) {
-	f, err := openRegular(path)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, MaxRead+1))
-	if len(data) > MaxRead {
-		return "", fmt.Errorf("%s is larger than %d MiB", path, MaxRead>>20)
-	}
-	return string(data), err
 }
 
 // unlessUnreadable drops the errors that Salt's file.contains* answer with False.
@@ -116,7 +91,7 @@ func unlessUnreadable(err error) error {
 }
 
 func hashFile(path, form string) (string, error) {
-	f, err := openRegular(path)
+	f, err := hostfs.Open(path)
 	if err != nil {
 		return "", err
 	}
@@ -142,7 +117,7 @@ func containsRegex(c *funcs.Call, a containsRegexArgs) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := readFile(a.expanded(c.Ctx))
+	text, err := hostfs.Read(a.expanded(c.Ctx))
 	for line := range strings.Lines(text) {
 		if match, err := re.Search(strings.TrimLeft(line, a.Lchar)); match != nil || err != nil {
 			return true, err
@@ -171,7 +146,7 @@ func search(c *funcs.Call, a searchArgs) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := readFile(a.expanded(c.Ctx))
+	text, err := hostfs.Read(a.expanded(c.Ctx))
 	if err != nil {
 		if a.IgnoreMissing && errors.Is(err, fs.ErrNotExist) {
 			err = nil

@@ -144,7 +144,7 @@ func describe(c *funcs.Call, path, column string) (any, error) {
 	case "type":
 		return typeLetter(path), nil
 	case "md5":
-		if !isFile(path) {
+		if !hostfs.IsFile(path) {
 			return "", nil
 		}
 		return hashFile(path, "md5")

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/agentshim/hostfs"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 )
@@ -65,7 +66,7 @@ func readHosts(c *funcs.Call) (*value.Map, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := readFile(value.Str(path))
+	text, err := hostfs.Read(value.Str(path))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}

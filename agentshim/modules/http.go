@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/brinemesh/brine/agentshim/hostfs"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 )
@@ -111,9 +112,9 @@ func (a httpArgs) exchange(request *http.Request) (httpReply, string, error) {
 		return httpReply{}, "", err
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, MaxRead+1))
-	if len(body) > MaxRead {
-		err = fmt.Errorf("the reply is larger than %d MiB", MaxRead>>20)
+	body, err := io.ReadAll(io.LimitReader(response.Body, hostfs.MaxRead+1))
+	if len(body) > hostfs.MaxRead {
+		err = fmt.Errorf("the reply is larger than %d MiB", hostfs.MaxRead>>20)
 	}
 	return httpReply{response.StatusCode, response.Header}, string(body), err
 }

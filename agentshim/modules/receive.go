@@ -41,13 +41,13 @@ func receiveFuncs() []*funcs.Func {
 }
 
 func receive(c *funcs.Call, a receiveArgs) (any, error) {
-	if !isDir(filepath.Dir(a.Dest)) {
+	if !hostfs.IsDir(filepath.Dir(a.Dest)) {
 		return "Destination unavailable", nil
 	}
 	written := &value.Map{}
 	for source, text := range a.Files.All() {
 		name := a.Dest
-		if isDir(name) {
+		if hostfs.IsDir(name) {
 			name = filepath.Join(name, filepath.Base(value.Str(source)))
 		}
 		err := hostfs.WriteText(name, value.Str(text))

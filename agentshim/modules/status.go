@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/agentshim/hostfs"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 )
@@ -24,7 +25,7 @@ func statusFuncs() []*funcs.Func {
 			return runtime.NumCPU(), nil
 		}),
 		funcs.Define("status.version", "Return the kernel's version line.", func(*funcs.Call, funcs.None) (any, error) {
-			text, err := readFile("/proc/version")
+			text, err := hostfs.Read("/proc/version")
 			return strings.TrimSpace(text), err
 		}),
 	}
@@ -33,7 +34,7 @@ func statusFuncs() []*funcs.Func {
 // numbersIn reads the first n words of a file. It returns n numbers in any case.
 func numbersIn(path string, n int) ([]float64, error) {
 	numbers := make([]float64, n)
-	text, err := readFile(path)
+	text, err := hostfs.Read(path)
 	for i, word := range strings.Fields(text) {
 		if i < n && err == nil {
 			numbers[i], err = strconv.ParseFloat(word, 64)
