@@ -59,6 +59,7 @@ func Run(t *testing.T, masters int, test func(*World)) {
 	// yamux pools timers, which belong to one bubble. Two collections empty a pool.
 	defer runtime.GC()
 	defer runtime.GC()
+	defer excuseRaft()
 	synctest.Test(t, func(t *testing.T) {
 		ctx, end := context.WithCancel(context.Background())
 		w := &World{T: t, Net: memnet.New(ctx), Nodes: map[string]*Node{}, ctx: ctx, log: slog.New(slog.DiscardHandler), sites: map[string]bool{}}
