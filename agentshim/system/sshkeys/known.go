@@ -123,8 +123,8 @@ func (a knownArgs) accepts(k hostKey) bool {
 
 func planKnown(c *state.Call, a knownArgs) (state.Plan, error) {
 	switch {
-	case a.Key != "" && a.Fingerprint != "":
-		return state.Plan{}, state.Failf(`Specify either "key" or "fingerprint", not both.`)
+	case a.Key != "" && a.Fingerprint != "" && a.fingerprint(a.Key) != a.Fingerprint:
+		return state.Plan{}, state.Failf(`The "fingerprint" is not the %s fingerprint of "key". Give one of them, or set "fingerprint_hash_type".`, a.HashType)
 	case a.Key != "" && a.Enc == "":
 		return state.Plan{}, state.Failf(`Required argument "enc" if using "key" argument.`)
 	case a.Key != "" && (a.fingerprint(a.Key) == "" || len(strings.Fields(a.Name+" "+a.Enc+" "+a.Key)) != 3):
