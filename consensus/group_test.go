@@ -275,7 +275,7 @@ func TestExportAndImport(t *testing.T) {
 	b.want(2, "a", 2)
 
 	wantError(t, load(0, io.MultiReader()), "holds a state already")
-	wantError(t, load(3, strings.NewReader(strings.Repeat("x", 1<<16))), "invalid")
+	wantError(t, load(3, strings.NewReader(strings.Repeat("x", 1<<16))), "state is damaged (meta page 0")
 }
 
 func TestALostOrDamagedFileIsNamed(t *testing.T) {
