@@ -30,7 +30,7 @@ timed() {
 	fi
 }
 
-"$salt" --local test.ping >/dev/null # warms Salt's caches
+"$salt" --local test.ping &>/dev/null # warms Salt's caches
 for ((i = 0; i < ${#names[@]}; i += (${#names[@]} + most - 1) / most)); do
 	name=${names[i]}
 	echo "$(timed "$salt") $(timed "$brine" salt-call)"
