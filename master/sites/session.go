@@ -22,9 +22,14 @@ const (
 	// A node that has been attached this long without sending its grains is asked for them.
 	introduceAfter = time.Second
 	introduceAgain = time.Minute
+	// clockSlack is how far the leader's clock may move in a session that goes on.
+	clockSlack = 2 * time.Second
 )
 
-var errRekeyed = errors.New("the site has new secrets")
+var (
+	errRekeyed = errors.New("the site has new secrets")
+	errStepped = errors.New("the leader's clock was stepped")
+)
 
 // session is one relay's stay with this leader.
 type session struct {
@@ -37,6 +42,9 @@ type session struct {
 	rekeyed, ordered *wake.Set
 	strangers        *wake.Set // nodes that came without grains
 	lastOrder        uint64
+
+	welcomed time.Time     // by the monotonic clock
+	toldTime sitewire.Time // then
 }
 
 func (s *Server) serveSession(ctx context.Context, r relay, stream *link.Stream) error {
@@ -82,7 +90,15 @@ func (c *session) greet(ctx context.Context) (welcome sitewire.Welcome, err erro
 	}
 	welcome.Reset, err = c.Jobs.Attach(ctx, c.Name, c.Site, c.hello.Position)
 	welcome.Version, welcome.Now, c.lastOrder = sitewire.Version, c.Jobs.Now(), c.hello.Position.Order
+	c.welcomed, c.toldTime = time.Now(), welcome.Now
 	return welcome, err
+}
+
+// stepped reports whether the relay may still judge expiry by a time that the
+// leader has left. A new session tells it the time before any order.
+func (c *session) stepped() bool {
+	expected := c.toldTime.Add(time.Since(c.welcomed))
+	return c.Jobs.Now().Std().Sub(expected.Std()).Abs() > clockSlack
 }
 
 func (c *session) listen() error {
@@ -153,6 +169,9 @@ func (c *session) gather(ctx context.Context, down *sitewire.Down) (err error) {
 		return err
 	}
 	if len(down.Orders) > 0 {
+		if c.stepped() {
+			return errStepped
+		}
 		c.lastOrder = down.Orders[len(down.Orders)-1].Seq
 	}
 	ids := c.rekeyed.Take()

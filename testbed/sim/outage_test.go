@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/internal/endpoint"
+	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/relay/spool"
 	"github.com/brinemesh/brine/testbed/sim"
@@ -66,6 +67,16 @@ func TestNoClockRevivesAnExpiredJob(t *testing.T) {
 		relay.Heal()
 		w.Await(jid, "web1", client.Expired)
 		ran(w, web1)
+	})
+}
+
+func TestAJobRunsRightAfterTheLeadersClockIsSetBack(t *testing.T) {
+	lab(t, 1, func(w *sim.World, _ *sim.Relay, _ *sim.Node) {
+		for range 5 {
+			time.Sleep(sitewire.Heartbeat * 6 / 5)
+			w.Leader().StepClock(-time.Hour)
+			w.Await(w.Queue(time.Minute, "web1", "test.ping"), "web1", client.Succeeded)
+		}
 	})
 }
 
