@@ -2,13 +2,17 @@ package sim
 
 import (
 	"fmt"
+	"regexp"
 	"runtime"
 	"strings"
 )
 
+// leftByRaft matches what raft cannot end when it shuts down: the wait for a command
+// that is under way, and the two goroutines of a hand-over of leadership.
+var leftByRaft = regexp.MustCompile(`raft\.\(\*deferError\)\.Error|created by \S+raft\.\(\*Raft\)\.leaderLoop `)
+
 // excuseRaft is deferred around a bubble, which panics if goroutines outlive it.
-// Raft never answers a command that is under way when it shuts down, and has no
-// way to stop waiting for one. Any other goroutine that is left still fails the test.
+// Any that is not [leftByRaft] still fails the test.
 func excuseRaft() {
 	cause := recover()
 	if cause == nil {
@@ -19,7 +23,7 @@ func excuseRaft() {
 	}
 	stacks := make([]byte, 16<<20)
 	for stack := range strings.SplitSeq(string(stacks[:runtime.Stack(stacks, true)]), "\n\n") {
-		if strings.Contains(stack, "synctest bubble") && !strings.Contains(stack, "raft.(*deferError).Error") {
+		if strings.Contains(stack, "synctest bubble") && !leftByRaft.MatchString(stack) {
 			panic(cause)
 		}
 	}
