@@ -60,8 +60,8 @@ func TestOnlySavedChangesOutlastARestart(t *testing.T) {
 	r := newRig(t)
 	r.startRelay(false)
 	stop := r.startAgent("")
-	for name, persist := range map[string]bool{"kept": true, "lost": false} {
-		r.result(r.deliver(r.job("schedule.add", name, keywords("function", "test.ping", "when", "2999-01-01 10:00", "persist", persist))))
+	for _, name := range []string{"kept", "lost"} { // in this order, since a save writes the whole schedule
+		r.result(r.deliver(r.job("schedule.add", name, keywords("function", "test.ping", "when", "2999-01-01 10:00", "persist", name == "kept"))))
 	}
 	r.want("{'result': True, 'next_fire_time': '2999-01-01T10:00:00'}", "schedule.show_next_fire_time", "lost")
 	r.result(r.deliver(r.job("schedule.run_job", "lost")))
