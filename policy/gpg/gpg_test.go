@@ -11,6 +11,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/gpg"
+	"github.com/brinemesh/brine/testbed/need"
 )
 
 // home is a folder of the real gpg.
@@ -21,9 +22,7 @@ type home struct {
 
 func newHome(t *testing.T, agentConfig string) home {
 	t.Helper()
-	if _, err := exec.LookPath("gpg"); err != nil {
-		t.Skip("needs the gpg program")
-	}
+	need.Program(t, "gpg")
 	dir, err := os.MkdirTemp("", "gpg") // the agent's socket needs a short path
 	if err != nil {
 		t.Fatal(err)
