@@ -48,8 +48,10 @@ func (d *Dir) open(kind string) (err error) {
 		return err
 	}
 	if err := lock(d.lock); errors.Is(err, ErrLocked) {
-		if text, err := os.ReadFile(d.Join(formatFile)); err == nil && checkFormat(string(text), kind) != nil {
-			return checkFormat(string(text), kind) // stopping its holder would not help
+		if text, err := os.ReadFile(d.Join(formatFile)); err == nil {
+			if err := checkFormat(string(text), kind); err != nil {
+				return err // stopping its holder would not help
+			}
 		}
 		return fmt.Errorf("%w: stop the %s that is using it, or choose another folder", err, kind)
 	} else if err != nil {
