@@ -90,6 +90,42 @@ func TestEachBlobCrossesTheLinkOnceAndLargeFilesReadAhead(t *testing.T) {
 	})
 }
 
+func TestABrokenTransferResumesAfterARestart(t *testing.T) {
+	var masters treetest.Blobs
+	large := noise(1, 5*tree.PackSize)
+	states := masters.Build(t, map[string]string{"large": large})
+	var mu sync.Mutex
+	crossings, left := map[string]int{}, 3 // the manifest and two packs
+	fetch := func(ctx context.Context, hash string) ([]byte, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if left == 0 {
+			return nil, treetest.ErrDown
+		}
+		left--
+		crossings[hash]++
+		return masters.Fetch(ctx, hash)
+	}
+	if treetest.Contents(t, states, "base")["large"] != large { // makes the zstd coders outside the bubble
+		t.Fatal("the tree reads back wrong")
+	}
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		if _, err := download(t, start(t, dir, roomy, fetch), states, "large"); !errors.Is(err, treetest.ErrDown) {
+			t.Fatalf("over a link that broke: %v", err)
+		}
+		synctest.Wait()
+		left = len(states.Blobs())
+		expect(t, start(t, dir, roomy, fetch), states, "large", large)
+		synctest.Wait()
+		for _, hash := range states.Blobs() {
+			if n := crossings[hash]; n != 1 {
+				t.Errorf("%.12s crossed the link %d times", hash, n)
+			}
+		}
+	})
+}
+
 func TestAHeldTreeIsServedAfterARestartWithNoLink(t *testing.T) {
 	var masters treetest.Blobs
 	states := masters.Build(t, map[string]string{"top.sls": "base: {}", "large": noise(1, MaxHeldFile+1)})
