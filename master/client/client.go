@@ -107,6 +107,7 @@ func (e *Error) Error() string { return e.Message }
 const (
 	CodeInvalid      = "invalid"      // the request is wrong
 	CodeUnauthorized = "unauthorized" // the token is missing or wrong
+	CodeHeld         = "held"         // a lock or a closed window is in the way; nothing was sent
 	CodeNotFound     = "not_found"
 	CodeNoMatch      = "no_match"    // the target names no node; nothing was sent
 	CodeUnavailable  = "unavailable" // nothing was done; try again
@@ -125,6 +126,8 @@ func Errorf(code, format string, args ...any) *Error {
 		status = http.StatusUnauthorized
 	case CodeNotFound, CodeNoMatch:
 		status = http.StatusNotFound
+	case CodeHeld:
+		status = http.StatusLocked
 	case CodeGap:
 		status = http.StatusGone
 	case CodeUnavailable:

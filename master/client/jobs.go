@@ -35,6 +35,10 @@ type JobRequest struct {
 	QueueSeconds float64 `json:"queue_seconds,omitempty"`
 	// Subset runs the job on that many of the matching nodes, picked at random.
 	Subset int `json:"subset,omitempty"`
+	// Override is an admin's reason for going past locks and closed windows.
+	Override string `json:"override,omitempty"`
+	// Permit is the id of an [Approval] that covers the job. Only the masters' own work can use one.
+	Permit string `json:"-"`
 }
 
 // Job is a job's record.
