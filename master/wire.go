@@ -7,6 +7,7 @@ import (
 	"github.com/brinemesh/brine/internal/identity"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/master/api"
+	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/cluster"
 	"github.com/brinemesh/brine/master/devices"
 	"github.com/brinemesh/brine/master/doctor"
@@ -15,6 +16,7 @@ import (
 	"github.com/brinemesh/brine/master/gate"
 	"github.com/brinemesh/brine/master/jobs"
 	"github.com/brinemesh/brine/master/leader"
+	"github.com/brinemesh/brine/master/resource"
 	"github.com/brinemesh/brine/master/revision"
 	"github.com/brinemesh/brine/master/sites"
 	"github.com/brinemesh/brine/master/status"
@@ -25,6 +27,8 @@ import (
 func (m *Master) wire(config Config) (err error) {
 	c, log := m.Cluster, config.Log
 	m.Log, m.Events = log, events.Open(c.Group)
+	m.Audit = audit.Open(c.Group, log)
+	m.Resources = resource.Open(resource.Config{Group: c.Group, Sealer: c, Audit: m.Audit, Events: m.Events})
 	m.Fleet = fleet.Open(c.Group, c, m.Events)
 	m.Office = leader.New(c.Group, m.Fleet.Presence.Reset)
 	m.Devices = devices.Open(devices.Config{Group: c.Group, Sealer: c, Fleet: m.Fleet, Events: m.Events, Home: config.home(), Log: log})

@@ -12,9 +12,12 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"reflect"
 	"strings"
 
 	"github.com/brinemesh/brine/consensus"
+	"github.com/brinemesh/brine/master/audit"
+	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/cluster"
 	"github.com/brinemesh/brine/master/devices"
@@ -24,9 +27,11 @@ import (
 	"github.com/brinemesh/brine/master/jobs"
 	"github.com/brinemesh/brine/master/leader"
 	"github.com/brinemesh/brine/master/pillars"
+	"github.com/brinemesh/brine/master/resource"
 	"github.com/brinemesh/brine/master/revision"
 	"github.com/brinemesh/brine/master/status"
 	"github.com/brinemesh/brine/master/tokens"
+	"github.com/brinemesh/brine/policy/access"
 	"github.com/brinemesh/brine/policy/funcs"
 )
 
@@ -48,6 +53,8 @@ type Config struct {
 	Pillars   *pillars.Service
 	Tokens    *tokens.Store
 	Status    *status.Reporter
+	Audit     *audit.Log
+	Resources *resource.Store
 	// Runners are offered beside the built-in ones.
 	Runners []*funcs.Func
 	Log     *slog.Logger
@@ -57,6 +64,7 @@ type Config struct {
 type Server struct {
 	Config
 	mux    *http.ServeMux
+	routes []route
 	passed *streamListener
 }
 
@@ -73,6 +81,8 @@ func New(config Config) *Server {
 	s.trustRoutes()
 	s.memberRoutes()
 	s.monitorRoutes()
+	s.resourceRoutes()
+	s.auditRoutes()
 	s.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, client.Errorf(client.CodeNotFound, "there is no route %s %.200s: if a newer brine asked, upgrade the masters", r.Method, r.URL.Path))
 	})
@@ -81,7 +91,18 @@ func New(config Config) *Server {
 
 // handler serves a caller who has been identified. If it fails before it has
 // written anything, the caller gets the error.
-type handler func(w http.ResponseWriter, r *http.Request) error
+type handler struct {
+	serve   func(w http.ResponseWriter, r *http.Request) error
+	in, out reflect.Type // of the JSON bodies, or nil
+	streams bool         // the reply is many values, one a line
+}
+
+// route is one row of the API's table.
+type route struct {
+	method, path, about string
+	right               access.Right
+	handler
+}
 
 // place says which master serves a route.
 type place int
@@ -92,9 +113,11 @@ const (
 	onMe
 )
 
-// route adds a route such as "GET /jobs".
-func (s *Server) route(pattern string, where place, serve handler) {
+// route adds a route such as "GET /jobs", for callers who have a right.
+func (s *Server) route(pattern string, where place, right access.Right, about string, h handler) {
 	method, path, _ := strings.Cut(pattern, " ")
+	rt := route{method: method, path: path, about: about, right: right, handler: h}
+	s.routes = append(s.routes, rt)
 	s.mux.HandleFunc(method+" "+prefix+path, func(w http.ResponseWriter, r *http.Request) {
 		if leading, release := s.Office.Hold(r.Context()); leading != nil && where != onMe {
 			defer release()
@@ -109,47 +132,56 @@ func (s *Server) route(pattern string, where place, serve handler) {
 				return
 			}
 		}
-		caller, err := s.identify(r)
-		if err == nil {
-			err = serve(w, r.WithContext(gate.As(r.Context(), caller)))
-		}
-		if err != nil {
+		if err := s.admit(w, r, rt); err != nil {
 			s.fail(w, r, err)
 		}
 	})
 }
 
-// identify finds the caller. Whoever can open a socket is an admin, and may say
-// what name to record; a token, if there is one, overrides that.
-func (s *Server) identify(r *http.Request) (caller gate.Caller, err error) {
-	caller.Origin = jobs.FromAPI
-	token := strings.TrimSpace(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer"))
-	if token != "" || !cameBySocket(r) {
-		caller.User, err = s.Tokens.User(token)
-		return caller, err
+// admit serves a route if the caller has its right.
+func (s *Server) admit(w http.ResponseWriter, r *http.Request, rt route) error {
+	who, err := s.identify(r)
+	if err != nil {
+		return err
 	}
-	if caller.User = r.Header.Get("Brine-User"); caller.User == "" {
-		caller.User = "root"
+	ctx := caller.With(r.Context(), who)
+	if err := who.Need(rt.right, "call "+rt.method+" "+rt.path); err != nil {
+		return s.Audit.Refuse(ctx, err, "api.call", r.Method+" "+r.URL.Path)
 	}
-	return caller, tokens.CheckName(caller.User)
+	return rt.serve(w, r.WithContext(ctx))
 }
 
-func user(r *http.Request) string { return gate.CallerOf(r.Context()).User }
+// identify finds the caller. Whoever can open a socket is an admin, and may say
+// what name to record; a token, if there is one, overrides that.
+func (s *Server) identify(r *http.Request) (who caller.Caller, err error) {
+	who.Origin, who.Rights = jobs.FromAPI, access.All()
+	token := strings.TrimSpace(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer"))
+	if token != "" || !cameBySocket(r) {
+		who.User, err = s.Tokens.User(token)
+		return who, err
+	}
+	if who.User = r.Header.Get("Brine-User"); who.User == "" {
+		who.User = "root"
+	}
+	return who, tokens.CheckName(who.User)
+}
+
+func user(r *http.Request) string { return caller.Of(r.Context()).User }
 
 // answer makes a handler that replies with one JSON value.
 func answer[Out any](fn func(r *http.Request) (Out, error)) handler {
-	return func(w http.ResponseWriter, r *http.Request) error {
+	return handler{out: reflect.TypeFor[Out](), serve: func(w http.ResponseWriter, r *http.Request) error {
 		out, err := fn(r)
 		if err == nil {
 			reply(w, http.StatusOK, out)
 		}
 		return err
-	}
+	}}
 }
 
 // exchange is [answer] for a request with a JSON body.
 func exchange[In, Out any](fn func(r *http.Request, in In) (Out, error)) handler {
-	return answer(func(r *http.Request) (out Out, err error) {
+	h := answer(func(r *http.Request) (out Out, err error) {
 		var in In
 		decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, MaxRequest))
 		decoder.DisallowUnknownFields()
@@ -164,6 +196,8 @@ func exchange[In, Out any](fn func(r *http.Request, in In) (Out, error)) handler
 		_, _ = io.Copy(io.Discard, io.LimitReader(r.Body, MaxRequest)) // only then is a caller's leaving noticed
 		return fn(r, in)
 	})
+	h.in = reflect.TypeFor[In]()
+	return h
 }
 
 func reply(w http.ResponseWriter, status int, v any) {
@@ -174,10 +208,10 @@ func reply(w http.ResponseWriter, status int, v any) {
 }
 
 // lines makes a handler that replies with a JSON value a line, each sent at once.
-func lines(fn func(r *http.Request, send func(...any) error) error) handler {
-	return func(w http.ResponseWriter, r *http.Request) error {
+func lines[Out any](fn func(r *http.Request, send func(...Out) error) error) handler {
+	return handler{out: reflect.TypeFor[Out](), streams: true, serve: func(w http.ResponseWriter, r *http.Request) error {
 		begun, encoder := false, json.NewEncoder(w)
-		err := fn(r, func(values ...any) error {
+		err := fn(r, func(values ...Out) error {
 			if !begun {
 				w.Header().Set("Content-Type", "application/x-ndjson")
 				begun = true
@@ -193,7 +227,7 @@ func lines(fn func(r *http.Request, send func(...any) error) error) handler {
 			panic(http.ErrAbortHandler) // so that the caller sees it break off
 		}
 		return err
-	}
+	}}
 }
 
 func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {

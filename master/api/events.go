@@ -4,13 +4,16 @@ import (
 	"net/http"
 
 	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/policy/access"
 )
 
-func (s *Server) eventRoutes() { s.route("GET /events", onMe, lines(s.streamEvents)) }
+func (s *Server) eventRoutes() {
+	s.route("GET /events", onMe, access.Read, "Stream events from a cursor.", lines(s.streamEvents))
+}
 
 // streamEvents reads this master's own copy of the log, so that a reader
 // carries on through a change of leader.
-func (s *Server) streamEvents(r *http.Request, send func(...any) error) error {
+func (s *Server) streamEvents(r *http.Request, send func(...client.Event) error) error {
 	from, err := number(r, "after")
 	if err != nil {
 		return err
@@ -37,12 +40,10 @@ func (s *Server) streamEvents(r *http.Request, send func(...any) error) error {
 		if err != nil {
 			return err
 		}
-		values := make([]any, len(page))
-		for i, e := range page {
-			show(r, &e.PackedData, &e.Data)
-			values[i] = e
+		for i := range page {
+			show(r, &page[i].PackedData, &page[i].Data)
 		}
-		if err := send(values...); err != nil {
+		if err := send(page...); err != nil {
 			return err
 		}
 	}

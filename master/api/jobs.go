@@ -5,24 +5,25 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/policy/access"
 )
 
 // longest keeps a number of seconds from overflowing a Duration.
 const longest = 100 * 365 * 24 * time.Hour
 
 func (s *Server) jobRoutes() {
-	s.route("POST /jobs", onLeader, exchange(s.submit))
-	s.route("GET /jobs", onLeader, answer(s.listJobs))
-	s.route("GET /jobs/{jid}", onLeader, answer(func(r *http.Request) (client.Job, error) {
+	s.route("POST /jobs", onLeader, access.Operate, "Start a job.", exchange(s.submit))
+	s.route("GET /jobs", onLeader, access.Read, "List jobs, newest first.", answer(s.listJobs))
+	s.route("GET /jobs/{jid}", onLeader, access.Read, "Get a job with its results.", answer(func(r *http.Request) (client.Job, error) {
 		job, err := s.Jobs.Job(r.Context(), r.PathValue("jid"))
 		return showJob(r, job), err
 	}))
-	s.route("GET /jobs/{jid}/watch", onLeader, lines(s.watch))
-	s.route("POST /jobs/{jid}/cancel", onLeader, answer(func(r *http.Request) (client.Job, error) {
+	s.route("GET /jobs/{jid}/watch", onLeader, access.Read, "Stream a job's progress.", lines(s.watch))
+	s.route("POST /jobs/{jid}/cancel", onLeader, access.Operate, "Cancel a job.", answer(func(r *http.Request) (client.Job, error) {
 		job, err := s.Jobs.Cancel(r.Context(), user(r), r.PathValue("jid"))
 		return showJob(r, job), err
 	}))
-	s.route("POST /targets", onLeader, exchange(func(r *http.Request, selector client.Selector) (client.Preview, error) {
+	s.route("POST /targets", onLeader, access.Read, "Resolve a target, and send nothing.", exchange(func(r *http.Request, selector client.Selector) (client.Preview, error) {
 		return s.Gate.Preview(r.Context(), selector)
 	}))
 }
@@ -53,7 +54,7 @@ func seconds(n float64) time.Duration {
 	return time.Duration(min(n, longest.Seconds()) * float64(time.Second))
 }
 
-func (s *Server) watch(r *http.Request, send func(...any) error) error {
+func (s *Server) watch(r *http.Request, send func(...client.Progress) error) error {
 	patience, err := number(r, "patience")
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/policy/access"
 )
 
 // backupStall is how long a caller may leave a backup unread. Meanwhile the state file cannot reuse its pages.
@@ -15,13 +16,13 @@ const backupStall = time.Minute
 
 func (s *Server) memberRoutes() {
 	// Not on the leader, whose term the removal may end.
-	s.route("POST /masters/remove", onMe, exchange(func(r *http.Request, m client.MemberRequest) (string, error) {
+	s.route("POST /masters/remove", onMe, access.Admin, "Remove a master.", exchange(func(r *http.Request, m client.MemberRequest) (string, error) {
 		return s.Cluster.RemoveMaster(context.WithoutCancel(r.Context()), user(r), m.Name)
 	}))
-	s.route("POST /relays/revoke", onLeader, exchange(func(r *http.Request, m client.MemberRequest) (string, error) {
+	s.route("POST /relays/revoke", onLeader, access.Admin, "Revoke a relay.", exchange(func(r *http.Request, m client.MemberRequest) (string, error) {
 		return m.Name, s.Cluster.Revoke(r.Context(), user(r), m.Name)
 	}))
-	s.route("GET /backup", onMe, s.backup)
+	s.route("GET /backup", onMe, access.Admin, "Download a backup.", handler{serve: s.backup})
 }
 
 func (s *Server) backup(w http.ResponseWriter, r *http.Request) error {

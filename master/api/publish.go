@@ -9,11 +9,12 @@ import (
 	"github.com/brinemesh/brine/internal/tree/archive"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/revision"
+	"github.com/brinemesh/brine/policy/access"
 )
 
 func (s *Server) publishRoutes() {
-	s.route("GET /revisions/contents", onLeader, answer(s.contents))
-	s.route("POST /revisions", onLeader, answer(s.publish))
+	s.route("GET /revisions/contents", onLeader, access.Admin, "List the hashes of what is published.", answer(s.contents))
+	s.route("POST /revisions", onLeader, access.Admin, "Publish an archive of states and pillar.", answer(s.publish))
 }
 
 func (s *Server) contents(r *http.Request) (map[string][]string, error) {

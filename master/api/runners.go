@@ -11,15 +11,16 @@ import (
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/tree"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/events"
-	"github.com/brinemesh/brine/master/gate"
 	"github.com/brinemesh/brine/master/jobs"
 	"github.com/brinemesh/brine/master/runners"
+	"github.com/brinemesh/brine/policy/access"
 )
 
 func (s *Server) runnerRoutes() {
-	s.route("POST /runners", onLeader, exchange(func(r *http.Request, request client.RunnerRequest) (client.RunnerResult, error) {
+	s.route("POST /runners", onLeader, access.Operate, "Call a runner.", exchange(func(r *http.Request, request client.RunnerRequest) (client.RunnerResult, error) {
 		if err := pack(&request.Call); err != nil {
 			return client.RunnerResult{}, err
 		}
@@ -35,7 +36,9 @@ func (s *Server) RunRunner(ctx context.Context, request client.RunnerRequest) (c
 	if err != nil {
 		return client.RunnerResult{}, err
 	}
-	ctx = gate.As(ctx, gate.Caller{User: gate.CallerOf(ctx).User, Origin: jobs.FromRunner})
+	who := caller.Of(ctx)
+	who.Origin = jobs.FromRunner
+	ctx = caller.With(ctx, who)
 	return runners.New(inside{s.Config}, settings.Opts, s.Runners).Run(ctx, request)
 }
 
@@ -72,7 +75,7 @@ func (in inside) Nodes(ctx context.Context) ([]client.Node, error) { return in.p
 func (in inside) Keys(ctx context.Context) (client.Keys, error) { return in.parts.Fleet.Keys(ctx) }
 
 func (in inside) ChangeKeys(ctx context.Context, change client.KeyChange) ([]client.Key, error) {
-	return in.parts.Fleet.ChangeKeys(ctx, gate.CallerOf(ctx).User, change)
+	return in.parts.Fleet.ChangeKeys(ctx, caller.Of(ctx).User, change)
 }
 
 func (in inside) Status(ctx context.Context) (client.Status, error) {

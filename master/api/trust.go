@@ -5,14 +5,15 @@ import (
 	"net/http"
 
 	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/policy/access"
 )
 
 const roleAdmin = "admin"
 
 func (s *Server) trustRoutes() {
-	s.route("GET /ca", onMe, answer(func(*http.Request) (string, error) { return string(s.Cluster.CAPEM()), nil }))
-	s.route("POST /tokens", onLeader, exchange(s.createToken))
-	s.route("POST /tokens/revoke", onLeader, exchange(func(r *http.Request, request client.TokenRequest) (int, error) {
+	s.route("GET /ca", onMe, access.Read, "Get the cluster's certificate.", answer(func(*http.Request) (string, error) { return string(s.Cluster.CAPEM()), nil }))
+	s.route("POST /tokens", onLeader, access.Admin, "Create a token.", exchange(s.createToken))
+	s.route("POST /tokens/revoke", onLeader, access.Admin, "Revoke an admin's tokens.", exchange(func(r *http.Request, request client.TokenRequest) (int, error) {
 		if request.Role != roleAdmin {
 			return 0, client.Errorf(client.CodeInvalid, "only admin tokens can be revoked: a join token works once, and expires")
 		}

@@ -108,6 +108,8 @@ const (
 	CodeInvalid      = "invalid"      // the request is wrong
 	CodeUnauthorized = "unauthorized" // the token is missing or wrong
 	CodeHeld         = "held"         // a lock or a closed window is in the way; nothing was sent
+	CodeForbidden    = "forbidden"    // the caller's rights, or a rule, do not allow it
+	CodeConflict     = "conflict"     // it exists, is in use, or has changed meanwhile
 	CodeNotFound     = "not_found"
 	CodeNoMatch      = "no_match"    // the target names no node; nothing was sent
 	CodeUnavailable  = "unavailable" // nothing was done; try again
@@ -124,6 +126,10 @@ func Errorf(code, format string, args ...any) *Error {
 		status = http.StatusBadRequest
 	case CodeUnauthorized:
 		status = http.StatusUnauthorized
+	case CodeForbidden:
+		status = http.StatusForbidden
+	case CodeConflict:
+		status = http.StatusConflict
 	case CodeNotFound, CodeNoMatch:
 		status = http.StatusNotFound
 	case CodeHeld:

@@ -1,6 +1,6 @@
 // Package gate is the one way in for jobs. [Gate.Submit] checks a request,
 // resolves its targets under the newest revision, and commits it in the name of
-// the [Caller] that the context carries.
+// the caller that the context carries.
 package gate
 
 import (
@@ -9,31 +9,13 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/fleet"
 	"github.com/brinemesh/brine/master/jobs"
 	"github.com/brinemesh/brine/master/revision"
 	"github.com/brinemesh/brine/policy/target"
 )
-
-// Caller is who asks, and by which way.
-type Caller struct {
-	User   string
-	Origin string // one of the jobs.From constants
-}
-
-type callerKey struct{}
-
-// As gives a context that acts for a caller who has been identified.
-func As(ctx context.Context, caller Caller) context.Context {
-	return context.WithValue(ctx, callerKey{}, caller)
-}
-
-// CallerOf gives the caller that ctx acts for, or the zero one.
-func CallerOf(ctx context.Context) Caller {
-	caller, _ := ctx.Value(callerKey{}).(Caller)
-	return caller
-}
 
 // Gate holds its collaborators, and is safe for concurrent use.
 type Gate struct {
@@ -47,26 +29,41 @@ type Gate struct {
 
 // Submit starts a job. Its arguments must be in PackedArgs.
 func (g *Gate) Submit(ctx context.Context, request client.JobRequest) (client.Job, error) {
-	caller := CallerOf(ctx)
-	if caller.User == "" {
-		return client.Job{}, client.Errorf(client.CodeUnauthorized, "a job needs a caller")
+	return g.SubmitFor(ctx, request, jobs.Cause{})
+}
+
+// SubmitFor is Submit for a job whose cause must advance in the same raft entry.
+func (g *Gate) SubmitFor(ctx context.Context, request client.JobRequest, cause jobs.Cause) (client.Job, error) {
+	ready, err := g.Prepare(ctx, request)
+	if err != nil {
+		return client.Job{}, err
+	}
+	ready.Cause = cause
+	return g.Jobs.Submit(ctx, ready)
+}
+
+// Prepare takes a request through the gate, for a command that begins the job itself with [jobs.Store.Begin].
+func (g *Gate) Prepare(ctx context.Context, request client.JobRequest) (jobs.Ready, error) {
+	who := caller.Of(ctx)
+	if who.User == "" {
+		return jobs.Ready{}, client.Errorf(client.CodeUnauthorized, "a job needs a caller")
 	}
 	job, err := check(request)
 	if err != nil {
-		return client.Job{}, err
+		return jobs.Ready{}, err
 	}
 	picked, err := g.resolve(ctx, job.Selector)
 	if err != nil {
-		return client.Job{}, err
+		return jobs.Ready{}, err
 	}
 	if len(picked.Matched) == 0 {
-		return client.Job{}, g.noMatch(job.Selector, picked)
+		return jobs.Ready{}, g.noMatch(job.Selector, picked)
 	}
-	job.User, job.Origin, job.IDs = caller.User, caller.Origin, slices.Concat(picked.Matched, picked.Strangers)
+	job.User, job.Origin, job.IDs = who.User, who.Origin, slices.Concat(picked.Matched, picked.Strangers)
 	if request.Subset > 0 {
 		job.IDs = g.subset(picked.Matched, request.Subset)
 	}
-	return g.Jobs.Submit(ctx, job)
+	return g.Jobs.Prepare(ctx, job)
 }
 
 // subset picks n nodes at random, those that are in reach first.

@@ -58,11 +58,17 @@ func (e *edit) job(jid string) *edited {
 	return e.jobs[jid]
 }
 
-// create makes a job without targets, under the first free id from at.
-func (e *edit) create(at sitewire.Time, fun string, r request) *edited {
+// freeFrom gives the first moment from at whose id no job has.
+func (e *edit) freeFrom(at sitewire.Time) sitewire.Time {
 	for e.job(jidAt(at)) != nil {
 		at++
 	}
+	return at
+}
+
+// create makes a job without targets, under the first free id from at.
+func (e *edit) create(at sitewire.Time, fun string, r request) *edited {
+	at = e.freeFrom(at)
 	j := &edited{header: header{JID: jidAt(at), Fun: fun, Created: at, Revision: r.Revision.ID, Counts: map[sitewire.State]int{}, Bytes: r.size()}}
 	e.jobs[j.JID] = j
 	requests.Put(e.tx, j.JID, r)

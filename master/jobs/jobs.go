@@ -5,7 +5,7 @@
 // knows whether the job has left. A target without an owner waits with the
 // masters, and the leader steers it to a relay when it can.
 //
-// Jobs enter through [Store.Submit], which only the gate calls. Relays are
+// Jobs enter through [Store.Prepare], which only the gate calls. Relays are
 // served by [Store.Attach], [Store.Orders] and [Store.Record].
 package jobs
 
@@ -18,6 +18,7 @@ import (
 	"github.com/brinemesh/brine/consensus/blobs"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/wake"
+	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/events"
 	"github.com/brinemesh/brine/master/fleet"
 	"github.com/brinemesh/brine/master/revision"
@@ -48,8 +49,9 @@ type Store struct {
 	open    openJobs
 	changed wake.Topics // by jid: the ids of targets
 	grown   wake.Signal // the history
+	causes  map[string]func(tx *consensus.Tx, data []byte, jid string) error
 
-	submit consensus.Command[submission, header]
+	submit consensus.Command[Ready, client.Job]
 	cancel consensus.Command[cancellation, struct{}]
 	steer  consensus.Command[moves, struct{}]
 	attach consensus.Command[attachment, bool]
@@ -64,8 +66,8 @@ func Open(config Config) *Store {
 	if config.Wall == nil {
 		config.Wall = time.Now
 	}
-	s, g := &Store{config: config}, config.Group
-	s.submit = consensus.Define(g, "jobs.submit", s.applySubmit)
+	s, g := &Store{config: config, causes: map[string]func(*consensus.Tx, []byte, string) error{}}, config.Group
+	s.submit = consensus.Define(g, "jobs.submit", s.Begin)
 	s.cancel = consensus.Define(g, "jobs.cancel", s.applyCancel)
 	s.steer = consensus.Define(g, "jobs.steer", s.applyMoves)
 	s.attach = consensus.Define(g, "jobs.attach", s.applyAttach)

@@ -32,12 +32,14 @@ type Job struct {
 	IDs           []string
 }
 
-type submission struct {
+// Ready is a job that lacks only its raft entry. It is plain data, which any command may carry.
+type Ready struct {
 	Fun     string        `cbor:"1,keyasint"`
 	Request request       `cbor:"2,keyasint"`
 	Time    sitewire.Time `cbor:"3,keyasint"`
 	Queue   time.Duration `cbor:"4,keyasint,omitempty"`
 	Shares  []share       `cbor:"5,keyasint"`
+	Cause   Cause         `cbor:"6,keyasint,omitzero"`
 }
 
 // share is the targets that begin alike.
@@ -52,23 +54,26 @@ type placement struct {
 	Unreachable string `cbor:"3,keyasint,omitempty"` // the reason, if it is
 }
 
-// Submit records a job and sends it on its way.
-func (s *Store) Submit(ctx context.Context, job Job) (client.Job, error) {
+// Prepare does all of a job's submission that cannot be done within a raft entry.
+func (s *Store) Prepare(ctx context.Context, job Job) (Ready, error) {
 	if err := s.open.admit(len(job.IDs)); err != nil {
-		return client.Job{}, err
+		return Ready{}, err
 	}
 	if err := s.inherit(ctx); err != nil {
-		return client.Job{}, err
+		return Ready{}, err
 	}
 	args, err := s.stow(ctx, sitewire.BodyOf(job.Args))
 	if err != nil {
-		return client.Job{}, err
+		return Ready{}, err
 	}
-	in := submission{Fun: job.Fun, Time: s.Now(), Queue: job.Queue, Shares: s.place(job), Request: request{
+	return Ready{Fun: job.Fun, Time: s.Now(), Queue: job.Queue, Shares: s.place(job), Request: request{
 		Target: job.Target, TargetType: job.TargetType, Delimiter: job.Delimiter, Args: args, Options: job.Options, User: job.User, Origin: job.Origin,
-	}}
-	h, err := s.submit.Submit(ctx, in)
-	return summary(h, in.Request), err
+	}}, nil
+}
+
+// Submit begins a job in an entry of its own.
+func (s *Store) Submit(ctx context.Context, job Ready) (client.Job, error) {
+	return s.submit.Submit(ctx, job)
 }
 
 // place picks each target's owner. Queued jobs get none yet: steering gives
@@ -91,10 +96,15 @@ func (s *Store) place(job Job) (shares []share) {
 	return shares
 }
 
-func (s *Store) applySubmit(tx *consensus.Tx, in submission) (header, error) {
+// Begin records a job and sends it on its way, as part of any command. It refuses before it writes.
+func (s *Store) Begin(tx *consensus.Tx, in Ready) (client.Job, error) {
 	e := s.edit(tx, in.Time)
 	in.Request.Revision = revision.In(tx).ForRelay()
-	j := e.create(max(in.Time, e.total.Last+1), in.Fun, in.Request)
+	at := e.freeFrom(max(in.Time, e.total.Last+1))
+	if err := s.advance(tx, in.Cause, jidAt(at)); err != nil {
+		return client.Job{}, err
+	}
+	j := e.create(at, in.Fun, in.Request)
 	e.total.Last, j.Expires = j.Created, in.Time.Add(promptExpiry)
 	if in.Queue > 0 {
 		j.Queue, j.Expires = true, in.Time.Add(in.Queue)
@@ -114,7 +124,7 @@ func (s *Store) applySubmit(tx *consensus.Tx, in submission) (header, error) {
 		}
 	}
 	e.finish()
-	return j.header, nil
+	return summary(j.header, in.Request), nil
 }
 
 type cancellation struct {

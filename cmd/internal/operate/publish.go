@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brinemesh/brine/cmd/internal/optparse"
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/tree"
 	"github.com/brinemesh/brine/internal/tree/archive"
 	"github.com/brinemesh/brine/master/client"
@@ -42,7 +43,7 @@ func Publish() *cobra.Command {
 	c.Flags().StringVar(&p.Env, "env", "base", "The `NAME` of the environment to replace.")
 	c.Flags().BoolVar(&p.wait, "wait", false, "Return when every connected site holds the revision and its nodes' pillar.")
 	c.Flags().Func("timeout", "How long --wait may take: a `DURATION` (default 10m).", func(text string) (err error) {
-		p.timeout, err = optparse.Duration(text)
+		p.timeout, err = duration.Parse(text)
 		return err
 	})
 	c.Flags().BoolVar(&p.AllowEmpty, "allow-empty", false, "Let an empty folder withdraw what was published before.")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/brinemesh/brine/cmd/internal/optparse"
 	"github.com/brinemesh/brine/cmd/internal/output"
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/master/client"
 )
 
@@ -44,7 +45,7 @@ func tokenCreate() *cobra.Command {
 	c.Flags().StringVar(&request.Site, "site", "", "The `SITE` that a relay will serve.")
 	c.Flags().StringVar(&request.Name, "name", "", "The `USER` under whom an admin's jobs are recorded.")
 	c.Flags().Func("ttl", "How long the token lasts: a `DURATION` such as 10m or 30d.", func(text string) error {
-		ttl, err := optparse.Duration(text)
+		ttl, err := duration.Parse(text)
 		request.TTLSeconds = ttl.Seconds()
 		return err
 	})

@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
-	"time"
 )
 
 // maxStdin bounds the arguments that --args-stdin reads.
@@ -50,21 +48,4 @@ func (in *Input) Words(words []string, stdin io.Reader) ([]string, error) {
 	}
 	more, err := in.parser.Parse(lines)
 	return append(words, more...), err
-}
-
-// Duration reads a length of time above zero, such as 90s, 1h30m or 7d. A bare number is seconds.
-func Duration(text string) (time.Duration, error) {
-	spelt := text
-	if strings.TrimLeft(text, "0123456789.") == "" {
-		spelt += "s"
-	} else if before, rest, found := strings.Cut(text, "d"); found && strings.TrimLeft(before, "0123456789.") == "" {
-		if days, err := strconv.ParseFloat(before, 64); err == nil {
-			spelt = strconv.FormatFloat(24*days, 'f', -1, 64) + "h" + rest
-		}
-	}
-	d, err := time.ParseDuration(spelt)
-	if err != nil || d <= 0 {
-		return 0, fmt.Errorf("'%s' is not a duration such as 90s, 2h or 7d", text)
-	}
-	return d, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/brinemesh/brine/cmd/internal/optparse"
 	"github.com/brinemesh/brine/cmd/internal/output"
 	"github.com/brinemesh/brine/cmd/internal/remote"
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/pyjson"
 	"github.com/brinemesh/brine/internal/saltargs"
 	"github.com/brinemesh/brine/internal/value"
@@ -52,7 +53,7 @@ func (o *options) parser() *optparse.Parser {
 	p.Bool(&o.static, "-s --static", "Print all results together, at the end.")
 	p.Bool(&o.async, "--async", "Print the job's id and do not wait.")
 	p.Func("--queue DURATION", "Hold the job this long (90s, 2h, 7d) for nodes that are away.", func(text string) (err error) {
-		o.queue, err = optparse.Duration(text)
+		o.queue, err = duration.Parse(text)
 		return err
 	})
 	p.Int(&o.subset, "--subset N", "Run on N of the matching nodes, picked at random.")

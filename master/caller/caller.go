@@ -1,0 +1,43 @@
+// Package caller carries who is asking, in the context of each request.
+package caller
+
+import (
+	"context"
+
+	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/policy/access"
+)
+
+// Caller is who asks, and by which way.
+type Caller struct {
+	User   string
+	Origin string // as in a job's record
+	Key    string // the id of the API key, if one was used
+	Rights access.Rights
+	// Unattended is set where no person is behind the request.
+	Unattended bool
+}
+
+// Automation is the caller that a schedule, a rule or the like acts as.
+func Automation(origin, name string) Caller {
+	return Caller{User: origin + "/" + name, Origin: origin, Rights: access.All(), Unattended: true}
+}
+
+// Need refuses a caller who lacks a right. what completes "may not".
+func (c Caller) Need(right access.Right, what string) error {
+	if c.Rights.Has(right) {
+		return nil
+	}
+	return client.Errorf(client.CodeForbidden, "%s may not %s: that needs the %s right; ask an admin", c.User, what, right)
+}
+
+type key struct{}
+
+// With gives a context that acts for a caller who has been identified.
+func With(ctx context.Context, c Caller) context.Context { return context.WithValue(ctx, key{}, c) }
+
+// Of gives the caller that ctx acts for, or the zero one, who has no rights.
+func Of(ctx context.Context) Caller {
+	c, _ := ctx.Value(key{}).(Caller)
+	return c
+}
