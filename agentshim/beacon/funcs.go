@@ -49,7 +49,7 @@ func Funcs() []*funcs.Func {
 			if a.Test {
 				return standing.Outcome(true, "Beacon: %s would be deleted.", a.Name), nil
 			}
-			return standing.Outcome(true, "Deleted beacon: %s.", a.Name), Put(c, a.Name, nil, false)
+			return standing.Outcome(true, "Deleted beacon: %s.", a.Name), Book.Put(c, false, a.Name, nil)
 		}),
 		funcs.Define("beacons.save", "Save the beacons that are not from the pillar.", func(c *funcs.Call, _ funcs.None) (any, error) {
 			return standing.Outcome(true, "Beacons saved to %s.", Book.Path(c.Node)), Book.Edit(c, true, func(standing.Entries) {})
@@ -73,17 +73,6 @@ func Funcs() []*funcs.Func {
 func Find(c *funcs.Call, name string) (any, error) {
 	entries, err := Book.Read(c.Node)
 	return entries.All().Get(name), err
-}
-
-// Put sets a beacon's configuration or, with nil, removes it.
-func Put(c *funcs.Call, name string, config any, save bool) error {
-	return Book.Edit(c, save, func(e standing.Entries) {
-		if holder := e.Holder(name); config == nil {
-			holder.Delete(name)
-		} else {
-			holder.Set(name, config)
-		}
-	})
 }
 
 // Switched returns a configuration that is enabled or disabled.
@@ -120,7 +109,7 @@ func add(c *funcs.Call, a defineArgs) (any, error) {
 	if a.Test {
 		return standing.Outcome(true, "Beacon: %s would be added.", a.Name), nil
 	}
-	return standing.Outcome(true, "Added beacon: %s.", a.Name), Put(c, a.Name, a.Config, false)
+	return standing.Outcome(true, "Added beacon: %s.", a.Name), Book.Put(c, false, a.Name, a.Config)
 }
 
 func modify(c *funcs.Call, a defineArgs) (any, error) {
@@ -136,7 +125,7 @@ func modify(c *funcs.Call, a defineArgs) (any, error) {
 	case a.Test:
 		return standing.Outcome(true, "Beacon: %s would be modified.", a.Name), nil
 	}
-	return standing.Outcome(true, "Modified beacon: %s.", a.Name), Put(c, a.Name, a.Config, false)
+	return standing.Outcome(true, "Modified beacon: %s.", a.Name), Book.Put(c, false, a.Name, a.Config)
 }
 
 func (a nameArgs) switchTo(c *funcs.Call, done string, on bool) (any, error) {
@@ -147,5 +136,5 @@ func (a nameArgs) switchTo(c *funcs.Call, done string, on bool) (any, error) {
 	case a.Test:
 		return standing.Outcome(true, "Beacon %s would be %s.", a.Name, strings.ToLower(done)), nil
 	}
-	return standing.Outcome(true, "%s beacon %s on minion.", done, a.Name), Put(c, a.Name, Switched(old, on), false)
+	return standing.Outcome(true, "%s beacon %s on minion.", done, a.Name), Book.Put(c, false, a.Name, Switched(old, on))
 }

@@ -114,8 +114,8 @@ func (s *server) renderPillar(ctx context.Context, q *request) (value.Packed, er
 	}
 	pillar, err := s.site.Pillar(ctx, q.minion.id, endpoint.PillarRequest{
 		Grains:    q.packed("grains"),
-		SaltEnv:   textOf(q.load.Get("saltenv")),
-		PillarEnv: textOf(q.load.Get("pillarenv")),
+		SaltEnv:   value.Text(q.load.Get("saltenv")),
+		PillarEnv: value.Text(q.load.Get("pillarenv")),
 		Override:  q.packed("pillar_override"),
 		Extra:     q.packed("extra_minion_data"),
 	})
@@ -123,12 +123,4 @@ func (s *server) renderPillar(ctx context.Context, q *request) (value.Packed, er
 		return value.Pack(&value.Map{})
 	}
 	return pillar, err
-}
-
-// textOf reads a name that YAML may have made a number, and gives "" for nil.
-func textOf(v any) string {
-	if v == nil {
-		return ""
-	}
-	return value.Str(v)
 }

@@ -20,7 +20,7 @@ func (s *server) serveFiles(ctx context.Context, q *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	env := textOf(q.load.Get("saltenv"))
+	env := value.Text(q.load.Get("saltenv"))
 	list := func() endpoint.Listing { return files.List(env, strings.Trim(q.load.Text("prefix"), "/")) }
 	switch q.load.Text("cmd") {
 	case "_master_opts":

@@ -24,7 +24,7 @@ func (s *server) takeReturn(ctx context.Context, q *request) (any, error) {
 		if !q.minion.nonces.fresh(q.nonce) {
 			return nil, errReplay
 		}
-		result.JID, result.Fun, result.Args = "", textOf(q.load.Get("fun")), q.packed("fun_args")
+		result.JID, result.Fun, result.Args = "", value.Text(q.load.Get("fun")), q.packed("fun_args")
 		if result.Schedule = q.load.Text("schedule"); len(result.Args) == 0 {
 			result.Args = q.packed("arg")
 		}

@@ -203,17 +203,6 @@ func outcome(ok bool, comment string, changes ...any) *value.Map {
 
 func missing(name string) *value.Map { return outcome(false, "Job "+name+" does not exist.") }
 
-// Put sets a job's entry or, with nil, removes it.
-func (s Saving) Put(c *funcs.Call, name string, entry *value.Map) error {
-	return Book.Edit(c, s.Persist, func(e standing.Entries) {
-		if holder := e.Holder(name); entry == nil {
-			holder.Delete(name)
-		} else {
-			holder.Set(name, entry)
-		}
-	})
-}
-
 func add(c *funcs.Call, a defineArgs) (any, error) {
 	jobs, err := Jobs(c)
 	if err != nil || jobs.Has(a.Name) {
@@ -226,7 +215,7 @@ func add(c *funcs.Call, a defineArgs) (any, error) {
 	case a.Test:
 		return outcome(true, "Job: "+a.Name+" would be added to schedule."), nil
 	}
-	return outcome(true, "Added job: "+a.Name+" to schedule.", a.Name, "added"), a.Put(c, a.Name, entry)
+	return outcome(true, "Added job: "+a.Name+" to schedule.", a.Name, "added"), Book.Put(c, a.Persist, a.Name, entry)
 }
 
 func modify(c *funcs.Call, a defineArgs) (any, error) {
@@ -248,7 +237,7 @@ func modify(c *funcs.Call, a defineArgs) (any, error) {
 	case a.Test:
 		return outcome(true, "Job: "+a.Name+" would be modified in schedule.", a.Name, change), nil
 	}
-	return outcome(true, "Modified job: "+a.Name+" in schedule.", a.Name, change), a.Put(c, a.Name, entry)
+	return outcome(true, "Modified job: "+a.Name+" in schedule.", a.Name, change), Book.Put(c, a.Persist, a.Name, entry)
 }
 
 func remove(c *funcs.Call, a oneArgs) (any, error) {
@@ -258,7 +247,7 @@ func remove(c *funcs.Call, a oneArgs) (any, error) {
 	case a.Test:
 		return outcome(true, "Job: "+a.Name+" would be deleted from schedule."), nil
 	}
-	return outcome(true, "Deleted Job "+a.Name+" from schedule.", a.Name, "removed"), a.Put(c, a.Name, nil)
+	return outcome(true, "Deleted Job "+a.Name+" from schedule.", a.Name, "removed"), Book.Put(c, a.Persist, a.Name, nil)
 }
 
 func purge(c *funcs.Call, a changeArgs) (any, error) {
@@ -301,5 +290,5 @@ func (a oneArgs) switchOne(c *funcs.Call, done string, on bool) (any, error) {
 		return outcome(true, "Job: "+a.Name+" would be "+strings.ToLower(done)+" in schedule."), nil
 	}
 	job.Set("enabled", on)
-	return outcome(true, done+" Job "+a.Name+" in schedule.", a.Name, strings.ToLower(done)), a.Put(c, a.Name, job)
+	return outcome(true, done+" Job "+a.Name+" in schedule.", a.Name, strings.ToLower(done)), Book.Put(c, a.Persist, a.Name, job)
 }

@@ -144,6 +144,17 @@ func (b Book) Edit(c *funcs.Call, save bool, change func(Entries)) error {
 	return datadir.WriteFile(b.editsPath(c.Node), packed, 0o600)
 }
 
+// Put sets an entry or, with nil, removes it. save is as for [Book.Edit].
+func (b Book) Put(c *funcs.Call, save bool, name string, entry any) error {
+	return b.Edit(c, save, func(e Entries) {
+		if holder := e.Holder(name); entry == nil {
+			holder.Delete(name)
+		} else {
+			holder.Set(name, entry)
+		}
+	})
+}
+
 func (b Book) save(n *funcs.Node, own *value.Map) error {
 	if n.Opts.Text("config_dir") == "" {
 		return errors.New("this node has no config folder")

@@ -18,6 +18,7 @@ import (
 	"github.com/brinemesh/brine/cmd/internal/optparse"
 	"github.com/brinemesh/brine/cmd/internal/saltcall"
 	"github.com/brinemesh/brine/cmd/internal/saltlog"
+	"github.com/brinemesh/brine/internal/idle"
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/policy/funcs"
 )
@@ -28,6 +29,7 @@ func main() {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	go idle.Agent.Trim(ctx)
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 

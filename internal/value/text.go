@@ -28,6 +28,14 @@ func Str(v any) string {
 	return Repr(v)
 }
 
+// Text is [Str], except that None is "".
+func Text(v any) string {
+	if v == nil {
+		return ""
+	}
+	return Str(v)
+}
+
 // String gives a date as Python prints one, and other extensions as they came.
 func (e Ext) String() string {
 	t, err := time.Parse("20060102T15:04:05.000000", e.Data)

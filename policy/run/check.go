@@ -131,7 +131,7 @@ func (r *Runner) checkGlobal(key string, v any, has func(string) bool) (err erro
 	case "retry":
 		_, err = parseRetry(v)
 	case "umask":
-		if _, bad := strconv.ParseUint(cmp.Or(text(v), "0"), 8, 9); bad != nil {
+		if _, bad := strconv.ParseUint(cmp.Or(value.Text(v), "0"), 8, 9); bad != nil {
 			err = errors.New("it must be octal digits, such as '022'")
 		}
 	case "reload_grains":

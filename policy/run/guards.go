@@ -129,8 +129,8 @@ func checkGuard(has func(function string) bool, tests any) error {
 		switch {
 		case isCall && !call.Has("fun"):
 			return errors.New("a dict must name a function with 'fun'; quote a command that holds a colon")
-		case isCall && !has(text(call.Get("fun"))):
-			return fmt.Errorf("the function '%s' is not available", text(call.Get("fun")))
+		case isCall && !has(value.Text(call.Get("fun"))):
+			return fmt.Errorf("the function '%s' is not available", value.Text(call.Get("fun")))
 		case isCommand && !has("cmd.run_all"):
 			return errors.New("this node runs no commands")
 		}

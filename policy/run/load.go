@@ -64,7 +64,7 @@ func (a lowArgs) load(c *compile.Compiler) (*compile.High, error) {
 	args.Delete("__id__")
 	args.Delete("__sls__")
 	args.Delete("__env__")
-	return singleArgs{Function: text(a.Data.Get("state")) + "." + text(a.Data.Get("fun")), Name: text(a.Data.Get("name")), Arguments: args}.load(c)
+	return singleArgs{Function: value.Text(a.Data.Get("state")) + "." + value.Text(a.Data.Get("fun")), Name: value.Text(a.Data.Get("name")), Arguments: args}.load(c)
 }
 
 func (a templateArgs) loadFile(c *compile.Compiler) (*compile.High, error) {

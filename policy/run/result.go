@@ -133,13 +133,13 @@ func (r *run) announce(t *turn, c *funcs.Call) {
 	if !value.Truthy(wanted) && !value.Truthy(c.Opts.Get("state_events")) || c.Opts.Text("file_client") == "local" {
 		return
 	}
-	jid, data := text(r.call.Published.Get("jid")), value.MapOf("ret", t.value())
+	jid, data := value.Text(r.call.Published.Get("jid")), value.MapOf("ret", t.value())
 	tag := fmt.Sprintf("salt/state_result/%s/%s/", jid, c.ID)
 	switch own, named := wanted.(string); {
 	case named && own != "":
 		tag += own
 	case wanted == true:
-		tag += text(data.Map("ret").Get("name"))
+		tag += value.Text(data.Map("ret").Get("name"))
 	default:
 		tag = fmt.Sprintf("salt/job/%s/prog/%s/%d", jid, c.ID, t.number)
 		data.Set("len", int64(r.total))

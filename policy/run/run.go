@@ -171,9 +171,9 @@ func (t *turn) await() {
 }
 
 func (r *run) stateCall(t *turn, from *funcs.Call) *state.Call {
-	c := &state.Call{Call: from.Apart(), Chunk: t.Chunk, Env: t.Env, RunAs: text(t.Low.Get("runas")), Umask: text(t.Low.Get("umask"))}
+	c := &state.Call{Call: from.Apart(), Chunk: t.Chunk, Env: t.Env, RunAs: value.Text(t.Low.Get("runas")), Umask: value.Text(t.Low.Get("umask"))}
 	c.Published, c.Rendering = nil, true // like templates, states see the pillar unmasked
-	if env := text(t.Low.Get("saltenv")); env != "" && !value.Truthy(c.Opts.Get("lock_saltenv")) {
+	if env := value.Text(t.Low.Get("saltenv")); env != "" && !value.Truthy(c.Opts.Get("lock_saltenv")) {
 		c.Env = env
 	}
 	c.Delegate = func(function string, args *value.Map, preview bool) (*value.Map, error) {
@@ -263,11 +263,3 @@ func leadingTo(id string, steps []*compile.Step) (kept []*compile.Step) {
 }
 
 func functionOf(c *compile.Chunk) string { return c.Module + "." + c.Function }
-
-// text is Python's str, except that None is "".
-func text(v any) string {
-	if v == nil {
-		return ""
-	}
-	return value.Str(v)
-}

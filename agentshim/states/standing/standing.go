@@ -48,7 +48,7 @@ func planJob(c *state.Call, a jobArgs) (state.Plan, error) {
 		return state.Plan{}, err
 	}
 	entry, err := a.Entry(c.Node)
-	put := func() error { return a.Put(c.Call, a.Name, entry) }
+	put := func() error { return schedule.Book.Put(c.Call, a.Persist, a.Name, entry) }
 	switch old := jobs.Map(a.Name); {
 	case err != nil || value.Equal(old, entry):
 		return state.Settled("Job %s in correct state", a.Name), err
@@ -64,7 +64,7 @@ func planNoJob(c *state.Call, a jobNameArgs) (state.Plan, error) {
 		return state.Settled("Job %s not present in schedule", a.Name), err
 	}
 	plan := routine("Job: "+a.Name+" would be deleted from schedule.", "Removed job "+a.Name+" from schedule",
-		value.MapOf(a.Name, "removed"), func() error { return a.Put(c.Call, a.Name, nil) })
+		value.MapOf(a.Name, "removed"), func() error { return schedule.Book.Put(c.Call, a.Persist, a.Name, nil) })
 	plan.Changes = nil
 	return plan, nil
 }
@@ -80,7 +80,7 @@ func switchJob(done string, on bool) func(*state.Call, jobNameArgs) (state.Plan,
 			return state.Settled("%s", did), nil
 		}
 		job.Set("enabled", on)
-		return routine("Job: "+a.Name+" would be switched in schedule.", did, nil, func() error { return a.Put(c.Call, a.Name, job) }), nil
+		return routine("Job: "+a.Name+" would be switched in schedule.", did, nil, func() error { return schedule.Book.Put(c.Call, a.Persist, a.Name, job) }), nil
 	}
 }
 
@@ -100,7 +100,7 @@ func (a beaconNameArgs) put(c *state.Call, config any, did string) (state.Plan, 
 	if err != nil || value.Equal(old, config) && (!a.Save || value.Equal(beacon.Book.Saved(c.Node).Get(a.Name), config)) {
 		return state.Settled("Beacon %s in correct state", a.Name), err
 	}
-	return routine("Beacon: "+a.Name+" would be changed.", did, nil, func() error { return beacon.Put(c.Call, a.Name, config, a.Save) }), nil
+	return routine("Beacon: "+a.Name+" would be changed.", did, nil, func() error { return beacon.Book.Put(c.Call, a.Save, a.Name, config) }), nil
 }
 
 func planBeacon(c *state.Call, a beaconArgs) (state.Plan, error) {

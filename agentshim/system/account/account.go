@@ -95,14 +95,6 @@ func listing(changes *value.Map) string {
 
 func decimal(id uint32) string { return strconv.FormatUint(uint64(id), 10) }
 
-// text is an argument as a tool takes it; None is "".
-func text(v any) string {
-	if v == nil {
-		return ""
-	}
-	return value.Str(v)
-}
-
 // words reads a list, or names with commas between them.
 func words(v any) []string {
 	return slices.DeleteFunc(funcs.Words(v), func(word string) bool { return word == "" })

@@ -56,7 +56,7 @@ func groupFuncs() []*funcs.Func {
 }
 
 func (a addGroupArgs) run(c *funcs.Call, tool string) error {
-	return run(c, a.Name, slices.Concat([]string{tool}, hostcmd.Flag(value.Truthy(a.GID), "-g", text(a.GID)),
+	return run(c, a.Name, slices.Concat([]string{tool}, hostcmd.Flag(value.Truthy(a.GID), "-g", value.Text(a.GID)),
 		hostcmd.Flag(a.NonUnique && value.Truthy(a.GID), "-o"), hostcmd.Flag(a.System && tool == "groupadd", "-r"))...)
 }
 
@@ -75,7 +75,7 @@ type groupArgs struct {
 // lacks lists what a group lacks of the arguments.
 func (a groupArgs) lacks(group accounts.Group) *value.Map {
 	due := &value.Map{}
-	if value.Truthy(a.GID) && text(a.GID) != decimal(group.GID) {
+	if value.Truthy(a.GID) && value.Text(a.GID) != decimal(group.GID) {
 		due.Set("gid", a.GID)
 	}
 	surplus := without(words(a.DelUsers), without(words(a.DelUsers), group.Members))
@@ -140,7 +140,7 @@ func planGroup(c *state.Call, a groupArgs) (state.Plan, error) {
 }
 
 func (a groupArgs) create(c *funcs.Call) (state.Report, error) {
-	if other, taken := (accounts.DB{}).Group(c.Ctx, text(a.GID)); taken && !a.NonUnique {
+	if other, taken := (accounts.DB{}).Group(c.Ctx, value.Text(a.GID)); taken && !a.NonUnique {
 		return state.Report{}, state.Failf("Group %s is not present but gid %d is already taken by group %s", a.Name, other.GID, other.Name)
 	}
 	if err := a.run(c, "groupadd"); err != nil {

@@ -79,7 +79,7 @@ func (a settingArgs) get(argument string) (string, error) {
 	if a.Setting == nil || a.Named.Len() > 0 {
 		return "", errors.New("it takes the arguments name and " + argument + ", and no others")
 	}
-	return text(a.Setting), nil
+	return value.Text(a.Setting), nil
 }
 
 func shadowFuncs() []*funcs.Func {

@@ -47,8 +47,8 @@ func (a userArgs) ageing() [len(ageings)]any {
 
 func planUser(c *state.Call, a userArgs) (plan state.Plan, err error) {
 	for _, field := range []any{a.FullName, a.RoomNumber, a.WorkPhone} {
-		if strings.Contains(text(field), ",") {
-			return plan, state.Failf("Unsupported char ',' in %s", text(field))
+		if strings.Contains(value.Text(field), ",") {
+			return plan, state.Failf("Unsupported char ',' in %s", value.Text(field))
 		}
 	}
 	if a.HashPassword && a.Password != "" {
@@ -118,11 +118,11 @@ func (a userArgs) lacks(c *funcs.Call, user accounts.User) *value.Map {
 			due.Set(key, value.From(wanted))
 		}
 	}
-	primary := cmp.Or(text(a.GID), decimal(user.GID))
+	primary := cmp.Or(value.Text(a.GID), decimal(user.GID))
 	if group, ok := (accounts.DB{}).Group(c.Ctx, primary); ok {
 		primary = decimal(group.GID)
 	}
-	note("uid", a.UID, value.Truthy(a.UID) && text(a.UID) != decimal(user.UID))
+	note("uid", a.UID, value.Truthy(a.UID) && value.Text(a.UID) != decimal(user.UID))
 	note("gid", a.GID, primary != decimal(user.GID))
 	groups, differ := a.compareGroups(c, user, primary)
 	note("groups", groups, differ)
@@ -137,14 +137,14 @@ func (a userArgs) lacks(c *funcs.Call, user accounts.User) *value.Map {
 	note("empty_password", true, a.EmptyPassword && hash != "")
 	for _, i := range []int{0, 1, 2, 4, 3, 5} { // Salt lists inactdays before warndays
 		wanted := a.ageing()[i]
-		note(ageings[i].argument, wanted, wanted != nil && text(wanted) != text(shadow.Get(ageings[i].key)))
+		note(ageings[i].argument, wanted, wanted != nil && value.Text(wanted) != value.Text(shadow.Get(ageings[i].key)))
 	}
 	note("password_lock", a.PasswordLock, a.PasswordLock != nil && value.Truthy(a.PasswordLock) != strings.HasPrefix(hash, "!"))
 
 	var gecos [len(gecosFields)]string
 	copy(gecos[:], strings.SplitN(user.Gecos, ",", len(gecos)))
 	for i, wanted := range a.gecos() {
-		note(gecosFields[i], text(wanted), wanted != nil && text(wanted) != gecos[i])
+		note(gecosFields[i], value.Text(wanted), wanted != nil && value.Text(wanted) != gecos[i])
 	}
 	return due
 }
@@ -179,7 +179,7 @@ func (a userArgs) permits(user accounts.User, due *value.Map) error {
 	refuse := func(key string, old uint32, allowed bool) {
 		if due.Has(key) && !allowed {
 			faults = append(faults, fmt.Sprintf("Changing %[1]s (%[2]d -> %[3]s) not permitted, set allow_%[1]s_change to True to force this change. "+
-				"Note that this will not change file ownership.", key, old, text(due.Get(key))))
+				"Note that this will not change file ownership.", key, old, value.Text(due.Get(key))))
 		}
 	}
 	refuse("uid", user.UID, a.AllowUIDChange)
@@ -192,7 +192,7 @@ func (a userArgs) permits(user accounts.User, due *value.Map) error {
 // set makes one of the changes that lacks lists.
 func (a userArgs) set(c *funcs.Call, user accounts.User, key string, wanted any) error {
 	if i := slices.IndexFunc(ageings[:], func(field ageing) bool { return field.argument == key }); i >= 0 {
-		return run(c, a.Name, "chage", ageings[i].option, text(wanted))
+		return run(c, a.Name, "chage", ageings[i].option, value.Text(wanted))
 	}
 	switch key {
 	case "passwd", "password":
@@ -208,16 +208,16 @@ func (a userArgs) set(c *funcs.Call, user accounts.User, key string, wanted any)
 	case "homeDoesNotExist":
 		user, _ = findUser(c, user.Name) // its numbers may have just changed
 		owner := hostfs.Perms{User: hostfs.User(c.Ctx, int64(user.UID)), Group: hostfs.Group(c.Ctx, int64(user.GID)), Mode: "0755"}
-		return hostfs.MkdirAll(text(wanted), owner)
+		return hostfs.MkdirAll(value.Text(wanted), owner)
 	}
-	return setField(c, a.Name, key, text(wanted))
+	return setField(c, a.Name, key, value.Text(wanted))
 }
 
 func (a userArgs) update(c *funcs.Call, user accounts.User, due *value.Map) (state.Report, error) {
 	before, err := info(c, "user", a.Name)
 	shadowBefore := shadowOf(a.Name)
 	for key, wanted := range due.All() {
-		err = errors.Join(err, attempt(c, a.set(c, user, text(key), wanted)))
+		err = errors.Join(err, attempt(c, a.set(c, user, value.Text(key), wanted)))
 	}
 	after, failed := info(c, "user", a.Name)
 	report := state.Report{Comment: "User " + a.Name + " is present and up to date", Changes: changed(before, after)}

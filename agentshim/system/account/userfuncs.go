@@ -43,7 +43,7 @@ func (a addUserArgs) gecos() [len(gecosFields)]any {
 }
 
 func (a addUserArgs) add(c *funcs.Call) error {
-	groups, gid := words(a.Groups), text(a.GID)
+	groups, gid := words(a.Groups), value.Text(a.GID)
 	if gid == "" && !value.Truthy(a.UserGroup) && slices.Contains(groups, a.Name) {
 		gid = a.Name // useradd would fail to make that group again
 	}
@@ -52,10 +52,10 @@ func (a addUserArgs) add(c *funcs.Call) error {
 	}
 	var gecos []string
 	for _, field := range a.gecos() {
-		gecos = append(gecos, text(field))
+		gecos = append(gecos, value.Text(field))
 	}
 	return run(c, a.Name, slices.Concat([]string{"useradd"},
-		hostcmd.Option("-s", a.Shell), hostcmd.Option("-u", text(a.UID)), hostcmd.Option("-g", gid), hostcmd.Option("-d", a.Home),
+		hostcmd.Option("-s", a.Shell), hostcmd.Option("-u", value.Text(a.UID)), hostcmd.Option("-g", gid), hostcmd.Option("-d", a.Home),
 		hostcmd.Option("-G", strings.Join(groups, ",")), hostcmd.Option("-c", joinGecos(gecos)),
 		hostcmd.Flag(gid == "" && value.Truthy(a.UserGroup), "-U"), hostcmd.Flag(a.UserGroup == false, "-N"),
 		hostcmd.Flag(a.CreateHome, "-m"), hostcmd.Flag(!a.CreateHome, "-M"), hostcmd.Flag(a.NoLogInit, "-l"),

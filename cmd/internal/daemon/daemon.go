@@ -10,12 +10,12 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/pflag"
 
 	"github.com/brinemesh/brine/cmd/internal/optparse"
+	"github.com/brinemesh/brine/internal/idle"
 )
 
 // untilSignalled gives a context that ends when the process is asked to stop.
@@ -23,7 +23,7 @@ import (
 func untilSignalled(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
-	go trimHeap(ctx, allocatedBytes, debug.FreeOSMemory)
+	go idle.Server.Trim(ctx)
 	return ctx, stop
 }
 

@@ -1,4 +1,4 @@
-package daemon
+package idle
 
 import (
 	"context"
@@ -13,7 +13,7 @@ func TestHeapIsTrimmedOnceAfterEachBurst(t *testing.T) {
 		defer stop()
 		mebibytes, interval := []uint64{1, 50, 100, 101, 102, 110, 111, 200, 200, 200}, -1
 		var trims []int
-		trimHeap(ctx, func() uint64 {
+		Server.watch(ctx, func() uint64 {
 			if interval++; interval == len(mebibytes)-1 {
 				stop()
 			}
