@@ -140,6 +140,9 @@ func (s *Server) route(pattern string, where place, right access.Right, about st
 
 // admit serves a route if the caller has its right.
 func (s *Server) admit(w http.ResponseWriter, r *http.Request, rt route) error {
+	if rt.right == access.Anyone {
+		return rt.serve(w, r)
+	}
 	who, err := s.identify(r)
 	if err != nil {
 		return err
@@ -160,6 +163,7 @@ func (s *Server) identify(r *http.Request) (who caller.Caller, err error) {
 		who.User, err = s.Tokens.User(token)
 		return who, err
 	}
+	who.Local = true
 	if who.User = r.Header.Get("Brine-User"); who.User == "" {
 		who.User = "root"
 	}

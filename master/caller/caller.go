@@ -8,14 +8,18 @@ import (
 	"github.com/brinemesh/brine/policy/access"
 )
 
-// Caller is who asks, and by which way.
+// Caller is who asks, and by which way. Work that goes on later may store it.
 type Caller struct {
-	User   string
-	Origin string // as in a job's record
-	Key    string // the id of the API key, if one was used
-	Rights access.Rights
+	User   string        `cbor:"1,keyasint"`
+	Origin string        `cbor:"2,keyasint,omitempty"` // as in a job's record
+	Key    string        `cbor:"3,keyasint,omitempty"` // the id of the API key, if one was used
+	Rights access.Rights `cbor:"4,keyasint"`
 	// Unattended is set where no person is behind the request.
-	Unattended bool
+	Unattended bool `cbor:"5,keyasint,omitempty"`
+	// Local is set for root, or the master's own user, on a socket and without a token.
+	Local bool `cbor:"6,keyasint,omitempty"`
+	// Makers are the others who may hold the caller's key or password, because they made it.
+	Makers []string `cbor:"7,keyasint,omitempty"`
 }
 
 // Automation is the caller that a schedule, a rule or the like acts as.
