@@ -10,6 +10,7 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/policy/funcs"
+	"github.com/brinemesh/brine/policy/timing"
 )
 
 // Saving is the options of every function that changes the schedule.
@@ -38,7 +39,7 @@ type Definition struct {
 	Function string     `arg:"function,keyword" help:"What to run."`
 	Args     any        `arg:"job_args,keyword" help:"A list of its arguments."`
 	Kwargs   *value.Map `arg:"job_kwargs,keyword" help:"A dict of its keyword arguments."`
-	Timing
+	timing.Options
 }
 
 type defineArgs struct {
@@ -153,7 +154,7 @@ func (d Definition) Entry(n *funcs.Node) (*value.Map, error) {
 			entry.Set(p.Name, v)
 		}
 	}
-	_, _, err := parse(d.Name, entry, whensOf(n))
+	_, _, err := timing.Parse(d.Name, entry, whensOf(n))
 	return entry, err
 }
 

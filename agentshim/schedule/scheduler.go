@@ -7,22 +7,19 @@ package schedule
 import (
 	"errors"
 	"fmt"
-	"strings"
+	"math/rand/v2"
 	"sync"
 	"time"
 
 	"github.com/brinemesh/brine/agentshim/standing"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
+	"github.com/brinemesh/brine/policy/timing"
 )
 
-const (
-	// maxRunning bounds the runs of one job that are under way.
-	maxRunning = 64
-	// lateness is how far behind a run at a set time may be, as after a sleep or a
-	// step of the clock.
-	lateness = time.Minute
-)
+// lateness is how far behind a run at a set time may be, as after a sleep or a
+// step of the clock.
+const lateness = time.Minute
 
 // Book holds the jobs.
 var Book = standing.Book{Option: "schedule", File: "_schedule.conf"}
@@ -35,8 +32,8 @@ type Scheduler struct {
 }
 
 type slot struct {
-	Job
-	rules
+	timing.Job
+	plan timing.Plan
 	source any // what it was made from
 	fault  error
 	due    time.Time
@@ -45,18 +42,9 @@ type slot struct {
 
 // Run is a job whose time has come.
 type Run struct {
-	Job
+	timing.Job
 	// Done must be called when it has ended.
 	Done func()
-}
-
-// isJob tells jobs from settings for all, and from a minion's own entries such as __mine_interval.
-func isJob(name string) bool {
-	return !isSetting(name) && !strings.HasPrefix(name, "__")
-}
-
-func isSetting(name string) bool {
-	return name == "enabled" || name == "splay" || name == "skip_during_range"
 }
 
 func whensOf(n *funcs.Node) *value.Map {
@@ -68,12 +56,12 @@ func whensOf(n *funcs.Node) *value.Map {
 // Check reports the jobs in a node's config that could never run.
 func Check(n *funcs.Node) (err error) {
 	for key, entry := range n.Opts.Map(Book.Option).All() {
-		if options, _ := entry.(*value.Map); options.Has("when") && isJob(value.Str(key)) {
+		if options, _ := entry.(*value.Map); options.Has("when") && timing.IsJob(value.Str(key)) {
 			options = options.Clone()
 			options.Set("when", "12:00") // it may be named in the pillar, which comes later
 			entry = options
 		}
-		if _, _, fault := parse(value.Str(key), entry, nil); fault != nil && isJob(value.Str(key)) {
+		if _, _, fault := timing.Parse(value.Str(key), entry, nil); fault != nil && timing.IsJob(value.Str(key)) {
 			err = errors.Join(err, fmt.Errorf("job '%v': %w", key, fault))
 		}
 	}
@@ -88,18 +76,12 @@ func (s *Scheduler) Due(n *funcs.Node, entries *value.Map, now time.Time) (runs 
 	s.slots = map[string]*slot{}
 	for key, entry := range entries.All() {
 		name := value.Str(key)
-		if !isJob(name) {
+		if !timing.IsJob(name) {
 			continue
 		}
-		enabled := entries.Get("enabled") != false
-		if options, ok := entry.(*value.Map); ok {
-			shared := value.MapOf("splay", entries.Get("splay"), "skip_during_range", entries.Get("skip_during_range"))
-			shared.Update(options)
-			own, _ := shared.Delete("enabled") // switching a job off and on must not make it a new one
-			entry, enabled = shared, enabled && (own == nil || value.Truthy(own))
-		}
+		entry, enabled := timing.Complete(entries, entry)
 		slot := renew(old[name], n, name, entry, now)
-		if s.slots[name] = slot; slot.take(now, enabled) && s.running[name] < slot.atOnce {
+		if s.slots[name] = slot; slot.take(now, enabled) && s.running[name] < slot.plan.AtOnce {
 			runs = append(runs, s.begin(name, slot.Job))
 		}
 	}
@@ -113,27 +95,36 @@ func renew(old *slot, n *funcs.Node, name string, entry any, now time.Time) *slo
 		return old
 	}
 	s := &slot{source: value.Tuple{entry, whens}}
-	if s.Job, s.rules, s.fault = parse(name, entry, whens); s.fault != nil {
+	if s.Job, s.plan, s.fault = timing.Parse(name, entry, whens); s.fault != nil {
 		n.Logger().Error("a scheduled job cannot run", "job", name, "error", s.fault)
 		return s
 	}
-	if s.due = s.next(now); value.Truthy(s.RunOnStart) || s.RunOnStart == nil && s.every > 0 {
+	if s.due = s.next(now); s.plan.OnStart {
 		s.due = now
 	}
 	return s
+}
+
+// next is when the job is to run after now, or zero.
+func (s *slot) next(now time.Time) time.Time {
+	due := s.plan.Next(now)
+	if due.IsZero() {
+		return due
+	}
+	return due.Add(s.plan.Splay(rand.Uint64()))
 }
 
 // take reports whether the job is to run now, and moves on to its next time.
 func (s *slot) take(now time.Time, enabled bool) bool {
 	run := s.wanted
 	if s.wanted = false; !s.due.IsZero() && !now.Before(s.due) {
-		run = run || enabled && s.allow(now) && (s.every > 0 || now.Sub(s.due) <= lateness)
+		run = run || enabled && s.plan.Allows(now) && (s.plan.Every > 0 || now.Sub(s.due) <= lateness)
 		s.due = s.next(now)
 	}
 	return run && s.fault == nil
 }
 
-func (s *Scheduler) begin(name string, job Job) Run {
+func (s *Scheduler) begin(name string, job timing.Job) Run {
 	if s.running == nil {
 		s.running = map[string]int{}
 	}

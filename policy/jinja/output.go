@@ -156,3 +156,23 @@ func (r *run) capture(write func()) Output {
 
 // captureValue is capture for text that becomes a value.
 func (r *run) captureValue(write func()) any { return r.SafeIfEscaping(r.capture(write).Text) }
+
+// Rewrite returns the output with what {{ }} wrote replaced. replace is given
+// each part's place in Text, and whether it is among the [Output.Interpolations].
+func (o *Output) Rewrite(replace func(start, end int, plain bool) string) *Output {
+	var text strings.Builder
+	spans := make([]span, len(o.spans))
+	for i, s := range o.spans {
+		start, end := int(s.start), len(o.Text)
+		if i+1 < len(o.spans) {
+			end = int(o.spans[i+1].start)
+		}
+		spans[i] = s
+		if spans[i].start = int32(text.Len()); s.kind == literalSpan {
+			text.WriteString(o.Text[start:end])
+		} else {
+			text.WriteString(replace(start, end, s.kind == stringSpan))
+		}
+	}
+	return &Output{Text: text.String(), spans: spans}
+}

@@ -77,6 +77,8 @@ type Input struct {
 	// Pipeline applies if the file has no shebang line. It defaults to the
 	// renderer option, and that to "jinja|yaml".
 	Pipeline string
+	// Filter, if set, may replace what Jinja gave before the next renderer reads it.
+	Filter func(*jinja.Output) *jinja.Output
 }
 
 // Result is what a file rendered to. Its methods serve one goroutine.

@@ -22,6 +22,9 @@ func (j *job) expand(ctx context.Context) error {
 	if j.text, err = env.Render(ctx, file); err != nil {
 		return err
 	}
+	if j.in.Filter != nil {
+		j.text = j.in.Filter(j.text)
+	}
 	if strings.HasSuffix(file.Text, "\n") { // Jinja drops it, and Salt puts it back
 		j.text.Text += "\n"
 	}

@@ -1,10 +1,9 @@
-package schedule
+package timing
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"reflect"
 	"slices"
 	"strings"
@@ -17,12 +16,16 @@ import (
 	"github.com/brinemesh/brine/policy/state"
 )
 
-// maxSeconds keeps intervals and splays within a time.Duration.
-const maxSeconds = 100 * 366 * 86400
+const (
+	// maxSeconds keeps intervals and splays within a time.Duration.
+	maxSeconds = 100 * 366 * 86400
+	// maxRunning bounds the runs of one job that are under way.
+	maxRunning = 64
+)
 
-// Timing is the options of a job that mean the same in a schedule and to the
+// Options is the options of a job that mean the same in a schedule and to the
 // functions that add one.
-type Timing struct {
+type Options struct {
 	Seconds      any `arg:"seconds,keyword" help:"Run at this interval. It adds to minutes, hours and days."`
 	Minutes      any `arg:"minutes,keyword" help:"See seconds."`
 	Hours        any `arg:"hours,keyword" help:"See seconds."`
@@ -53,25 +56,14 @@ type Job struct {
 	Function string     `arg:"function,required" help:"What to run."`
 	Args     any        `arg:"args" help:"Its arguments."`
 	Kwargs   *value.Map `arg:"kwargs" help:"Its keyword arguments."`
-	Timing
+	Options
 }
 
-// rules are a job's timing, made ready for use.
-type rules struct {
-	every        time.Duration
-	cron         cron.Schedule
-	moments      []moment
-	splay        [2]time.Duration
-	within       []span
-	after, until *moment
-	atOnce       int
-}
-
-// parse reads an entry. whens are the names that a node's pillar and grains give to times.
-func parse(name string, entry any, whens *value.Map) (job Job, r rules, err error) {
+// Parse reads an entry of a Salt schedule. whens are the names that a node's pillar and grains give to times.
+func Parse(name string, entry any, whens *value.Map) (job Job, p Plan, err error) {
 	options, ok := entry.(*value.Map)
 	if !ok {
-		return job, r, errors.New("it must be a dict with a function and a time")
+		return job, p, errors.New("it must be a dict with a function and a time")
 	}
 	options = options.Clone()
 	for _, alias := range []string{"func", "fun"} {
@@ -81,14 +73,15 @@ func parse(name string, entry any, whens *value.Map) (job Job, r rules, err erro
 	}
 	options.Delete("run") // a minion saves its own note with the job
 	if err := funcs.Bind(&job, funcs.ParamsOf(reflect.TypeFor[Job]()), nil, options); err != nil {
-		return job, r, err
+		return job, p, err
 	}
 	job.Name = cmp.Or(job.Name, name)
-	err = errors.Join(r.readTimes(job.Timing, whens), r.readLimits(job.Timing), r.readSplay(job.Splay))
-	return job, r, err
+	err = errors.Join(p.readTimes(job.Options, whens), p.readLimits(job.Options), p.readSplay(job.Splay))
+	p.OnStart = value.Truthy(job.RunOnStart) || job.RunOnStart == nil && p.Every > 0
+	return job, p, err
 }
 
-func (r *rules) readTimes(t Timing, whens *value.Map) (err error) {
+func (p *Plan) readTimes(t Options, whens *value.Map) (err error) {
 	interval := t.Seconds != nil || t.Minutes != nil || t.Hours != nil || t.Days != nil
 	if ways := slices.DeleteFunc([]bool{interval, t.When != nil, t.Cron != nil, t.Once != nil}, func(used bool) bool { return !used }); len(ways) > 1 {
 		return errors.New("give only one of when, cron, once, and an interval in seconds, minutes, hours and days")
@@ -97,21 +90,21 @@ func (r *rules) readTimes(t Timing, whens *value.Map) (err error) {
 	case interval:
 		for unit, count := range map[int]any{1: t.Seconds, 60: t.Minutes, 3600: t.Hours, 86400: t.Days} {
 			part, bad := duration(count, unit)
-			r.every, err = r.every+part, cmp.Or(err, bad)
+			p.Every, err = p.Every+part, cmp.Or(err, bad)
 		}
-		r.every = max(r.every, time.Second)
+		p.Every = max(p.Every, time.Second)
 	case t.Cron != nil:
-		r.cron, err = parseCron(value.Str(t.Cron))
+		p.cron, err = parseCron(value.Str(t.Cron))
 	case t.Once != nil:
-		r.moments = make([]moment, 1)
-		r.moments[0], err = parseOnce(value.Str(t.Once), value.Str(cmp.Or(t.OnceFormat, any("%Y-%m-%dT%H:%M:%S"))))
+		p.moments = make([]moment, 1)
+		p.moments[0], err = parseOnce(value.Str(t.Once), value.Str(cmp.Or(t.OnceFormat, any("%Y-%m-%dT%H:%M:%S"))))
 	}
 	for _, when := range state.List(t.When) {
 		if named, ok := whens.Lookup(value.Str(when)); ok {
 			when = named
 		}
 		m, bad := parseMoment(when)
-		r.moments, err = append(r.moments, m), cmp.Or(err, bad)
+		p.moments, err = append(p.moments, m), cmp.Or(err, bad)
 	}
 	return err
 }
@@ -156,7 +149,7 @@ func whole(v any) (n int64, err error) {
 	return n, nil
 }
 
-func (r *rules) readLimits(t Timing) error {
+func (p *Plan) readLimits(t Options) error {
 	for i, given := range []any{t.Range, t.Skip} {
 		if given == nil {
 			continue
@@ -167,9 +160,9 @@ func (r *rules) readLimits(t Timing) error {
 			return fmt.Errorf("in a range, %w", err)
 		}
 		s.invert = s.invert || i == 1
-		r.within = append(r.within, s)
+		p.within = append(p.within, s)
 	}
-	for into, given := range map[**moment]any{&r.after: t.After, &r.until: t.Until} {
+	for into, given := range map[**moment]any{&p.after: t.After, &p.until: t.Until} {
 		if given != nil {
 			m, err := parseMoment(given)
 			if *into = &m; err != nil {
@@ -178,46 +171,44 @@ func (r *rules) readLimits(t Timing) error {
 		}
 	}
 	most, err := whole(t.MaxRunning)
-	if r.atOnce = int(min(max(most, 1), maxRunning)); t.JIDInclude == false {
-		r.atOnce = maxRunning
+	if p.AtOnce = int(min(max(most, 1), maxRunning)); t.JIDInclude == false {
+		p.AtOnce = maxRunning
 	}
 	return err
 }
 
-func (r *rules) readSplay(splay any) error {
+func (p *Plan) readSplay(splay any) error {
 	var start any
 	if limits, ok := splay.(*value.Map); ok {
 		start, splay = limits.Get("start"), limits.Get("end")
 	}
 	var errs [2]error
-	r.splay[0], errs[0] = duration(start, 1)
-	r.splay[1], errs[1] = duration(splay, 1)
-	if r.splay[1] < r.splay[0] {
+	p.splay[0], errs[0] = duration(start, 1)
+	p.splay[1], errs[1] = duration(splay, 1)
+	if p.splay[1] < p.splay[0] {
 		return errors.New("the splay ends before it starts")
 	}
 	return errors.Join(errs[:]...)
 }
 
-// next is the first time after now at which the job is due, or zero.
-func (r *rules) next(now time.Time) (due time.Time) {
-	switch {
-	case r.every > 0:
-		due = now.Add(r.every)
-	case r.cron != nil:
-		due = r.cron.Next(now)
-	}
-	for _, m := range r.moments {
-		if t := m.after(now); !t.IsZero() && (due.IsZero() || t.Before(due)) {
-			due = t
-		}
-	}
-	if due.IsZero() {
-		return due
-	}
-	return due.Add(r.splay[0] + rand.N(r.splay[1]-r.splay[0]+1))
+// IsJob tells a schedule's jobs from its settings for all, and from Salt's own entries such as __mine_interval.
+func IsJob(name string) bool { return !IsSetting(name) && !strings.HasPrefix(name, "__") }
+
+// IsSetting reports whether a name in a schedule is that of a setting for all its jobs.
+func IsSetting(name string) bool {
+	return name == "enabled" || name == "splay" || name == "skip_during_range"
 }
 
-func (r *rules) allow(now time.Time) bool {
-	return !slices.ContainsFunc(r.within, func(s span) bool { return !s.holds(now) }) &&
-		(r.after == nil || now.After(r.after.from(now))) && (r.until == nil || now.Before(r.until.from(now)))
+// Complete adds a schedule's settings to one of its entries, and takes out
+// whether it is enabled: switching a job off and on must not make it a new one.
+func Complete(schedule *value.Map, entry any) (whole any, enabled bool) {
+	enabled = schedule.Get("enabled") != false
+	options, ok := entry.(*value.Map)
+	if !ok {
+		return entry, enabled
+	}
+	shared := value.MapOf("splay", schedule.Get("splay"), "skip_during_range", schedule.Get("skip_during_range"))
+	shared.Update(options)
+	own, _ := shared.Delete("enabled")
+	return shared, enabled && (own == nil || value.Truthy(own))
 }
