@@ -121,7 +121,7 @@ func (s *Scheduler) Funcs() []*funcs.Func {
 // ask waits until the scheduler has met a job that was only just added.
 func (s *Scheduler) ask(c *funcs.Call, name string, answer func(*slot) *value.Map) (reply any, err error) {
 	for {
-		if jobs, err := Jobs(c); err != nil || !jobs.Has(name) || !isJob(name) {
+		if jobs, err := Jobs(c); err != nil || !jobs.Has(name) || !timing.IsJob(name) {
 			return missing(name), err
 		}
 		if known, fault := s.with(name, func(slot *slot) { reply = answer(slot) }); known {
@@ -138,7 +138,7 @@ func (d Definition) Entry(n *funcs.Node) (*value.Map, error) {
 	if _, isList := value.Items(d.Args); d.Args != nil && !isList {
 		return nil, fmt.Errorf("job_args must be a list, not %s", value.TypeName(d.Args))
 	}
-	if d.Function == "" || !isJob(d.Name) {
+	if d.Function == "" || !timing.IsJob(d.Name) {
 		return nil, fmt.Errorf("job '%s' needs a function, and a name that is no setting and does not begin with __", d.Name)
 	}
 	entry := value.MapOf("function", d.Function, "maxrunning", 1, "name", d.Name, "enabled", true, "jid_include", true)
@@ -148,9 +148,9 @@ func (d Definition) Entry(n *funcs.Node) (*value.Map, error) {
 	if d.Kwargs != nil {
 		entry.Set("kwargs", d.Kwargs)
 	}
-	timing := reflect.ValueOf(d.Timing)
-	for i, p := range funcs.ParamsOf(timing.Type()) {
-		if v := timing.Field(i).Interface(); v != nil {
+	options := reflect.ValueOf(d.Options)
+	for i, p := range funcs.ParamsOf(options.Type()) {
+		if v := options.Field(i).Interface(); v != nil {
 			entry.Set(p.Name, v)
 		}
 	}
@@ -170,13 +170,13 @@ func (a listArgs) jobs(c *funcs.Call) (*value.Map, error) {
 	for _, key := range jobs.Keys() {
 		name := value.Str(key)
 		job := jobs.Map(name)
-		if job == nil || isSetting(name) {
+		if job == nil || timing.IsSetting(name) {
 			continue
 		}
 		if job.Delete("run"); !job.Has("enabled") {
 			job.Set("enabled", true)
 		}
-		if !isJob(name) && !a.All || job.Get("enabled") == false && !a.Disabled {
+		if !timing.IsJob(name) && !a.All || job.Get("enabled") == false && !a.Disabled {
 			jobs.Delete(key)
 		}
 	}
@@ -255,9 +255,9 @@ func purge(c *funcs.Call, a changeArgs) (any, error) {
 	jobs, err := Jobs(c)
 	comments, changes := []string{}, &value.Map{}
 	for _, name := range value.Strings(value.Tuple(jobs.Keys())) {
-		if isJob(name) && a.Test {
+		if timing.IsJob(name) && a.Test {
 			comments = append(comments, "Job: "+name+" would be deleted from schedule.")
-		} else if isJob(name) {
+		} else if timing.IsJob(name) {
 			comments = append(comments, "Deleted job: "+name+" from schedule.")
 			changes.Set(name, "removed")
 		}

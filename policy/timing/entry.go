@@ -9,8 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/robfig/cron/v3"
-
+	"github.com/brinemesh/brine/internal/cronline"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 	"github.com/brinemesh/brine/policy/state"
@@ -94,7 +93,7 @@ func (p *Plan) readTimes(t Options, whens *value.Map) (err error) {
 		}
 		p.Every = max(p.Every, time.Second)
 	case t.Cron != nil:
-		p.cron, err = parseCron(value.Str(t.Cron))
+		p.Cron, err = cronline.Parse(value.Str(t.Cron))
 	case t.Once != nil:
 		p.moments = make([]moment, 1)
 		p.moments[0], err = parseOnce(value.Str(t.Once), value.Str(cmp.Or(t.OnceFormat, any("%Y-%m-%dT%H:%M:%S"))))
@@ -107,28 +106,6 @@ func (p *Plan) readTimes(t Options, whens *value.Map) (err error) {
 		p.moments, err = append(p.moments, m), cmp.Or(err, bad)
 	}
 	return err
-}
-
-func parseCron(line string) (cron.Schedule, error) {
-	if strings.Contains(line, "=") { // the library would read a time zone
-		return nil, fmt.Errorf("cron '%s' must have five fields and nothing more", line)
-	}
-	if fields := strings.Fields(line); len(fields) == 5 { // the library knows Sunday only as 0
-		days := strings.Split(fields[4], ",")
-		for i, day := range days {
-			if first, ok := strings.CutSuffix(day, "-7"); ok {
-				days[i] = first + "-6,0"
-			} else if day == "7" {
-				days[i] = "0"
-			}
-		}
-		line = strings.Join(append(fields[:4], strings.Join(days, ",")), " ")
-	}
-	parsed, err := cron.ParseStandard(line)
-	if err != nil {
-		return nil, fmt.Errorf("cron '%s': %w", line, err)
-	}
-	return parsed, nil
 }
 
 func duration(count any, unit int) (time.Duration, error) {
@@ -183,9 +160,9 @@ func (p *Plan) readSplay(splay any) error {
 		start, splay = limits.Get("start"), limits.Get("end")
 	}
 	var errs [2]error
-	p.splay[0], errs[0] = duration(start, 1)
-	p.splay[1], errs[1] = duration(splay, 1)
-	if p.splay[1] < p.splay[0] {
+	p.MinSplay, errs[0] = duration(start, 1)
+	p.MaxSplay, errs[1] = duration(splay, 1)
+	if p.MaxSplay < p.MinSplay {
 		return errors.New("the splay ends before it starts")
 	}
 	return errors.Join(errs[:]...)

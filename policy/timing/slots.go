@@ -40,7 +40,7 @@ func (p Plan) Due(name string, last, now time.Time) Turn {
 	var overdue time.Time
 	for counted := 0; ; counted++ {
 		if counted == maxCounted {
-			t.Last = later(t.Last, now.Add(-catchUp-p.splay[1]))
+			t.Last = later(t.Last, now.Add(-catchUp-p.MaxSplay))
 		}
 		slot := p.Next(t.Last)
 		if slot.IsZero() {
@@ -59,7 +59,7 @@ func (p Plan) Due(name string, last, now time.Time) Turn {
 			overdue, t.Missed = slot, t.Missed+1
 		}
 	}
-	if len(t.Slots) == 0 && t.Missed > 0 && p.Allows(now) && (p.Every > 0 || now.Sub(overdue) <= lateness+p.splay[1]) {
+	if len(t.Slots) == 0 && t.Missed > 0 && p.Allows(now) && (p.Every > 0 || now.Sub(overdue) <= lateness+p.MaxSplay) {
 		t.Slots, t.Missed = append(t.Slots, overdue), t.Missed-1
 	}
 	return t
@@ -73,7 +73,7 @@ func later(a, b time.Time) time.Time {
 }
 
 func (p Plan) splayOf(name string, slot time.Time) time.Duration {
-	if p.splay[1] == 0 {
+	if p.MaxSplay == 0 {
 		return 0
 	}
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s/%d", name, slot.Unix()))
