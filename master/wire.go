@@ -47,6 +47,7 @@ func (m *Master) wire(config Config) (err error) {
 		Generation: c.Generation(),
 	})
 	m.Gate = &gate.Gate{Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Select: m.selectNodes, Log: log}
+	m.wireCalls()
 	m.Status = &status.Reporter{Cluster: c, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Retention: m.retention}
 	relays := &sites.Server{
 		Office: m.Office, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions,

@@ -33,7 +33,7 @@ type Scheduler struct {
 
 type slot struct {
 	timing.Job
-	plan timing.Plan
+	plan   timing.Plan
 	source any // what it was made from
 	fault  error
 	due    time.Time

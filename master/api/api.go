@@ -17,6 +17,7 @@ import (
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/master/audit"
+	"github.com/brinemesh/brine/master/automation/calls"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/cluster"
@@ -51,6 +52,7 @@ type Config struct {
 	Events    *events.Log
 	Revisions *revision.Store
 	Pillars   *pillars.Service
+	Calls     *calls.Service
 	Tokens    *tokens.Store
 	Status    *status.Reporter
 	Audit     *audit.Log

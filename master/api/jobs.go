@@ -43,6 +43,7 @@ func (s *Server) listJobs(r *http.Request) ([]client.Job, error) {
 	query := r.URL.Query()
 	list, err := s.Jobs.Jobs(r.Context(), client.JobQuery{
 		Before: query.Get("before"), Limit: int(limit), Fun: query.Get("fun"), State: client.State(query.Get("state")),
+		Calls: query.Get("calls") == "true",
 	})
 	for i := range list {
 		list[i] = showJob(r, list[i])

@@ -5,22 +5,26 @@ import (
 	"errors"
 	"iter"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/tree"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/automation/calls"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/events"
-	"github.com/brinemesh/brine/master/jobs"
 	"github.com/brinemesh/brine/master/runners"
+	"github.com/brinemesh/brine/master/runners/wheel"
 	"github.com/brinemesh/brine/policy/access"
+	"github.com/brinemesh/brine/policy/funcs"
+	"github.com/brinemesh/brine/policy/reaction"
 )
 
 func (s *Server) runnerRoutes() {
-	s.route("POST /runners", onLeader, access.Operate, "Call a runner.", exchange(func(r *http.Request, request client.RunnerRequest) (client.RunnerResult, error) {
+	s.route("POST /runners", onLeader, access.Operate, "Call a runner or a wheel function.", exchange(func(r *http.Request, request client.RunnerRequest) (client.RunnerResult, error) {
 		if err := pack(&request.Call); err != nil {
 			return client.RunnerResult{}, err
 		}
@@ -28,18 +32,38 @@ func (s *Server) runnerRoutes() {
 		show(r, &result.PackedReturn, &result.Return)
 		return result, err
 	}))
+	s.route("GET /runners/{jid}", onLeader, access.Read, "Read the result of a runner.", answer(func(r *http.Request) (client.RunnerResult, error) {
+		result, err := s.Calls.Result(r.Context(), r.PathValue("jid"))
+		show(r, &result.PackedReturn, &result.Return)
+		return result, err
+	}))
 }
 
-// RunRunner calls a runner for the caller that ctx carries, under the newest options.
+// RunRunner calls a runner or a wheel function for the caller that ctx carries, and records that as a job.
 func (s *Server) RunRunner(ctx context.Context, request client.RunnerRequest) (client.RunnerResult, error) {
+	if !slices.Contains([]string{"", reaction.Runner, reaction.Wheel}, request.Client) {
+		return client.RunnerResult{}, client.Errorf(client.CodeInvalid, "client must be runner or wheel, not %.40q", request.Client)
+	}
+	return s.Calls.Run(ctx, request)
+}
+
+// Functions gives one client's functions, and the master's id, under the newest options.
+func (s *Server) Functions(ctx context.Context, kind string) (calls.Functions, string, error) {
 	settings, err := s.Revisions.Settings(ctx, s.Revisions.Current())
 	if err != nil {
-		return client.RunnerResult{}, err
+		return nil, "", err
 	}
-	who := caller.Of(ctx)
-	who.Origin = jobs.FromRunner
-	ctx = caller.With(ctx, who)
-	return runners.New(inside{s.Config}, settings.Opts, s.Runners).Run(ctx, request)
+	switch kind {
+	case reaction.Wheel:
+		return runners.Of(&funcs.Node{ID: settings.ID, Opts: settings.Opts, Table: funcs.NewTable(wheel.Funcs(inside{s.Config}))}), settings.ID, nil
+	case reaction.Caller:
+		view, err := s.Pillars.View(ctx, s.Revisions.Current().ID)
+		if err != nil {
+			return nil, "", err
+		}
+		return runners.Of(view.MasterNode()), settings.ID, nil
+	}
+	return runners.New(inside{s.Config}, settings.Opts, s.Runners), settings.ID, nil
 }
 
 // CallRunner calls a runner for a template, on any master. It must be one that starts no job.
@@ -76,6 +100,11 @@ func (in inside) Keys(ctx context.Context) (client.Keys, error) { return in.part
 
 func (in inside) ChangeKeys(ctx context.Context, change client.KeyChange) ([]client.Key, error) {
 	return in.parts.Fleet.ChangeKeys(ctx, caller.Of(ctx).User, change)
+}
+
+func (in inside) OfferKey(ctx context.Context, key client.Key) error {
+	_, err := in.parts.Fleet.Import(ctx, []client.Key{key})
+	return err
 }
 
 func (in inside) Status(ctx context.Context) (client.Status, error) {

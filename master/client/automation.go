@@ -8,12 +8,12 @@ type ScheduleSpec struct {
 	Group      string   `json:"group,omitempty" ref:"group" help:"The group to run it on."`
 	Target     string   `json:"target,omitempty" help:"The nodes to run it on, in place of a group."`
 	TargetType string   `json:"target_type,omitempty" help:"How the target is read; glob unless set."`
-	Queue      string   `json:"queue,omitempty" help:"How long each run waits for nodes that are away, such as 2h."`
+	Queue      Duration `json:"queue,omitempty" help:"How long each run waits for nodes that are away, such as 2h."`
 
-	Every string `json:"every,omitempty" help:"Run at this interval, such as 30m."`
-	Cron  string `json:"cron,omitempty" help:"Run by these five fields of cron, in place of an interval."`
-	Zone  string `json:"zone,omitempty" help:"The time zone of cron, such as Europe/Berlin; UTC unless set."`
-	Splay string `json:"splay,omitempty" help:"Delay each run by up to this long, such as 5m."`
+	Every Duration `json:"every,omitempty" help:"Run at this interval, such as 30m."`
+	Cron  string   `json:"cron,omitempty" help:"Run by these five fields of cron, in place of an interval."`
+	Zone  string   `json:"zone,omitempty" help:"The time zone of cron, such as Europe/Berlin; UTC unless set."`
+	Splay Duration `json:"splay,omitempty" help:"Delay each run by up to this long, such as 5m."`
 
 	Site string `json:"site,omitempty" help:"Run at this site's relays, on its nodes only, also while it is cut off."`
 }
@@ -30,7 +30,7 @@ type EventRuleSpec struct {
 	Target     string   `json:"target,omitempty" help:"The nodes that the rule is for, in place of a group."`
 	TargetType string   `json:"target_type,omitempty" help:"How the target is read; glob unless set."`
 	RunOn      string   `json:"run_on,omitempty" choices:"sender,all" help:"Run on the event's sender if the rule is for it (sender, unless set), or on all that the rule is for."`
-	Queue      string   `json:"queue,omitempty" help:"How long each run waits for nodes that are away, such as 2h."`
+	Queue      Duration `json:"queue,omitempty" help:"How long each run waits for nodes that are away, such as 2h."`
 
 	Once  bool `json:"once,omitempty" help:"React only to the first such event of each node, until its key is deleted."`
 	Limit int  `json:"limit,omitempty" help:"The most reactions to one node's events in a minute; brine_reactor_limit unless set."`

@@ -2,7 +2,9 @@ package client
 
 import (
 	"context"
+	"maps"
 	"net/http"
+	"slices"
 	"time"
 )
 
@@ -30,6 +32,14 @@ type Keys struct {
 	Nodes []Key `json:"nodes"` // by id
 	// Sites holds the public key that each site's nodes know as their master's.
 	Sites map[string]string `json:"sites"`
+}
+
+// Masters gives the keys of the sites by name, or as "master" if they share one.
+func (k Keys) Masters() map[string]string {
+	if pems := slices.Compact(slices.Sorted(maps.Values(k.Sites))); len(pems) == 1 {
+		return map[string]string{"master": pems[0]}
+	}
+	return k.Sites
 }
 
 // Keys lists the keys.

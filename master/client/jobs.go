@@ -54,6 +54,8 @@ type Job struct {
 	Created  time.Time `json:"created"`
 	Expires  time.Time `json:"expires,omitzero"`
 	Queued   bool      `json:"queued,omitempty"`
+	// OnMasters marks the call of a runner or wheel function, whose one target is the master's id.
+	OnMasters bool `json:"on_masters,omitempty"`
 	// State is "running" while any target is open; then "succeeded" if all did,
 	// "cancelled" if the rest were, and otherwise "failed".
 	State State `json:"state"`
@@ -135,11 +137,12 @@ type JobQuery struct {
 	Limit  int    // 50 if zero, and at most 1,000
 	Fun    string // a glob
 	State  State
+	Calls  bool // also list the calls of runners and wheel functions
 }
 
 // Jobs lists jobs, newest first.
 func (c *Client) Jobs(ctx context.Context, q JobQuery) ([]Job, error) {
-	query := url.Values{"before": {q.Before}, "limit": {strconv.Itoa(q.Limit)}, "fun": {q.Fun}, "state": {string(q.State)}}
+	query := url.Values{"before": {q.Before}, "limit": {strconv.Itoa(q.Limit)}, "fun": {q.Fun}, "state": {string(q.State)}, "calls": {strconv.FormatBool(q.Calls)}}
 	return call[[]Job](ctx, c, http.MethodGet, "/jobs?"+query.Encode(), nil)
 }
 
@@ -158,24 +161,4 @@ type Preview struct {
 // Preview resolves a selector and sends nothing.
 func (c *Client) Preview(ctx context.Context, selector Selector) (Preview, error) {
 	return call[Preview](ctx, c, http.MethodPost, "/targets", selector)
-}
-
-// RunnerRequest asks for a runner.
-type RunnerRequest struct {
-	Call
-	// TimeoutSeconds is how long the runner's jobs wait for a silent node, if not the config's timeout.
-	TimeoutSeconds int `json:"timeout_seconds,omitempty"`
-}
-
-// RunnerResult is what a runner gave.
-type RunnerResult struct {
-	Return       json.RawMessage `json:"return,omitempty"`
-	PackedReturn []byte          `json:"return_msgpack,omitempty"`
-	Out          string          `json:"out,omitempty"`
-	Retcode      int             `json:"retcode"`
-}
-
-// Run calls a runner on the masters, as salt-run does.
-func (c *Client) Run(ctx context.Context, request RunnerRequest) (RunnerResult, error) {
-	return call[RunnerResult](ctx, c, http.MethodPost, "/runners", request)
 }

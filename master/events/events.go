@@ -132,7 +132,7 @@ func (l *Log) Pages(ctx context.Context, after uint64, follow bool) iter.Seq2[[]
 	return func(yield func([]client.Event, error) bool) {
 		for {
 			grown := l.grown.Next()
-			page, err := l.page(ctx, after)
+			page, _, err := l.Read(ctx, after, func(string) bool { return true })
 			if err != nil || len(page) > 0 {
 				if !yield(page, err) || err != nil {
 					return
@@ -150,24 +150,6 @@ func (l *Log) Pages(ctx context.Context, after uint64, follow bool) iter.Seq2[[]
 			}
 		}
 	}
-}
-
-func (l *Log) page(ctx context.Context, after uint64) (page []client.Event, err error) {
-	var stored []Event
-	l.group.View(func(tx *consensus.Tx) { stored, after, err = read(tx, after) })
-	size := 0
-	for _, e := range stored {
-		data, err := l.data(ctx, e)
-		if err != nil {
-			return nil, err
-		}
-		after++
-		page = append(page, client.Event{Cursor: after, Tag: e.Tag, Time: e.Time.Std(), Node: e.Node, PackedData: data})
-		if size += len(data); size > pageBytes {
-			break
-		}
-	}
-	return page, err
 }
 
 // read gives the next events, and the cursor before the first.

@@ -16,12 +16,15 @@ const jobTags = "salt/job/"
 
 // describe gives the data of Salt's events for a new job and for a return.
 func (s *Store) describe(ctx context.Context, e events.Event) (*value.Map, error) {
-	jid, _, _ := strings.Cut(strings.TrimPrefix(e.Tag, jobTags), "/")
+	jid := JIDOf(e.Tag)
 	job, err := s.Summary(ctx, jid)
 	if client.HasCode(err, client.CodeNotFound) {
 		return value.MapOf("jid", jid), nil
 	} else if err != nil {
 		return nil, err
+	}
+	if job.OnMasters {
+		return s.describeCall(ctx, job, strings.HasSuffix(e.Tag, "/ret"))
 	}
 	var args, fun any = value.NewList(), job.Fun
 	if len(job.PackedArgs) > 0 {

@@ -34,7 +34,7 @@ func noSuchJob(jid string) error {
 func summary(h header, r request) client.Job {
 	job := client.Job{
 		JID: h.JID, Selector: client.Selector{Target: r.Target, TargetType: r.TargetType, Delimiter: r.Delimiter}, Call: client.Call{Fun: h.Fun},
-		User: r.User, Origin: r.Origin, Revision: h.Revision, Created: h.Created.Std(), Expires: h.Expires.Std(), Queued: h.Queue,
+		User: r.User, Origin: r.Origin, Revision: h.Revision, Created: h.Created.Std(), Expires: h.Expires.Std(), Queued: h.Queue, OnMasters: h.Call,
 		State: h.state(), Cancelling: h.Cancelled && h.Counts[sitewire.Queued] > 0, Counts: map[client.State]int{},
 	}
 	if len(r.Options) > 0 {
@@ -124,7 +124,7 @@ func (s *Store) present(ctx context.Context, r row) (t client.Target, err error)
 		Retcode: r.Retcode, Success: r.Success, Out: r.Out,
 	}
 	if !r.State.Returned() {
-		if at := s.config.Fleet.Presence.Find(r.id); !at.Up() {
+		if at := s.config.Fleet.Presence.Find(r.id); !at.Up() && r.Owner != onMasters {
 			t.Away, t.LastSeen = true, at.LastSeen.Std()
 		}
 		return t, nil
@@ -146,7 +146,7 @@ func (s *Store) Jobs(ctx context.Context, q client.JobQuery) ([]client.Job, erro
 		s.config.Group.View(func(tx *consensus.Tx) {
 			read := 0
 			for jid, h := range headers.ScanBack(tx, "", q.Before) {
-				if (q.Fun == "" || glob.Match(q.Fun, h.Fun)) && (q.State == "" || q.State == h.state()) {
+				if (q.Calls || !h.Call) && (q.Fun == "" || glob.Match(q.Fun, h.Fun)) && (q.State == "" || q.State == h.state()) {
 					r, _ := requests.Get(tx, jid)
 					job := summary(h, r)
 					job.PackedArgs, _ = r.Args.Body.Value() // those in a blob stay out

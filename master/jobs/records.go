@@ -34,6 +34,7 @@ type header struct {
 	Counts map[sitewire.State]int `cbor:"9,keyasint"`
 	Open   int                    `cbor:"10,keyasint,omitempty"`
 	Bytes  int64                  `cbor:"11,keyasint"`
+	Call   bool                   `cbor:"30,keyasint,omitempty"` // of a function on the masters
 }
 
 // request is the part of a job that never changes.

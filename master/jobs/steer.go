@@ -171,6 +171,9 @@ func (s *Store) plan() moves {
 	for _, jid := range slices.Sorted(maps.Keys(s.open.jobs)) {
 		job := s.open.jobs[jid]
 		for id, t := range job.targets {
+			if t.Owner == onMasters {
+				continue
+			}
 			if m := p.next(job, id, t, s.config.Fleet.Presence.Find(id)); m.Kind != 0 {
 				m.JID, m.ID, m.From = jid, id, t.Owner
 				if planned.Moves = append(planned.Moves, m); len(planned.Moves) == movesAtOnce {

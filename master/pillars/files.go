@@ -49,7 +49,7 @@ func fileFuncs() []*funcs.Func {
 }
 
 func (a pathArgs) locate(c *funcs.Call) (disk fs.FS, name string, err error) {
-	disk, err = sourceDisk{renderingOf(c.Ctx).view}.holding(a.Path)
+	disk, err = c.Engine.Host.Disk.(sourceDisk).holding(a.Path)
 	return disk, path.Clean("./" + path.Clean(a.Path)), err
 }
 

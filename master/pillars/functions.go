@@ -53,7 +53,7 @@ type runnerArgs struct {
 
 func (s *Service) runner(c *funcs.Call, a runnerArgs) (any, error) {
 	if s.config.Runner == nil || !slices.Contains(templateRunners(), a.Name) {
-		return nil, fmt.Errorf("pillar cannot call the runner '%s', only %s", a.Name, strings.Join(templateRunners(), ", "))
+		return nil, fmt.Errorf("a template cannot call the runner '%s', only %s", a.Name, strings.Join(templateRunners(), ", "))
 	}
 	args, isList := value.Items(a.Args)
 	if !isList && a.Args != nil {
@@ -61,7 +61,9 @@ func (s *Service) runner(c *funcs.Call, a runnerArgs) (any, error) {
 	}
 	kwargs := a.Kwargs.Clone()
 	kwargs.Update(a.More)
-	renderingOf(c.Ctx).world = true
+	if r := renderingOf(c.Ctx); r != nil {
+		r.world = true
+	}
 	result, err := s.config.Runner(c.Ctx, a.Name, args, kwargs)
 	if err != nil {
 		return nil, err

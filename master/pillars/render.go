@@ -104,7 +104,9 @@ type stateFiles struct {
 }
 
 func (f stateFiles) use() *tree.Tree {
-	f.uses.states = true
+	if f.uses != nil {
+		f.uses.states = true
+	}
 	return f.tree
 }
 

@@ -125,7 +125,9 @@ func describe(job client.Job) *value.Map {
 	if strings.Contains(job.Fun, ",") {
 		load.Set("fun", value.From(funcs.Words(job.Fun)))
 	}
-	if job.TargetType == "list" {
+	if job.OnMasters { // its arguments are in its result
+		load.Set("arg", nil)
+	} else if job.TargetType == "list" {
 		load.Set("tgt", value.From(funcs.Words(job.Target)))
 	}
 	if options, err := pyjson.Load(string(job.Options)); err == nil {

@@ -41,59 +41,66 @@ type Master interface {
 // Runners is a table of runners. It is safe for concurrent use.
 type Runners struct {
 	master Master
-	opts   *value.Map
-	table  *funcs.Table
+	node   *funcs.Node
 }
 
 // New returns the built-in runners, and any more. opts is the master's config.
 func New(master Master, opts *value.Map, more ...[]*funcs.Func) *Runners {
-	r := &Runners{master: master, opts: opts}
-	r.table = funcs.NewTable(r.jobFuncs(), r.manageFuncs(), r.fileFuncs(), r.syncFuncs(), r.executeFuncs(), r.smallFuncs()).With(more...)
+	r := &Runners{master: master, node: &funcs.Node{ID: opts.Text("id"), Opts: opts}}
+	r.node.Table = funcs.NewTable(r.jobFuncs(), r.manageFuncs(), r.fileFuncs(), r.syncFuncs(), r.executeFuncs(), r.smallFuncs()).With(more...)
 	return r
 }
 
-// Run calls the runner that a request names with its PackedArgs, and fills
-// the result's PackedReturn. An unknown runner or a wrong argument is a [*client.Error].
-func (r *Runners) Run(ctx context.Context, request client.RunnerRequest) (client.RunnerResult, error) {
-	f, ok := r.table.Lookup(request.Fun)
-	if !ok {
-		return client.RunnerResult{}, r.unknown(request.Fun)
+// Of returns the same for another table of functions that run on a master.
+func Of(node *funcs.Node) *Runners { return &Runners{node: node} }
+
+// Check refuses a name that no runner has, with a [*client.Error].
+func (r *Runners) Check(name string) error {
+	if _, ok := r.node.Table.Lookup(name); !ok {
+		return r.unknown(name)
+	}
+	return nil
+}
+
+// Run calls the runner that a request names with its PackedArgs, and fills the
+// result's PackedReturn. The runner finds jid in its call's Published. An unknown
+// runner or a wrong argument is a [*client.Error].
+func (r *Runners) Run(ctx context.Context, jid string, request client.RunnerRequest) (client.RunnerResult, error) {
+	if err := r.Check(request.Fun); err != nil {
+		return client.RunnerResult{}, err
 	}
 	list, err := unpackList(request.PackedArgs)
 	if err != nil {
-		return client.RunnerResult{}, invalidf("the arguments of %s cannot be read: %v", f.Name, err)
+		return client.RunnerResult{}, invalidf("the arguments of %s cannot be read: %v", request.Fun, err)
 	}
-	call := r.newCall(ctx)
+	node, job := r.node.Copy(), funcs.Job{Function: request.Fun, Published: value.MapOf("jid", jid)}
 	if request.TimeoutSeconds > 0 {
-		call.Opts.Set("timeout", int64(request.TimeoutSeconds))
+		node.Opts.Set("timeout", int64(request.TimeoutSeconds))
 	}
-	args, kwargs := saltargs.Split(list)
-	data, err := call.Invoke(f.Name, args, kwargs)
+	job.Args, job.Kwargs = saltargs.Split(list)
+	ran, err := node.Run(ctx, job)
 	if wrong := (*funcs.ArgumentError)(nil); errors.As(err, &wrong) {
 		err = invalidf("%v; %s", wrong, wrong.Hint())
 	}
 	if err != nil {
 		return client.RunnerResult{}, err
 	}
-	result := client.RunnerResult{Out: f.Out, Retcode: call.Retcode()}
-	if m, _ := data.(*value.Map); m.Len() == 2 && m.Has("data") && m.Text("outputter") != "" {
-		data, result.Out = m.Get("data"), m.Text("outputter")
+	result := client.RunnerResult{JID: jid, Out: ran.Out, Retcode: ran.Retcode}
+	if m, _ := ran.Value.(*value.Map); m.Has("data") && m.Text("outputter") != "" {
+		if result.Out = m.Text("outputter"); m.Len() == 2 {
+			ran.Value = m.Get("data")
+		}
 	}
-	result.PackedReturn, err = value.Pack(data)
+	result.PackedReturn, err = value.Pack(ran.Value)
 	return result, err
 }
 
 // Call calls a runner for other code, such as a template's saltutil.runner.
 func (r *Runners) Call(ctx context.Context, name string, args []any, kwargs *value.Map) (any, error) {
-	if _, ok := r.table.Lookup(name); !ok {
-		return nil, r.unknown(name)
+	if err := r.Check(name); err != nil {
+		return nil, err
 	}
-	return r.newCall(ctx).Invoke(name, args, kwargs)
-}
-
-func (r *Runners) newCall(ctx context.Context) *funcs.Call {
-	node := funcs.Node{ID: r.opts.Text("id"), Opts: r.opts, Table: r.table}
-	return node.Copy().NewCall(ctx)
+	return r.node.Copy().NewCall(ctx).Invoke(name, args, kwargs)
 }
 
 // shownAs is Salt's way for a runner to choose the outputter of its result.
@@ -105,8 +112,8 @@ func shownAs(outputter string, data any) any {
 }
 
 func (r *Runners) unknown(name string) error {
-	hint := suggest.Hint(name, r.table.Names())
-	if hint == "" {
+	hint := suggest.Hint(name, r.node.Table.Names())
+	if hint == "" && r.master != nil {
 		hint = "; `salt-run -d` lists the runners"
 	}
 	return &client.Error{Status: http.StatusNotFound, Code: client.CodeNotFound, Message: "'" + name + "' is not available" + hint}

@@ -78,7 +78,7 @@ type found struct {
 // history yields the jobs that s picks, newest first.
 func (r *Runners) history(ctx context.Context, s search) iter.Seq2[found, error] {
 	return func(yield func(found, error) bool) {
-		for query := (client.JobQuery{Limit: pageSize}); ; {
+		for query := (client.JobQuery{Limit: pageSize, Calls: true}); ; {
 			page, err := r.master.Jobs(ctx, query)
 			if err != nil {
 				yield(found{}, err)
@@ -86,6 +86,9 @@ func (r *Runners) history(ctx context.Context, s search) iter.Seq2[found, error]
 			}
 			for _, job := range page {
 				query.Before = job.JID
+				if job.OnMasters && job.State == client.Running { // Salt records a call when it ends
+					continue
+				}
 				if job.Created.Before(s.start) || !s.end.IsZero() && job.Created.After(s.end) {
 					continue
 				}

@@ -103,8 +103,8 @@ func (r *Runners) compoundMatches(c *funcs.Call, a matchArgs) (any, error) {
 
 func (r *Runners) docs(*funcs.Call, funcs.None) (any, error) {
 	docs := value.NewMap(0)
-	for _, name := range r.table.Names() {
-		f, _ := r.table.Lookup(name)
+	for _, name := range r.node.Table.Names() {
+		f, _ := r.node.Table.Lookup(name)
 		docs.Set(name, f.Help())
 	}
 	return docs, nil

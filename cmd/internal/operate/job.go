@@ -65,6 +65,7 @@ func jobList() *cobra.Command {
 		})
 	})
 	c.Flags().IntVar(&query.Limit, "limit", 50, "List at most this many.")
+	c.Flags().BoolVar(&query.Calls, "calls", false, "Also list the calls of runners and wheel functions.")
 	c.Flags().StringVar(&query.Before, "before", "", "List only jobs older than this `JID`.")
 	c.Flags().StringVar(&query.Fun, "function", "", "List only jobs whose function matches this `GLOB`.")
 	c.Flags().StringVar((*string)(&query.State), "state", "", "List only jobs that are running, succeeded, failed or cancelled.")

@@ -87,16 +87,13 @@ func (c *command) execute(ctx context.Context) error {
 		return c.describe(keys.Nodes, func(pem string) (string, error) { return pem, nil })
 	case actFinger:
 		hash := cmp.Or(c.master.Opts.Text("hash_type"), "sha256")
-		return c.describe(append(keys.Nodes, masterKeys(keys.Sites)...), func(pem string) (string, error) { return saltcrypt.Fingerprint(pem, hash) })
+		return c.describe(append(keys.Nodes, masterKeys(keys.Masters())...), func(pem string) (string, error) { return saltcrypt.Fingerprint(pem, hash) })
 	}
 	return c.out.Print(idsBySection(keys.Nodes, listed(c.operand), true), "key", 0)
 }
 
 // masterKeys names the key that nodes know as their master's: master.pub if all sites share one, and else SITE.pub.
 func masterKeys(sites map[string]string) (keys []client.Key) {
-	if pems := slices.Compact(slices.Sorted(maps.Values(sites))); len(pems) == 1 {
-		sites = map[string]string{"master": pems[0]}
-	}
 	for _, site := range slices.Sorted(maps.Keys(sites)) {
 		keys = append(keys, client.Key{ID: site + ".pub", State: local.state, PEM: sites[site]})
 	}

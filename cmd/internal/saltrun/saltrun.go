@@ -22,19 +22,20 @@ import (
 
 // command is one call of salt-run.
 type command struct {
-	connection connect.Flags
-	output     output.Flags
-	input      optparse.Input
-	doc, quiet bool
-	timeout    int
+	connection        connect.Flags
+	output            output.Flags
+	input             optparse.Input
+	doc, quiet, async bool
+	timeout           int
 
 	master *connect.Master
 	out    *output.Printer
+	stderr io.Writer
 }
 
 // Main runs the command and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	c := &command{}
+	c := &command{stderr: stderr}
 	return c.parser().Run(args, stdout, stderr, func(words []string) (err error) {
 		switch words, err = c.input.Words(words, stdin); {
 		case err != nil:
@@ -67,8 +68,8 @@ func (c *command) parser() *optparse.Parser {
 	p.Bool(&c.quiet, "--quiet", "Do not print the result.")
 	p.Bool(new(bool), "--skip-grains", "Always so: runners collect no grains.")
 	c.input.Declare(p)
-	p.Refuse("--async", "run the command in the background, or use `salt --async` for jobs")
-	p.Refuse("--jid JID", "a runner has no job id")
+	p.Bool(&c.async, "--async", "Start the runner and say its job id, without waiting for it.")
+	p.Refuse("--jid JID", "the masters choose job ids; --async shows it")
 	p.Refuse("--enable-profiling --profiling-path", "there is no Python to profile")
 	c.output.Declare(p)
 	c.connection.Declare(p)
@@ -84,7 +85,9 @@ func (c *command) execute(ctx context.Context, words []string) error {
 		return c.printEvents(ctx, args, kwargs)
 	}
 	data, result, err := c.call(ctx, words[0], saltargs.Join(args, kwargs))
-	if err == nil && !c.quiet {
+	if err == nil && result.Pending {
+		_, err = fmt.Fprintf(c.stderr, "The runner goes on under the tag %s; `salt-run jobs.lookup_jid %s` shows its result.\n", result.Tag, result.JID)
+	} else if err == nil && !c.quiet {
 		err = c.out.Print(data, result.Out, 0)
 	}
 	if err == nil && result.Retcode != 0 {
@@ -98,7 +101,7 @@ func (c *command) call(ctx context.Context, function string, args []any) (data a
 	if err != nil {
 		return nil, result, fmt.Errorf("encode the arguments: %w", err)
 	}
-	request := client.RunnerRequest{Call: client.Call{Fun: function, PackedArgs: packed}, TimeoutSeconds: c.timeout}
+	request := client.RunnerRequest{Call: client.Call{Fun: function, PackedArgs: packed}, TimeoutSeconds: c.timeout, Async: c.async && !c.doc}
 	if result, err = c.master.Run(ctx, request); err != nil {
 		return nil, result, err
 	}
