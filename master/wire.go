@@ -63,6 +63,7 @@ func (m *Master) wire(config Config) (err error) {
 	c.HandleAll(identity.RoleMaster, doctor.Doctor{Reporter: m.Status}.MasterStreams())
 	c.OnRemove(func(tx *consensus.Tx, member cluster.Member) {
 		m.Events.Append(tx, events.New("brine/"+member.Role+"/remove", sitewire.At(member.Removed), "name", member.Name, "user", member.RemovedBy))
+		audit.Append(tx, audit.Actor{Time: sitewire.At(member.Removed), User: member.RemovedBy}.Did(member.Role+".remove", member.Name))
 		fleet.ForgetAddress(tx, member.Site, member.Name)
 		m.Jobs.Retire(tx, member.Name, member.Removed)
 		tx.After(func() { m.Fleet.Presence.Forget(member.Name) })

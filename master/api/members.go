@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/access"
 )
@@ -26,7 +27,12 @@ func (s *Server) memberRoutes() {
 }
 
 func (s *Server) backup(w http.ResponseWriter, r *http.Request) error {
-	s.Log.Info("a backup is being taken", "user", user(r))
+	// A backup matters most when there is no quorum, so one that cannot be audited is only logged.
+	unaudited := s.Cluster.Group.Check()
+	if unaudited == nil {
+		unaudited = s.Audit.Record(r.Context(), audit.By(r.Context()).Did("backup.take", s.Cluster.Name()))
+	}
+	s.Log.Info("a backup is being taken", "user", user(r), "audited", unaudited == nil)
 	w.Header().Set("Content-Type", "application/gzip")
 	w.Header().Set("Cache-Control", "no-store")
 	out := &download{Writer: w, control: http.NewResponseController(w)}

@@ -15,6 +15,7 @@ import (
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/suggest"
+	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/events"
 	"github.com/brinemesh/brine/master/fleet"
@@ -131,6 +132,7 @@ func (s *Store) applyAddition(tx *consensus.Tx, in addition) ([]client.DeviceCha
 		action := s.put(tx, e)
 		changes = append(changes, client.DeviceChange{ID: e.ID, Site: e.Site, Action: action})
 		if action != "unchanged" {
+			audit.Append(tx, audit.Actor{Time: in.Time, User: in.User}.Did("device.save", e.ID, "site", e.Site, "host_key", e.HostKey))
 			news = append(news, events.New(tag(e.ID, action), in.Time, "id", e.ID, "site", e.Site, "user", in.User,
 				"host_key", e.HostKey, "forget_keys", e.Forget))
 		}
@@ -202,6 +204,7 @@ func (s *Store) applyRemoval(tx *consensus.Tx, in removal) (changes []client.Dev
 		}
 		s.Fleet.DropDevice(tx, id)
 		changes = append(changes, client.DeviceChange{ID: id, Site: site, Action: "removed"})
+		audit.Append(tx, audit.Actor{Time: in.Time, User: in.User}.Did("device.remove", id, "site", site))
 		news = append(news, events.New(tag(id, "removed"), in.Time, "id", id, "site", site, "user", in.User))
 	}
 	s.Events.Append(tx, news...)

@@ -9,6 +9,7 @@ import (
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/saltcrypt"
 	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/events"
 )
@@ -185,6 +186,7 @@ func (f *Fleet) applyKeyChange(tx *consensus.Tx, in keyChange) (changed []client
 		if next := old.after(in.Action, k); next != old {
 			f.put(tx, k.ID, old, next)
 			changed = append(changed, client.Key{ID: k.ID, State: client.KeyState(k.State), Site: k.Key.Site, PEM: k.Key.PEM})
+			audit.Append(tx, audit.Actor{Time: in.Time, User: in.User}.Did("key."+in.Action, k.ID, "site", k.Key.Site))
 			news = append(news, events.New("salt/key", in.Time, "result", true, "act", in.Action, "id", k.ID, "site", k.Key.Site, "user", in.User))
 		}
 	}
@@ -276,6 +278,7 @@ func (f *Fleet) applyMove(tx *consensus.Tx, in move) (none struct{}, _ error) {
 		next.Denied = key{}
 	}
 	f.put(tx, in.ID, old, next)
+	audit.Append(tx, audit.Actor{Time: in.Time, User: in.User}.Did("node.move", in.ID, "site", in.Site, "from", old.Key.Site))
 	f.events.Append(tx, events.New("salt/key", in.Time, "result", true, "act", "move", "id", in.ID, "site", in.Site, "from", old.Key.Site, "user", in.User))
 	return none, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/saltcrypt"
 	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/events"
 )
 
@@ -103,6 +104,7 @@ func (f *Fleet) applySite(tx *consensus.Tx, in newSite) (none struct{}, _ error)
 	}
 	sites.Put(tx, in.Name, in.Site)
 	if known {
+		audit.Append(tx, audit.Actor{Time: in.Time, User: in.User}.Did("site.rekey", in.Name))
 		f.events.Append(tx, events.New("brine/site/"+in.Name+"/rekeyed", in.Time, "site", in.Name, "user", in.User))
 		tx.After(func() { f.Rekeyed.Publish(in.Name, "") })
 	}
