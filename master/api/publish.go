@@ -1,12 +1,14 @@
 package api
 
 import (
+	"context"
 	"encoding/hex"
 	"errors"
 	"io"
 	"net/http"
 
 	"github.com/brinemesh/brine/internal/tree/archive"
+	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/revision"
 	"github.com/brinemesh/brine/policy/access"
@@ -51,6 +53,9 @@ func (s *Server) publish(r *http.Request) (client.Published, error) {
 	if err != nil {
 		return client.Published{}, err
 	}
-	s.Log.Info("published", "revision", outcome.Revision.ID, "env", request.Env, "user", user(r))
+	entry := audit.By(r.Context()).Did("revision.publish", outcome.Revision.ID, "env", request.Env)
+	if err := s.Audit.Record(context.WithoutCancel(r.Context()), entry); err != nil {
+		return client.Published{}, client.Errorf(client.CodeUncertain, "it is published, but the audit log does not say so: %v; publish it again", err)
+	}
 	return client.Published{Revision: outcome.Revision.ID, States: client.Difference(outcome.States), Pillar: client.Difference(outcome.Pillar)}, nil
 }

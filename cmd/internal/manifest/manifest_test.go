@@ -20,7 +20,7 @@ func TestValuesStayAsWritten(t *testing.T) {
 	} {
 		got, err := Read([]byte(text))
 		if err != nil || len(got) != 1 || got[0].Name != "7" || string(got[0].Spec) != want {
-			t.Errorf("%s: %s, %v", name, got, err)
+			t.Errorf("%s: %v, %v", name, got, err)
 		}
 	}
 }
@@ -55,7 +55,7 @@ func TestWhatIsWrittenReadsBack(t *testing.T) {
 		}
 		got, err := Read(file.Bytes())
 		if err != nil || len(got) != 2 || !bytes.Equal(got[0].Spec, spec) || !bytes.Equal(got[1].Spec, spec) {
-			t.Fatalf("%s\nread as %s, %v", &file, got, err)
+			t.Fatalf("%s\nread as %v, %v", &file, got, err)
 		}
 	})
 }
