@@ -16,6 +16,7 @@ const anchorCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz01
 type builder struct {
 	text    string
 	explain bool // keep outlines and traps
+	repeats bool // let a key be repeated
 	traps   []Trap
 	anchors map[*node]*built // nil while the node is being built
 	aliased int
@@ -206,7 +207,9 @@ func (b *builder) mapping(n *node, depth int) (built, error) {
 		if err != nil {
 			return built{}, err
 		}
-		if m.Has(key) {
+		if m.Has(key) && b.repeats {
+			key = value.Tuple{key, int64(m.Len())}
+		} else if m.Has(key) {
 			return built{}, fail(pair[0], "found conflicting ID '%s'", value.Str(key))
 		}
 		item, err := b.build(pair[1], depth+1)

@@ -67,15 +67,22 @@ type Document struct {
 }
 
 // Parse is [Load], with positions and traps.
-func Parse(text string) (*Document, error) {
-	root, err := compose(text)
+func Parse(text string) (*Document, error) { return parse(builder{text: text, explain: true}) }
+
+// ParseRepeats is [Parse] for text in which a key may be repeated. The later
+// ones become a [value.Tuple] of the key and a number.
+func ParseRepeats(text string) (*Document, error) {
+	return parse(builder{text: text, explain: true, repeats: true})
+}
+
+func parse(b builder) (*Document, error) {
+	root, err := compose(b.text)
 	if err != nil {
 		return nil, err
 	}
 	if root == nil {
 		return &Document{}, nil
 	}
-	b := builder{text: text, explain: true}
 	built, err := b.build(root, 0)
 	if err != nil {
 		return nil, err

@@ -20,6 +20,7 @@ type Cache struct {
 type source struct {
 	text    string
 	options Syntax
+	guided  bool
 }
 
 // NewCache returns an empty cache.
@@ -36,7 +37,7 @@ func (c *Cache) program(src source) (*program, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := compile(tree)
+	p, err := compile(tree, src.guided)
 	if err == nil && c != nil {
 		c.programs.Put(src, p, len(src.text)+(p.nodes+1)*bytesPerNode)
 	}

@@ -8,8 +8,7 @@ import (
 
 type expression func(*frame) any
 
-// expression compiles a node. One that is absent gives None.
-func (s *scope) expression(node syntax.Node) expression {
+func (s *scope) plainExpression(node syntax.Node) expression {
 	s.nodes++
 	switch n := node.(type) {
 	case *syntax.Const:
@@ -167,10 +166,13 @@ func (s *scope) compare(n *syntax.Compare) expression {
 
 func (s *scope) conditional(n *syntax.Cond) expression {
 	s.branches++
-	holds, then, otherwise := s.truth(n.Test), s.expression(n.Then), s.expression(n.Else)
+	holds, then, otherwise := s.condition(n.Test), s.expression(n.Then), s.expression(n.Else)
 	s.branches--
 	if n.Else == nil { // never strict, so that it prints as nothing
 		otherwise = func(*frame) any { return &py.Undefined{Hint: "the inline if is false, and has no else"} }
+		if s.guided {
+			otherwise = func(*frame) any { return "" }
+		}
 	}
 	return func(f *frame) any {
 		if holds(f) {

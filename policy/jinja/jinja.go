@@ -46,6 +46,8 @@ type Env struct {
 	Limits Limits
 	// Cache, if set, keeps templates compiled.
 	Cache *Cache
+	// Guide, if set, chooses the branches.
+	Guide Guide
 }
 
 // File is the source of a template.
@@ -60,6 +62,9 @@ func (e *Env) Render(ctx context.Context, file File) (out *Output, err error) {
 	r := newRun(ctx, e)
 	defer r.catch(&err)
 	r.place, r.out = place{file: &file}, make([]byte, 0, len(file.Text))
+	if e.Guide != nil {
+		e.Guide.Start(r)
+	}
 	r.execute(r.compile(&file), &environment{})
 	return &Output{Text: string(r.out), spans: r.spans}, nil
 }

@@ -13,13 +13,14 @@ type loopCode struct {
 	pos             syntax.Pos
 	home            *scope // set for a recursive loop, which is a function
 	body, otherwise *scope
+	hasElse         bool
 	set             setter
 	self            *variable
 	keeps           func(f *frame, item any) bool // nil unless the loop has an if
 }
 
 func (s *scope) loop(n *syntax.For) statement {
-	over, code := s.expression(n.Over), &loopCode{pos: n.Over.At()}
+	over, code := s.expression(n.Over), &loopCode{pos: n.Over.At(), hasElse: len(n.Else) > 0}
 	if n.Recursive {
 		s = s.closure()
 		code.home = s
@@ -34,7 +35,7 @@ func (s *scope) loop(n *syntax.For) statement {
 		test := s.block()
 		set := test.parameters(n.Target)
 		test.later(func() {
-			holds := test.truth(n.Test)
+			holds := test.condition(n.Test)
 			code.keeps = func(f *frame, item any) bool {
 				set(f, item)
 				test.enter(f)
@@ -50,7 +51,9 @@ func (c *loopCode) run(f *frame, over any, depth int) flow {
 	if c.home != nil {
 		f = f.inner(c.home)
 	}
-	f.at(c.pos)
+	if f.at(c.pos); f.env.Guide != nil {
+		over = f.turns(over, c.hasElse)
+	}
 	l.items = f.Iterate(over)
 	if c.keeps != nil {
 		l.items = f.Iterate(f.Where(l.items, func(item any) bool { return c.keeps(f, item) }))

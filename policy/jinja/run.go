@@ -27,6 +27,8 @@ type run struct {
 	templates map[string]*template
 	// latest holds tpldir and its kin for the file that was loaded last.
 	latest *environment
+
+	doubts int // counts the unknown values that a guided render has met
 }
 
 func newRun(ctx context.Context, env *Env) *run {
@@ -94,7 +96,7 @@ type template struct {
 }
 
 func (r *run) compile(file *File) *template {
-	p, err := r.env.Cache.program(source{file.Text, r.env.Syntax})
+	p, err := r.env.Cache.program(source{file.Text, r.env.Syntax, r.env.Guide != nil})
 	if fault, ok := errors.AsType[*syntax.Error](err); ok {
 		if r.place.file != file { // an import led here
 			r.calls = append(r.calls, r.place)

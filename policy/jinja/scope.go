@@ -21,11 +21,12 @@ type compiler struct {
 	*program
 	waiting []func() // scopes that are yet to be compiled
 	extends bool     // whether an extends tag has been seen
+	guided  bool     // whether the program is for a [Guide]
 	err     error
 }
 
-func compile(tree []syntax.Node) (*program, error) {
-	c := &compiler{program: &program{blocks: map[string]*blockCode{}}}
+func compile(tree []syntax.Node, guided bool) (*program, error) {
+	c := &compiler{program: &program{blocks: map[string]*blockCode{}}, guided: guided}
 	c.top = &scope{compiler: c, function: &function{}, topLevel: true, mutedByExtends: true}
 	c.top.later(func() { c.top.compileBody(tree) })
 	for i := 0; i < len(c.waiting); i++ {
@@ -255,7 +256,7 @@ func (s *scope) target(node syntax.Node) setter {
 		setters := each(n.Items, s.target)
 		return func(f *frame, content any) {
 			f.at(n.Pos)
-			for i, item := range f.Unpack(content, len(setters)) {
+			for i, item := range f.unpack(content, len(setters)) {
 				setters[i](f, item)
 			}
 		}

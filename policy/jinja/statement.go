@@ -39,7 +39,7 @@ func always(run func(*frame)) statement {
 	}
 }
 
-func (s *scope) statement(node syntax.Node) statement {
+func (s *scope) plainStatement(node syntax.Node) statement {
 	s.nodes++
 	switch n := node.(type) {
 	case *syntax.Text:
@@ -56,7 +56,7 @@ func (s *scope) statement(node syntax.Node) statement {
 	case *syntax.Jump:
 		return s.jump(n)
 	case *syntax.Set:
-		x, set := s.expression(n.Value), s.target(n.Target)
+		x, set := s.subject(n.Value), s.target(n.Target)
 		return always(func(f *frame) { set(f, x(f)) })
 	case *syntax.Do:
 		x := s.expression(n.X)
@@ -108,7 +108,7 @@ func (s *scope) branch(n *syntax.If) statement {
 	tests, bodies := make([]func(*frame) bool, len(n.Tests)), make([]statement, len(n.Tests))
 	s.branches++
 	for i := range tests {
-		tests[i], bodies[i] = s.truth(n.Tests[i]), s.statements(n.Bodies[i])
+		tests[i], bodies[i] = s.condition(n.Tests[i]), s.statements(n.Bodies[i])
 	}
 	otherwise := s.statements(n.Else)
 	s.branches--

@@ -48,6 +48,8 @@ type Renderer struct {
 	Limits jinja.Limits
 	// Cache should be one [jinja.NewCache] for the whole process.
 	Cache *jinja.Cache
+	// Guide, if set, chooses the branches of templates.
+	Guide jinja.Guide
 }
 
 // Detached returns a renderer whose templates have their own copy of grains and

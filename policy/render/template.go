@@ -40,6 +40,7 @@ func (j *job) template(ctx context.Context) (*jinja.Env, jinja.File, error) {
 		Host:           j.Host,
 		Limits:         j.Limits,
 		Cache:          j.Cache,
+		Guide:          j.Guide,
 		Load: func(name string) (string, error) {
 			data, err := j.read(ctx, Input{Saltenv: j.in.Saltenv, Path: name})
 			if text := textfile.Clean(data); err != nil || utf8.ValidString(text) {

@@ -4,13 +4,15 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/policy/effect"
 	"github.com/brinemesh/brine/policy/funcs"
 	"github.com/brinemesh/brine/policy/jinja"
-	"github.com/brinemesh/brine/policy/render"
 )
 
 // Options are a rater's settings, all optional.
@@ -28,54 +30,123 @@ type Options struct {
 type Rater struct {
 	files   funcs.Files
 	options Options
+
+	listings  memo[string, *listing]
+	sls       memo[file, *notes]
+	templates memo[file, *notes]
+	tops      memo[file, *notes]
+	rated     memo[file, *State]
 }
 
+// file is a path in an environment.
+type file struct{ env, path string }
+
 // New returns a rater that has read nothing yet.
-func New(files funcs.Files, o Options) *Rater { return &Rater{files, o} }
+func New(files funcs.Files, o Options) *Rater {
+	if o.Cache == nil {
+		o.Cache = jinja.NewCache()
+	}
+	return &Rater{files: files, options: o}
+}
 
 // State rates an SLS, by its dotted name. If there is none, the error wraps
 // fs.ErrNotExist. The caller must not change the result.
 func (r *Rater) State(ctx context.Context, env, sls string) (*State, error) {
-	base := strings.ReplaceAll(sls, ".", "/")
-	for _, path := range []string{base + ".sls", base + "/init.sls"} {
-		source, err := r.files.Read(ctx, env, path)
-		if err != nil {
-			continue
-		}
-		s := &State{File: path, Files: []string{path}, Rating: ratingOf(nil)}
-		if err := (&render.Renderer{}).Check(ctx, render.Input{Path: path, Source: source}); err != nil {
-			s.Unparsable = err.Error()
-		}
-		if text := string(source); strings.Contains(text, "salt-minion") && strings.Contains(text, "service.dead") {
-			s.Rating = ratingOf([]Finding{{Red, env, path, 1, "stops the agent"}})
-		}
-		return s, nil
+	a := r.begin(ctx, env)
+	path := a.pathOf(env, sls)
+	if a.err != nil {
+		return nil, a.err
+	} else if path == "" {
+		return nil, fmt.Errorf("the SLS '%s': %w", sls, fs.ErrNotExist)
 	}
-	return nil, fmt.Errorf("the SLS '%s': %w", sls, fs.ErrNotExist)
-}
-
-// Job rates a job. A preview is rated only by what its templates call while they
-// render. An SLS that is not there adds nothing, as the job will fail.
-func (r *Rater) Job(ctx context.Context, job Job) (Rating, error) {
-	var findings []Finding
-	for _, c := range job.calls() {
-		if len(c.args) > 0 && !c.previews() && slices.Contains([]string{"state.apply", "state.sls"}, c.function) {
-			if s, err := r.State(ctx, "base", value.Str(c.args[0])); err == nil {
-				findings = append(findings, s.Findings...)
+	return r.rated.get(file{env, path}, func() (*State, error) {
+		a.applies = []application{{env: env, sls: sls}}
+		a.follow()
+		state := &State{Rating: a.rating(), File: path, Unparsable: a.readSLS(file{env, path}, nil).unparsable}
+		for reached := range a.reached {
+			if reached.env == env {
+				state.Files = append(state.Files, reached.path)
 			}
 		}
+		slices.Sort(state.Files)
+		return state, a.failure()
+	})
+}
+
+// Job rates a job. A preview is rated only by what test=True does not prevent.
+// An SLS that is not there adds nothing, as the job will fail.
+func (r *Rater) Job(ctx context.Context, job Job) (Rating, error) {
+	a := r.begin(ctx, "base")
+	a.top = job.Top
+	for _, c := range effect.Calls(job.Function, job.Args) {
+		a.call(call{function: c.Fun, args: c.Args, kwargs: c.Kwargs})
 	}
-	return ratingOf(findings), ctx.Err()
+	a.follow()
+	return a.rating(), a.failure()
 }
 
 // RedFiles lists the paths of an environment's red SLS, sorted.
 func (r *Rater) RedFiles(ctx context.Context, env string) (red []string, err error) {
-	paths, err := r.files.List(ctx, env)
-	for _, sls := range funcs.StateNames(paths) {
-		if s, err := r.State(ctx, env, sls); err == nil && s.Level == Red {
-			red = append(red, s.File)
+	a := r.begin(ctx, env)
+	for _, sls := range a.list(env).names {
+		if a.pathOf(env, sls) == "" { // a dot in its path puts it out of reach
+			continue
+		}
+		state, err := r.State(ctx, env, sls)
+		if err != nil {
+			return nil, err
+		}
+		if state.Level == Red {
+			red = append(red, state.File)
 		}
 	}
 	slices.Sort(red)
-	return red, err
+	return red, a.failure()
+}
+
+func (a *analysis) rating() Rating { return ratingOf(slices.Collect(maps.Keys(a.findings))) }
+
+// listing is an environment's paths and the names of its SLS, both sorted.
+type listing struct{ paths, names []string }
+
+func (l *listing) has(path string) bool {
+	_, found := slices.BinarySearch(l.paths, path)
+	return found
+}
+
+func (l *listing) under(prefix string) []string {
+	from, _ := slices.BinarySearch(l.paths, prefix)
+	to := from
+	for to < len(l.paths) && strings.HasPrefix(l.paths[to], prefix) {
+		to++
+	}
+	return l.paths[from:to]
+}
+
+// maxRemembered bounds each memo, as jobs may name any number of environments.
+const maxRemembered = 100_000
+
+// memo remembers results. Two callers may both work one out.
+type memo[K comparable, V any] struct {
+	mu     sync.Mutex
+	values map[K]V
+}
+
+func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
+	m.mu.Lock()
+	v, ok := m.values[key]
+	m.mu.Unlock()
+	if ok {
+		return v, nil
+	}
+	v, err := compute()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.values == nil {
+		m.values = map[K]V{}
+	}
+	if err == nil && len(m.values) < maxRemembered {
+		m.values[key] = v
+	}
+	return v, err
 }

@@ -2,8 +2,8 @@
 // undone, and yellow if it is risky but reversible, or cannot be read ahead.
 //
 // Make one [Rater] for a revision and keep it. [Rater.State] rates an SLS,
-// [Rater.Job] a job, and [Rater.RedFiles] lists the red SLS; [ReadsOnly] tells
-// whether a job changes anything. Nothing is ever executed, and all work is bounded.
+// [Rater.Job] a job, and [Rater.RedFiles] lists the red SLS. Nothing is ever
+// executed, and all work is bounded.
 // A rating guards against mistakes, not against a hostile author.
 package risk
 
@@ -35,6 +35,9 @@ type Finding struct {
 	File   string `json:"file" cbor:"3,keyasint,omitempty"`
 	Line   int    `json:"line" cbor:"4,keyasint,omitempty"`
 	Reason string `json:"reason" cbor:"5,keyasint"`
+	// InPreview is set if test=True does not prevent it, as with a call that a
+	// template makes, or an onlyif.
+	InPreview bool `json:"in_preview,omitempty" cbor:"6,keyasint,omitempty"`
 }
 
 func (f Finding) String() string {
@@ -52,9 +55,15 @@ type Rating struct {
 
 func ratingOf(findings []Finding) Rating {
 	findings = append([]Finding{}, findings...)
+	late := func(f Finding) int {
+		if f.InPreview {
+			return 0
+		}
+		return 1
+	}
 	slices.SortFunc(findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(b.Level, a.Level), cmp.Compare(a.Env, b.Env), cmp.Compare(a.File, b.File),
-			cmp.Compare(a.Line, b.Line), cmp.Compare(a.Reason, b.Reason))
+			cmp.Compare(a.Line, b.Line), cmp.Compare(a.Reason, b.Reason), late(a)-late(b))
 	})
 	if findings = slices.Compact(findings); len(findings) == 0 {
 		return Rating{Findings: findings}

@@ -43,7 +43,8 @@ func Command() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "check DIR",
 		Short: "Compile a state tree offline, and warn of traps",
-		Long: `Compile every SLS in DIR, or in DIR/salt if the top file is there, and warn of traps.
+		Long: `Compile every SLS in DIR, or in DIR/salt if the top file is there, warn of traps, and rate each SLS
+red, yellow or none by the harm that it could do. Risk does not change the exit code.
 Nothing is applied and no command runs. A folder named pillar beside one named salt is used and checked too.
 The exit code is 1 if the tree has errors, and 2 if it could not be checked.`,
 		Example: "  brine check /srv/salt\n  brine check --agent /srv/salt\n  brine check . --pillar pillar.example --skip 'test/*'\n  brine check salt --id web1 --grains ci/web1.yaml --strict --json",
@@ -104,6 +105,9 @@ func (o *options) run(ctx context.Context, dir string) (*outcome, error) {
 		return nil, err
 	}
 	result := o.summarise(report)
+	if result.States, err = rate(ctx, node, report.States); err != nil {
+		return nil, err
+	}
 	if len(result.States) == 0 && result.OK {
 		return nil, errors.New(o.states + " holds no SLS to check")
 	}

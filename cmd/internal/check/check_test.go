@@ -51,7 +51,9 @@ hint: templates read pillar that this check lacks; give a node's with --pillar
     "b": {
       "file": "b.sls",
       "status": "ok",
-      "count": 1
+      "count": 1,
+      "risk": "none",
+      "findings": []
     }...
       "file": "lib.jinja",
       "line": 2,...`},
@@ -117,4 +119,18 @@ s/state.sls:2:5: error: State 'b' calls zpool.scrub, which the agent lacks [agen
 4 SLS: 4 compiled, 0 failed, 0 unchecked; 4 errors, 2 warnings.
 Keep salt-minion on hosts that use: argument.sls, branch.sls, state.sls
 `})
+}
+
+func TestRiskIsShownWithItsPlace(t *testing.T) {
+	run(t, map[string]string{
+		"salt/top.sls": "base: {'*': [a]}", "pillar/top.sls": "base: {'*': [p]}", "pillar/p.sls": "unit: salt-minion",
+		"salt/a.sls": "include: [b]\n/tmp/x: file.absent", "salt/b.sls": "\n{{ pillar.unit }}-x:\n  service.dead: [name: {{ pillar.unit }}]",
+	},
+		step{Args: "salt --strict", Out: `salt/b.sls:3: red: stops or disables the agent: salt-minion [risk]
+salt/a.sls:2: yellow: deletes /tmp/x [risk]
+Risk: 2 SLS red, 0 yellow.
+2 SLS: 2 compiled, 0 failed, 0 unchecked; 0 errors, 0 warnings.
+`},
+		step{Args: "salt --json", Out: `..."risk": "red",..."level": "red",..."file": "b.sls",..."line": 3,..."reason": "stops ...`},
+	)
 }

@@ -14,16 +14,16 @@ import (
 
 // outcome is what --json prints.
 type outcome struct {
-	Version  int                  `json:"version"`
-	OK       bool                 `json:"ok"`
-	Errors   int                  `json:"errors"`
-	Warnings int                  `json:"warnings"`
-	States   map[string]*lint.SLS `json:"states"`
-	Findings []lint.Finding       `json:"findings"`
+	Version  int              `json:"version"`
+	OK       bool             `json:"ok"`
+	Errors   int              `json:"errors"`
+	Warnings int              `json:"warnings"`
+	States   map[string]state `json:"states"`
+	Findings []lint.Finding   `json:"findings"`
 }
 
 func (o *options) summarise(report *lint.Report) *outcome {
-	result := &outcome{Version: 1, States: report.States, Findings: []lint.Finding{}}
+	result := &outcome{Version: 1, Findings: []lint.Finding{}}
 	for _, f := range report.Findings() {
 		switch {
 		case f.Severity == lint.Error:
@@ -57,7 +57,7 @@ func (r *outcome) print(w io.Writer, o *options) error {
 		detail.Err = fmt.Errorf("%s: %s [%s]", f.Severity, f.Message, f.Kind)
 		text.WriteString(detail.Error() + "\n")
 	}
-	text.WriteString(r.summary(o))
+	text.WriteString(r.risks(o) + r.summary(o))
 	_, err := io.WriteString(w, outputter.Plain(text.String()))
 	return err
 }

@@ -134,6 +134,20 @@ func (r *Run) Enter() {
 // Leave ends the level that Enter began.
 func (r *Run) Leave() { r.depth-- }
 
+// Depth is the number of levels that have been entered.
+func (r *Run) Depth() int { return r.depth }
+
+// Unwind goes back to a depth, after a failure that was recovered.
+func (r *Run) Unwind(depth int) { r.depth = depth }
+
+// Steps is the work done so far.
+func (r *Run) Steps() int { return r.steps }
+
+// Exhausted reports whether the render is out of steps, memory or time.
+func (r *Run) Exhausted() bool {
+	return r.steps > r.limits.Steps || r.memory > r.limits.Memory || r.ctx.Err() != nil
+}
+
 // Alloc counts n bytes of memory.
 func (r *Run) Alloc(n int) {
 	if r.memory += n; r.memory > r.limits.Memory {
