@@ -69,7 +69,9 @@ func (a *analysis) source(path, text string, use func(*outline.Outline)) (unpars
 	read := func(out *jinja.Output) {
 		if !parsed {
 			err := syntaxFault(out, slices.Contains(renderers, "json"))
-			fault, parsed = cmp.Or(fault, err), err == nil
+			// Branches that no node takes together may well clash.
+			parsed = err == nil || fault != nil && (placeOf(err, whole) != placeOf(fault, whole) || strings.Contains(err.Error(), "conflicting ID"))
+			fault = err
 		}
 		if slices.Contains(renderers, "json") {
 			out.Text = strings.ReplaceAll(out.Text, "\t", " ") // which makes it YAML

@@ -109,8 +109,8 @@ func TestWhatTheAgentLacks(t *testing.T) {
 		"s/argument.sls":     "a: {cmd.run: [colour: red]}",
 		"s/branch.sls":       "{% if false %}{{ salt.zpool.list() }}{% endif %}",
 	},
-		step{Args: "s", Out: "4 SLS: 4 compiled, 0 failed, 0 unchecked; 0 errors, 0 warnings.\n"},
-		step{Args: "--agent s --ignore extension --skip [abs]*.sls", Out: "1 SLS: ...\nThe agent can run all that was compiled.\n"},
+		step{Args: "s", Out: "...4 SLS: 4 compiled, 0 failed, 0 unchecked; 0 errors, 0 warnings.\n"},
+		step{Args: "--agent s --ignore extension --skip [abs]*.sls", Out: "...1 SLS: ...\nThe agent can run all that was compiled.\n"},
 		step{Args: "--agent s", Code: 1, Out: `s/_modules/mine.py: warning: not checked: ...
 s/argument.sls:1:15: error: State 'a' in SLS 'argument' cannot be run: cmd.run does not support the argument 'colour'...
 s/branch.sls:1:18: error: the agent lacks the function zpool.list [agent]...

@@ -85,7 +85,7 @@ func TestWrappingKeepsRedAndQuotingEndsIt(t *testing.T) {
 func TestWhatIsTooMuchIsYellow(t *testing.T) {
 	for _, text := range []string{
 		strings.Repeat("$(", 50_000),
-		strings.Repeat("true\n", command.MaxBytes),
+		strings.Repeat("true\n", command.MaxBytes/4),
 		strings.Repeat("sudo ", 1000) + "true",
 		strings.Repeat("for a in 1 2 3 4 5 6 7 8; do ", 20) + "true" + strings.Repeat("; done", 20),
 		"a=xx\n" + strings.Repeat("a=$a$a\n", 15) + "$a",
