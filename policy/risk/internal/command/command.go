@@ -70,16 +70,17 @@ type Run struct {
 // reader holds what a script and those inside it share.
 type reader struct {
 	Effects
-	seen    map[Harm]bool
-	depth   int
-	line    int
-	nested  int // scripts inside the first, whose lines do not count
-	onlyRed bool
+	seen      map[Harm]bool
+	depth     int
+	line      int
+	nested    int             // scripts inside the first, whose lines do not count
+	allocated map[string]bool // paths that it has made plain files
+	onlyRed   bool
 }
 
 // Read tells what a script would do.
 func Read(s Script) Effects {
-	r := &reader{Effects: Effects{Files: map[string]string{}}, seen: map[Harm]bool{}, line: 1, nested: -1}
+	r := &reader{Effects: Effects{Files: map[string]string{}}, seen: map[Harm]bool{}, allocated: map[string]bool{}, line: 1, nested: -1}
 	r.script(s)
 	return r.Effects
 }

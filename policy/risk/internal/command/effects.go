@@ -66,7 +66,7 @@ func lastPath(rate judge) effect {
 func formats(inFile harm.Level) effect {
 	return func(c *invocation) {
 		things := c.operands()
-		isFile := func(p string) bool { return harm.Among("/* ./* *.img *.raw *swapfile*", p) && !harm.IsDisk(p) }
+		isFile := func(p string) bool { return c.allocated[p] || harm.Among("/* ./* *.img *.raw *swapfile*", p) }
 		switch disk := slices.IndexFunc(things, func(p string) bool { return harm.IsDisk(within(c.dir, p)) }); {
 		case disk >= 0:
 			c.add(harm.Of(harm.Red, "formats the disk", things[disk]))
@@ -78,9 +78,12 @@ func formats(inFile harm.Level) effect {
 	}
 }
 
+func allocates(c *invocation) { c.allocated[c.words[len(c.words)-1]] = true }
+
 func dd(c *invocation) {
 	target, ok := c.option("of")
 	source, _ := c.option("if")
+	c.allocated[target] = c.has("count=*")
 	switch {
 	case !ok:
 		c.output = c.contentOf(source)

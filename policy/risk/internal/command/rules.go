@@ -5,6 +5,7 @@ import "github.com/brinemesh/brine/policy/risk/internal/harm"
 func diskRules() []rule {
 	return []rule{
 		{"mkfs mkfs.* mke2fs mkdosfs mkntfs mkexfatfs mkreiserfs newfs newfs_*", "", "-V", formats(harm.Yellow)},
+		{"fallocate truncate", "", "", allocates},
 		{"mkswap", "", "", formats(harm.None)},
 		{"wipefs", "-a --all -o --offset*", "-n --no-act", red("wipes a disk's signatures")},
 		{"blkdiscard nwipe", "", "", red("wipes a disk")},

@@ -52,9 +52,10 @@ func (r *reader) unix(s Script) string {
 func parse(text string) (*syntax.File, bool) {
 	depth := 0
 	for _, c := range text { // the parser recurses without a limit
-		if c == '(' || c == '{' {
+		switch c {
+		case '(', '{':
 			depth++
-		} else if c == ')' || c == '}' {
+		case ')', '}':
 			depth = max(depth-1, 0)
 		}
 		if depth > maxDepth {
