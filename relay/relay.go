@@ -26,6 +26,7 @@ import (
 	"github.com/brinemesh/brine/relay/spool"
 	"github.com/brinemesh/brine/relay/uplink"
 	"github.com/brinemesh/brine/relay/vitals"
+	"github.com/brinemesh/brine/relay/guard"
 )
 
 // DefaultFileBytes bounds the relay's copy of the state trees unless it is configured otherwise.
@@ -97,7 +98,7 @@ func Open(config Config) (_ *Relay, err error) {
 	if err != nil {
 		return nil, err
 	}
-	parts.Trees = trees
+	parts.Trees, parts.Withhold = trees, (&guard.Guard{Open: trees.Tree}).Withhold
 	r := &Relay{name: config.Name, host: config.Host, trees: trees, services: services.Load(parts)}
 	if config.FindDriver == nil {
 		config.FindDriver = drivers.Find

@@ -102,6 +102,7 @@ type Health struct {
 	SinceShed  time.Duration `cbor:"8,keyasint,omitempty"` // zero if it has shed nothing since it started
 	ClockSkew  time.Duration `cbor:"9,keyasint,omitempty"` // its wall clock less the masters' time
 	BadPillars BadPillars    `cbor:"10,keyasint,omitzero"` // in the revision that it holds
+	Controls uint64 `cbor:"11,keyasint,omitempty"` // the version of the [Controls] on its disk
 }
 
 // BadPillars tells of the pillars that failed to render when a relay fetched them.
@@ -127,6 +128,13 @@ type Down struct {
 
 	// Devices is applied after Keys. A session's first message names all that the relay holds.
 	Devices *Devices `cbor:"8,keyasint,omitempty"`
+	// Controls is applied before Orders, and is in a session's first message.
+	Controls *Controls `cbor:"9,keyasint,omitempty"`
+}
+
+// Empty reports whether a message has no news but, perhaps, the time.
+func (d Down) Empty() bool {
+	return d.Keys == nil && d.Devices == nil && d.Revision == nil && d.Controls == nil && len(d.Orders)+len(d.Introduce) == 0 && !d.CaughtUp
 }
 
 // Keys changes the site's accepted keys.

@@ -140,6 +140,17 @@ func (s *Store) Relays() map[string]time.Time {
 	return seen
 }
 
+// RelaySites gives the site of each relay that has had a session.
+func (s *Store) RelaySites() map[string]string {
+	sites := map[string]string{}
+	s.config.Group.View(func(tx *consensus.Tx) {
+		for name, l := range ledgers.Scan(tx, "", "") {
+			sites[name] = l.Site
+		}
+	})
+	return sites
+}
+
 // Orders gives the next of a relay's orders after the one numbered after.
 func (s *Store) Orders(ctx context.Context, relay, incarnation string, after uint64) (page []sitewire.Order, err error) {
 	var args []stored // of page
@@ -175,7 +186,7 @@ func shareOf(tx *consensus.Tx, jid string) (*sitewire.Share, request) {
 	}
 	r, _ := requests.Get(tx, jid)
 	job := endpoint.Job{JID: jid, Fun: h.Fun, User: r.User, Options: r.Options}
-	return &sitewire.Share{Job: job, Expires: h.Expires, Queue: h.Queue, Revision: r.Revision}, r
+	return &sitewire.Share{Job: job, Expires: h.Expires, Queue: h.Queue, Revision: r.Revision, Terms: r.Terms}, r
 }
 
 // spans is a set of numbers, as sorted ranges that do not touch.

@@ -47,6 +47,11 @@ func (v *View) Select(ctx context.Context, m *target.Matcher) (matched, undecide
 	if names, ok := m.Names(); ok {
 		ids = slices.Sorted(slices.Values(names))
 	}
+	return v.Among(ctx, m, ids)
+}
+
+// Among is Select for some ids, and keeps their order.
+func (v *View) Among(ctx context.Context, m *target.Matcher, ids []string) (matched, undecided []string, err error) {
 	verdicts, failures := make([]bool, len(ids)), make([]error, len(ids))
 	forEach(len(ids), m.UsesPillar(), func(i int) { verdicts[i], failures[i] = v.match(ctx, m, ids[i]) })
 	for i, id := range ids {

@@ -28,6 +28,8 @@ type Def[S any] struct {
 	// Check refuses a spec for what its tags cannot say. It runs on the leader before
 	// the commit, with the caller in ctx and secrets in the clear.
 	Check func(ctx context.Context, name string, spec S) error
+	// Guard refuses the caller any change to a resource that exists, its deletion included.
+	Guard func(ctx context.Context, old Item[S]) error
 	// Uses names what a resource with a switch runs, beyond what its ref tags name.
 	// The name "*" stands for all of a kind.
 	Uses func(ctx context.Context, spec S) ([]client.Ref, error)
@@ -68,6 +70,7 @@ type kind struct {
 	// canonical rewrites a spec as its type writes it.
 	canonical func(spec []byte) ([]byte, error)
 	check     func(ctx context.Context, name string, spec []byte) error
+	guard func(ctx context.Context, old row) error
 	uses      func(ctx context.Context, r row) ([]client.Ref, error)
 	saved     func(tx *consensus.Tx, old, next row, by audit.Actor) error
 	after     func(ctx context.Context) error
@@ -88,7 +91,7 @@ func Define[S any](s *Store, def Def[S]) Kind[S] {
 			Fields: client.FieldsOf(reflect.TypeFor[S]()), Write: string(cmp.Or(def.Write, access.Configure)),
 		},
 		read: cmp.Or(def.Read, access.Read), canonical: rewrite[S],
-		check: def.check, uses: def.uses, saved: def.saved, after: def.after, foreign: def.foreign,
+		check: def.check, guard: def.guard, uses: def.uses, saved: def.saved, after: def.after, foreign: def.foreign,
 	}
 	s.kinds[def.Name] = k
 	return Kind[S]{s, k}
@@ -122,6 +125,13 @@ func (d Def[S]) check(ctx context.Context, name string, spec []byte) error {
 		return nil
 	}
 	return d.Check(ctx, name, decode[S](spec))
+}
+
+func (d Def[S]) guard(ctx context.Context, old row) error {
+	if d.Guard == nil {
+		return nil
+	}
+	return d.Guard(ctx, *itemOf[S](old))
 }
 
 func (d Def[S]) uses(ctx context.Context, r row) ([]client.Ref, error) {

@@ -145,8 +145,11 @@ func about(name client.Ref, err error) error {
 }
 
 func (k *kind) writable(ctx context.Context, name string, old row) error {
-	if err := caller.Of(ctx).Need(access.Right(k.Write), "change it"); err != nil || old.Hash != "" {
+	if err := caller.Of(ctx).Need(access.Right(k.Write), "change it"); err != nil {
 		return err
+	}
+	if old.Hash != "" {
+		return k.guard(ctx, old)
 	}
 	foreign, err := k.foreign(ctx)
 	if i := slices.IndexFunc(foreign, func(r client.Resource) bool { return r.Name == name }); i >= 0 {

@@ -132,6 +132,7 @@ func (c *session) speak(ctx context.Context) error {
 	}
 	var told sitewire.Revision
 	introductions := introductions{session: c, due: map[string]time.Time{}}
+	controls := briefing{session: c}
 	for caughtUp := false; ; down = (sitewire.Down{}) {
 		revised := c.Revisions.Changed()
 		if current := c.Revisions.Current().ForRelay(); current != told {
@@ -141,10 +142,11 @@ func (c *session) speak(ctx context.Context) error {
 		if err := c.gather(ctx, &down); err != nil {
 			return err
 		}
+		controls.add(ctx, &down)
 		down.Introduce = introductions.take()
 		down.CaughtUp = !caughtUp && len(down.Orders) == 0
 		caughtUp = caughtUp || down.CaughtUp
-		if down.Keys != nil || down.Devices != nil || down.Revision != nil || len(down.Orders)+len(down.Introduce) > 0 || down.CaughtUp {
+		if !down.Empty() {
 			if err := c.stream.Send(down); err != nil {
 				return err
 			}
@@ -152,6 +154,9 @@ func (c *session) speak(ctx context.Context) error {
 		}
 		select {
 		case <-revised:
+		case <-controls.changed:
+		case <-controls.regrouped:
+		case <-time.After(time.Until(controls.due)):
 		case <-c.ordered.C:
 		case <-c.rekeyed.C:
 		case <-c.strangers.C:

@@ -48,6 +48,8 @@ type Dispatcher struct {
 	shares    map[string]*share
 	nodes     map[string]*node // those with open targets
 	leaving   []departure
+	controls controls
+	heard time.Time
 }
 
 // share is this relay's part of a job.
@@ -92,6 +94,8 @@ func Load(s *spool.Spool, r *roster.Roster, c *clock.Clock, log *slog.Logger) (*
 		order: position.Order, holdUntil: time.Now().Add(bootHold),
 		shares: map[string]*share{}, nodes: map[string]*node{},
 	}
+	last, _ := controlsTable.Get(s, "site")
+	d.controls = controlsOf(last)
 	shareTable.Scan(s, "", func(jid string, stored sitewire.Share) bool {
 		d.shares[jid] = &share{Share: stored}
 		return true

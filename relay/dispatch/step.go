@@ -7,6 +7,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/relay/spool"
+	"github.com/brinemesh/brine/policy/hold"
 )
 
 // abandonAfter is how long a job is followed on a node that stays away.
@@ -18,6 +19,7 @@ type step struct {
 	change   spool.Change
 	now      sitewire.Time
 	boarding []*target
+	holds *hold.Holds // at now, once they have been needed
 }
 
 // departure is the targets that may leave once their change is on disk.
@@ -53,7 +55,8 @@ func (s *step) advance(n *node) {
 		return
 	}
 	at := s.roster.Find(n.id)
-	busy := false // queued jobs go one at a time
+	// Queued jobs go one at a time. One that was approved late may be older than the one that runs.
+	busy := slices.ContainsFunc(n.targets, func(t *target) bool { return t.Queue && t.state != sitewire.Queued })
 	for _, t := range slices.Clone(n.targets) {
 		switch {
 		case t.state != sitewire.Queued:
@@ -61,10 +64,12 @@ func (s *step) advance(n *node) {
 				s.end(t, sitewire.Unknown, "the node has been away for a week")
 			}
 		case s.now > t.Expires:
-			s.end(t, sitewire.Expired, "")
+			s.end(t, sitewire.Expired, s.obstacle(t))
 		case at.Node == nil && !t.Queue && !at.Expected:
 			s.end(t, sitewire.Unreachable, "")
-		case at.Node != nil && (!t.Queue || !busy && at.Up()):
+		case !t.Queue && s.heldBy(t) != "":
+			s.end(t, sitewire.Cancelled, s.heldBy(t))
+		case at.Node != nil && (!t.Queue || !busy && at.Up()) && s.obstacle(t) == "":
 			t.boarding = true
 			s.set(t, sitewire.Sent)
 			s.boarding = append(s.boarding, t)
@@ -139,7 +144,7 @@ func (d *Dispatcher) deliver(t *target) {
 		}
 		t.boarding, t.sentAt = false, time.Now()
 		// The sync may have been slow, so look again.
-		if cleared = at.Node != nil && s.now <= t.Expires && !s.held(); !cleared {
+		if cleared = at.Node != nil && s.now <= t.Expires && !s.held() && s.obstacle(t) == ""; !cleared {
 			s.set(t, sitewire.Queued)
 		}
 	})

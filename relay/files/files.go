@@ -79,6 +79,11 @@ func (s *Store) Open(ctx context.Context, manifest string) (endpoint.Files, erro
 	return aheadTree{t, s}, nil
 }
 
+// Tree is Open for a reader of small files, which needs nothing read ahead.
+func (s *Store) Tree(ctx context.Context, manifest string) (*tree.Tree, error) {
+	return s.trees.Open(ctx, manifest)
+}
+
 // Hold puts a tree on disk, all but its large files, and keeps it there until
 // another has been held in its place. Call it again after a restart: it needs
 // no link if the tree is intact, and mends it if not. After a failure, the next

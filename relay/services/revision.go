@@ -65,7 +65,11 @@ func (s *Services) Files(ctx context.Context, id string) (endpoint.Files, error)
 			return nil, err
 		}
 	}
-	return s.Trees.Open(ctx, revision.States)
+	files, err := s.Trees.Open(ctx, revision.States)
+	if err != nil || s.Dispatcher.MayReadRed(id) {
+		return files, err
+	}
+	return s.Withhold(ctx, revision.States, files)
 }
 
 func (s *Services) unpinned(ctx context.Context) (sitewire.Revision, error) {

@@ -42,6 +42,8 @@ type Config struct {
 	Dispatcher *dispatch.Dispatcher
 	Uplink     *uplink.Uplink
 	Trees      Trees
+	// Withhold gives a tree's files without its red states.
+	Withhold func(ctx context.Context, manifest string, files endpoint.Files) (endpoint.Files, error)
 	// Embedded is set when a master runs in the same process. The relay then
 	// needs no copies of its own.
 	Embedded bool

@@ -1,6 +1,7 @@
 package uplink
 
 import (
+	"sync/atomic"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,7 @@ type session struct {
 	stream   *link.Stream
 	began    time.Time
 	position sitewire.Position
+	controls atomic.Uint64 // the version on disk
 }
 
 // open says hello and waits to be welcomed.
@@ -74,6 +76,7 @@ func (s *session) greet(ctx context.Context, hello sitewire.Hello) error {
 // run serves the session until it breaks.
 func (s *session) run(ctx context.Context) error {
 	defer s.config.Dispatcher.SetCatchingUp(false)
+	defer s.config.Dispatcher.SetHeard(time.Time{})
 	loops := []func(context.Context) error{s.listen, s.speak}
 	// A short backlog stays in front of new reports, which keeps events in order.
 	live := s.position.Acked + 1
@@ -84,11 +87,17 @@ func (s *session) run(ctx context.Context) error {
 	return together(ctx, s.stream, append(loops, s.lane(live, math.MaxUint64, liveWindow))...)
 }
 
-func (s *session) listen(context.Context) error {
+func (s *session) listen(ctx context.Context) error {
 	for {
 		var down sitewire.Down
 		if err := s.stream.Recv(&down); err != nil {
 			return err
+		}
+		s.config.Dispatcher.SetHeard(time.Now())
+		if down.Controls != nil {
+			if err := s.setControls(ctx, *down.Controls); err != nil {
+				return err
+			}
 		}
 		if down.Echo != 0 {
 			s.config.Clock.Set(down.Now, s.began.Add(time.Duration(down.Echo-1)))
@@ -112,6 +121,16 @@ func (s *session) listen(context.Context) error {
 	}
 }
 
+// setControls applies locks and windows, and confirms them once they are on disk.
+func (s *session) setControls(ctx context.Context, controls sitewire.Controls) error {
+	if err := s.config.Dispatcher.SetControls(controls).Wait(ctx); err != nil {
+		return err
+	}
+	s.controls.Store(controls.Version)
+	s.Announce()
+	return nil
+}
+
 func (s *session) speak(ctx context.Context) error {
 	heartbeat := time.NewTicker(sitewire.Heartbeat)
 	defer heartbeat.Stop()
@@ -119,6 +138,7 @@ func (s *session) speak(ctx context.Context) error {
 	for {
 		up := sitewire.Up{Echo: 1 + int64(time.Since(s.began)), Nodes: roster.Presence(roster.Moved.Take()), Health: s.State().Health}
 		up.Health.Holding, up.Health.BadPillars = s.site.Holding()
+		up.Health.Controls = s.controls.Load()
 		if err := s.stream.Send(up); err != nil {
 			return err
 		}

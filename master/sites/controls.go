@@ -1,0 +1,46 @@
+package sites
+
+import (
+	"context"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/brinemesh/brine/internal/sitewire"
+)
+
+// regroupEvery is how soon a relay hears that grains or pillar have moved a node into a group, or out of one.
+const regroupEvery = 10 * time.Second
+
+// briefing keeps a relay's locks and windows up to date.
+type briefing struct {
+	*session
+	told *sitewire.Controls
+	// These end the wait for the next look.
+	changed, regrouped <-chan struct{}
+	due                time.Time
+}
+
+func closed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+// add puts the controls in a message if they have changed. They are looked at
+// after its orders were, so no job meets older ones than it did at the gate.
+func (b *briefing) add(ctx context.Context, down *sitewire.Down) {
+	holdable := func(o sitewire.Order) bool { return o.Share != nil && o.Share.Terms.Holdable }
+	if time.Now().Before(b.due) && !closed(b.changed) && !closed(b.regrouped) && down.Keys == nil && !slices.ContainsFunc(down.Orders, holdable) {
+		return
+	}
+	b.changed, b.regrouped, b.due = b.Control.Changed.Next(), b.Groups.Changed(), time.Now().Add(regroupEvery)
+	next := b.Control.For(ctx, func() []string { return slices.Sorted(maps.Keys(b.Fleet.SiteKeys(b.Site))) })
+	if !reflect.DeepEqual(&next, b.told) {
+		b.told, down.Controls = &next, &next
+	}
+}
