@@ -12,7 +12,6 @@ import (
 	"github.com/brinemesh/brine/master/runners/nodedata"
 	"github.com/brinemesh/brine/master/sites"
 	"github.com/brinemesh/brine/policy/pillar"
-	"github.com/brinemesh/brine/policy/target"
 )
 
 // pillarPlaces gives the folders of the master's Salt config, if it has one, that pillar is made from.
@@ -48,12 +47,4 @@ func (m *Master) wirePillar(config Config, gpgKeys string) map[string]sites.Node
 		services[command] = shared.Answer
 	}
 	return services
-}
-
-func (m *Master) selectNodes(ctx context.Context, revision string, matcher *target.Matcher) (matched, undecided []string, err error) {
-	view, err := m.Pillars.View(ctx, revision)
-	if err != nil {
-		return nil, nil, err
-	}
-	return view.Select(ctx, matcher)
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/brinemesh/brine/master/doctor"
 	"github.com/brinemesh/brine/master/events"
 	"github.com/brinemesh/brine/master/fleet"
-	"github.com/brinemesh/brine/master/gate"
 	"github.com/brinemesh/brine/master/jobs"
 	"github.com/brinemesh/brine/master/leader"
 	"github.com/brinemesh/brine/master/resource"
@@ -46,11 +45,11 @@ func (m *Master) wire(config Config) (err error) {
 		Group: c.Group, Blobs: c.Blobs, Fleet: m.Fleet, Events: m.Events, Revisions: m.Revisions, Retention: m.retention, Wall: config.Wall, Log: log,
 		Generation: c.Generation(),
 	})
-	m.Gate = &gate.Gate{Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Select: m.selectNodes, Log: log}
+	m.wireGate(config)
 	m.wireCalls()
 	m.Status = &status.Reporter{Cluster: c, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Retention: m.retention}
 	relays := &sites.Server{
-		Office: m.Office, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions,
+		Office: m.Office, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Groups: m.Groups, Control: m.Control,
 		Pillar: m.Pillars.Answer, Devices: m.Devices.Held, Services: services, Log: log,
 	}
 	m.API = api.New(m.Config)

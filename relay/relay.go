@@ -21,12 +21,12 @@ import (
 	"github.com/brinemesh/brine/relay/devices"
 	"github.com/brinemesh/brine/relay/dispatch"
 	"github.com/brinemesh/brine/relay/files"
+	"github.com/brinemesh/brine/relay/guard"
 	"github.com/brinemesh/brine/relay/roster"
 	"github.com/brinemesh/brine/relay/services"
 	"github.com/brinemesh/brine/relay/spool"
 	"github.com/brinemesh/brine/relay/uplink"
 	"github.com/brinemesh/brine/relay/vitals"
-	"github.com/brinemesh/brine/relay/guard"
 )
 
 // DefaultFileBytes bounds the relay's copy of the state trees unless it is configured otherwise.

@@ -35,7 +35,7 @@ type Share struct {
 	Expires  Time         `cbor:"2,keyasint"`
 	Queue    bool         `cbor:"3,keyasint,omitempty"` // wait for nodes that are away
 	Revision Revision     `cbor:"4,keyasint"`
-	Terms Terms `cbor:"5,keyasint,omitzero"`
+	Terms    Terms        `cbor:"5,keyasint,omitzero"`
 }
 
 // State is where a target stands.

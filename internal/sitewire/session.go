@@ -99,10 +99,10 @@ type Health struct {
 	Trouble    string        `cbor:"5,keyasint,omitempty"` // why it takes no new jobs
 	Holding    string        `cbor:"6,keyasint,omitempty"` // the revision whose files and pillar it has
 	SpoolLimit int64         `cbor:"7,keyasint,omitempty"`
-	SinceShed  time.Duration `cbor:"8,keyasint,omitempty"` // zero if it has shed nothing since it started
-	ClockSkew  time.Duration `cbor:"9,keyasint,omitempty"` // its wall clock less the masters' time
-	BadPillars BadPillars    `cbor:"10,keyasint,omitzero"` // in the revision that it holds
-	Controls uint64 `cbor:"11,keyasint,omitempty"` // the version of the [Controls] on its disk
+	SinceShed  time.Duration `cbor:"8,keyasint,omitempty"`  // zero if it has shed nothing since it started
+	ClockSkew  time.Duration `cbor:"9,keyasint,omitempty"`  // its wall clock less the masters' time
+	BadPillars BadPillars    `cbor:"10,keyasint,omitzero"`  // in the revision that it holds
+	Controls   uint64        `cbor:"11,keyasint,omitempty"` // the version of the [Controls] on its disk
 }
 
 // BadPillars tells of the pillars that failed to render when a relay fetched them.

@@ -21,10 +21,12 @@ import (
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/cluster"
+	"github.com/brinemesh/brine/master/control"
 	"github.com/brinemesh/brine/master/devices"
 	"github.com/brinemesh/brine/master/events"
 	"github.com/brinemesh/brine/master/fleet"
 	"github.com/brinemesh/brine/master/gate"
+	"github.com/brinemesh/brine/master/groups"
 	"github.com/brinemesh/brine/master/jobs"
 	"github.com/brinemesh/brine/master/leader"
 	"github.com/brinemesh/brine/master/pillars"
@@ -45,6 +47,8 @@ const prefix = "/api/v1"
 type Config struct {
 	Cluster   *cluster.Cluster
 	Office    *leader.Office
+	Groups    *groups.Store
+	Control   *control.Store
 	Gate      *gate.Gate
 	Jobs      *jobs.Store
 	Fleet     *fleet.Fleet
@@ -74,6 +78,7 @@ type Server struct {
 func New(config Config) *Server {
 	s := &Server{Config: config, mux: http.NewServeMux(), passed: newStreamListener()}
 	s.jobRoutes()
+	s.controlRoutes()
 	s.fleetRoutes()
 	s.deviceRoutes()
 	s.eventRoutes()

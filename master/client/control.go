@@ -1,6 +1,12 @@
 package client
 
-import "time"
+import (
+	"context"
+	"net/http"
+)
+
+// ByGroup is the target type of a [Selector] that names a group.
+const ByGroup = "group"
 
 // GroupSpec picks the nodes that meet all of its conditions.
 type GroupSpec struct {
@@ -14,10 +20,10 @@ type GroupSpec struct {
 
 // WindowSpec is a time at which a group's nodes may be changed. A group with windows is changed only in one of them.
 type WindowSpec struct {
-	Group    string `json:"group" required:"true" ref:"group" help:"The group that it applies to."`
-	Zone     string `json:"zone,omitempty" help:"A time zone, such as Europe/Berlin. UTC unless given."`
-	Cron     string `json:"cron" required:"true" help:"When it opens: minute, hour, day, month and weekday, as in 0 2 * * sat."`
-	Duration string `json:"duration" required:"true" help:"How long it stays open, such as 90m or 2h."`
+	Group    string   `json:"group" required:"true" ref:"group" help:"The group that it applies to."`
+	Zone     string   `json:"zone,omitempty" help:"A time zone, such as Europe/Berlin. UTC unless given."`
+	Cron     string   `json:"cron" required:"true" help:"When it opens: minute, hour, day, month and weekday, as in 0 2 * * sat."`
+	Duration Duration `json:"duration" required:"true" help:"How long it stays open, such as 90m or 2h."`
 }
 
 // LockSpec keeps changes off some nodes. It has a group or a target.
@@ -25,9 +31,17 @@ type LockSpec struct {
 	Group      string `json:"group,omitempty" ref:"group" help:"The group to lock."`
 	Target     string `json:"target,omitempty" help:"The nodes to lock, such as db*."`
 	TargetType string `json:"target_type,omitempty" help:"The kind of that target, as in Salt. A glob unless given."`
-	Owner      string `json:"owner" required:"true" help:"The user who holds the lock, and may go on changing the nodes."`
+	Owner      string `json:"owner,omitempty" help:"The user who may lift the lock, as any admin may. Whoever applied it unless given."`
 	Reason     string `json:"reason" required:"true" help:"What those who are refused are told."`
 	Expires    string `json:"expires,omitempty" help:"When it ends, such as 2030-01-31T18:00:00Z. Never unless given."`
+}
+
+// Selector gives the lock's nodes.
+func (l LockSpec) Selector() Selector {
+	if l.Group != "" {
+		return Selector{Target: l.Group, TargetType: ByGroup}
+	}
+	return Selector{Target: l.Target, TargetType: l.TargetType}
 }
 
 // SettingsName names the one resource of the kind settings.
@@ -35,45 +49,28 @@ const SettingsName = "cluster"
 
 // SettingsSpec is the cluster's rules for jobs.
 type SettingsSpec struct {
-	SecondPerson   *bool  `json:"second_person,omitempty" help:"Whether a red job waits for another user's approval. Unless given, on, except in a cluster that began as salt-master or dev."`
-	ApprovalExpiry string `json:"approval_expiry,omitempty" help:"How long a job waits for approval. 24h unless given."`
+	SecondPerson   *bool    `json:"second_person,omitempty" help:"Whether a red job waits for another user's approval. Unless given, on, except in a cluster that began as salt-master or dev."`
+	ApprovalExpiry Duration `json:"approval_expiry,omitempty" help:"How long a job waits for approval. 24h unless given."`
 }
 
-// The states of an [Approval]. A job shows the first and the last as its own.
+// Lock is a lock as it stands.
+type Lock struct {
+	Name string `json:"name"`
+	LockSpec
+	Size  int    `json:"size"`  // the number of its nodes
+	State string `json:"state"` // one of the Lock constants
+	// Pending names the sites that have yet to confirm it, and may still release jobs that they hold.
+	Pending []string `json:"pending,omitempty"`
+}
+
+// The states of a [Lock]. The gate heeds one that is pending too.
 const (
-	AwaitingApproval State = "awaiting-approval"
-	Approved         State = "approved"
-	Rejected         State = "rejected"
+	LockPending = "pending"
+	LockHeld    = "held"
+	LockExpired = "expired"
 )
 
-// Approval is a second person's say on a job, or on all the jobs of a rollout.
-// It binds their functions, arguments, nodes and revision.
-type Approval struct {
-	// ID is a job's id, or has that form.
-	ID string `json:"id"`
-	// Subject says what it is for, if not for one job.
-	Subject string `json:"subject,omitempty"`
-	Selector
-	Calls    []Call    `json:"calls"`
-	Nodes    []string  `json:"nodes,omitempty"` // not in lists
-	Size     int       `json:"size"`            // the number of nodes
-	Revision string    `json:"revision"`
-	Risk     string    `json:"risk"`
-	Findings []Hazard  `json:"findings,omitempty"`
-	User     string    `json:"user"`
-	Created  time.Time `json:"created"`
-	Expires  time.Time `json:"expires"`
-	// State is awaiting-approval, approved, rejected, cancelled or expired.
-	State     State     `json:"state"`
-	DecidedBy string    `json:"decided_by,omitempty"`
-	Decided   time.Time `json:"decided,omitzero"`
-	Reason    string    `json:"reason,omitempty"`
-}
-
-// Hazard is one reason why a job is yellow or red.
-type Hazard struct {
-	Risk   string `json:"risk"`
-	File   string `json:"file,omitempty"`
-	Line   int    `json:"line,omitempty"`
-	Reason string `json:"reason"`
+// Locks lists the locks by name. Make and delete them as resources of the kind lock.
+func (c *Client) Locks(ctx context.Context) ([]Lock, error) {
+	return call[[]Lock](ctx, c, http.MethodGet, "/locks", nil)
 }

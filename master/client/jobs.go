@@ -12,7 +12,7 @@ import (
 // Selector picks nodes, as Salt's tgt and tgt_type do.
 type Selector struct {
 	Target     string `json:"target"`                // for a list, ids with commas between
-	TargetType string `json:"target_type,omitempty"` // glob if empty
+	TargetType string `json:"target_type,omitempty"` // glob if empty; one of Salt's, or [ByGroup]
 	Delimiter  string `json:"delimiter,omitempty"`
 }
 
@@ -57,12 +57,21 @@ type Job struct {
 	// OnMasters marks the call of a runner or wheel function, whose one target is the master's id.
 	OnMasters bool `json:"on_masters,omitempty"`
 	// State is "running" while any target is open; then "succeeded" if all did,
-	// "cancelled" if the rest were, and otherwise "failed".
+	// "cancelled" if the rest were, and otherwise "failed". A job that needs a
+	// second person is first "awaiting-approval", and may end as "rejected".
 	State State `json:"state"`
 	// Cancelling is set until every site has confirmed a cancellation.
 	Cancelling bool              `json:"cancelling,omitempty"`
 	Counts     map[State]int     `json:"counts"`
 	Targets    map[string]Target `json:"targets,omitempty"` // not in lists
+
+	Risk     string   `json:"risk,omitempty"`     // "yellow" or "red", if it is either
+	Findings []Hazard `json:"findings,omitempty"` // the worst few
+	Override string   `json:"override,omitempty"`
+	// Approval is the id of the [Approval] that the job needs: its own, or its rollout's.
+	Approval string `json:"approval,omitempty"`
+	// Notices are for whoever submitted the job, and only in that answer.
+	Notices []string `json:"notices,omitempty"`
 }
 
 // Size is the number of the job's targets.

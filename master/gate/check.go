@@ -17,6 +17,7 @@ import (
 // Limits on a request. Those on text are in bytes.
 const (
 	MaxFun     = 1024
+	MaxReason  = 512
 	MaxOptions = 64 << 10
 	MaxTarget  = 2 << 20
 	MaxQueue   = 90 * 24 * time.Hour
@@ -40,12 +41,22 @@ func check(r client.JobRequest) (job jobs.Job, err error) {
 		return job, invalid("a subset cannot have %d nodes", r.Subset)
 	}
 	job = jobs.Job{Selector: r.Selector, Fun: r.Fun, Args: r.PackedArgs, Queue: time.Duration(r.QueueSeconds * float64(time.Second))}
-	job.TargetType = cmp.Or(job.TargetType, "glob")
+	job.TargetType, job.Override = cmp.Or(job.TargetType, "glob"), r.Override
+	if err := checkReason(r.Override); err != nil {
+		return job, err
+	}
 	if job.Args, err = checkArgs(r.Fun, r.PackedArgs); err != nil {
 		return job, err
 	}
 	job.Options, err = checkOptions(r.Options)
 	return job, err
+}
+
+func checkReason(reason string) error {
+	if reason != "" && strings.TrimSpace(reason) == "" || len(reason) > MaxReason {
+		return invalid("a reason must say something, in at most %d bytes", MaxReason)
+	}
+	return nil
 }
 
 func checkArgs(fun string, packed value.Packed) (value.Packed, error) {

@@ -1,20 +1,25 @@
 // Package gate is the one way in for jobs. [Gate.Submit] checks a request,
-// resolves its targets under the newest revision, and commits it in the name of
-// the caller that the context carries.
+// resolves its targets, authorises that list, rates the risk, applies the rules
+// for approvals, windows and locks, and commits the job in the name of the caller
+// that the context carries. Every job, and every refusal by those rules, is audited.
+//
+// [Gate.Judge] tells what Submit would do. [Gate.Permit] lets one approval cover
+// several jobs, and [Gate.Approve] is the second person's word.
 package gate
 
 import (
 	"context"
 	"log/slog"
-	"math/rand/v2"
-	"slices"
 
-	"github.com/brinemesh/brine/master/caller"
+	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/control"
 	"github.com/brinemesh/brine/master/fleet"
+	"github.com/brinemesh/brine/master/groups"
 	"github.com/brinemesh/brine/master/jobs"
+	"github.com/brinemesh/brine/master/pillars"
 	"github.com/brinemesh/brine/master/revision"
-	"github.com/brinemesh/brine/policy/target"
+	"github.com/brinemesh/brine/policy/risk"
 )
 
 // Gate holds its collaborators, and is safe for concurrent use.
@@ -22,9 +27,13 @@ type Gate struct {
 	Fleet     *fleet.Fleet
 	Jobs      *jobs.Store
 	Revisions *revision.Store
-	// Select tries a matcher on every accepted node, under a revision.
-	Select func(ctx context.Context, revision string, m *target.Matcher) (matched, undecided []string, err error)
-	Log    *slog.Logger
+	Pillars   *pillars.Service
+	Groups    *groups.Store
+	Control   *control.Store
+	Audit     *audit.Log
+	Log       *slog.Logger
+
+	raters risk.Raters
 }
 
 // Submit starts a job. Its arguments must be in PackedArgs.
@@ -34,47 +43,75 @@ func (g *Gate) Submit(ctx context.Context, request client.JobRequest) (client.Jo
 
 // SubmitFor is Submit for a job whose cause must advance in the same raft entry.
 func (g *Gate) SubmitFor(ctx context.Context, request client.JobRequest, cause jobs.Cause) (client.Job, error) {
-	ready, err := g.Prepare(ctx, request)
+	r, err := g.pass(ctx, request)
+	if err != nil {
+		return client.Job{}, err
+	}
+	ready, err := g.Jobs.Prepare(ctx, r.job)
 	if err != nil {
 		return client.Job{}, err
 	}
 	ready.Cause = cause
-	return g.Jobs.Submit(ctx, ready)
+	job, err := g.Jobs.Submit(ctx, ready)
+	job.Notices = r.notices
+	return job, err
 }
 
 // Prepare takes a request through the gate, for a command that begins the job itself with [jobs.Store.Begin].
 func (g *Gate) Prepare(ctx context.Context, request client.JobRequest) (jobs.Ready, error) {
-	who := caller.Of(ctx)
-	if who.User == "" {
-		return jobs.Ready{}, client.Errorf(client.CodeUnauthorized, "a job needs a caller")
-	}
-	job, err := check(request)
+	r, err := g.pass(ctx, request)
 	if err != nil {
 		return jobs.Ready{}, err
 	}
-	picked, err := g.resolve(ctx, job.Selector)
-	if err != nil {
-		return jobs.Ready{}, err
-	}
-	if len(picked.Matched) == 0 {
-		return jobs.Ready{}, g.noMatch(job.Selector, picked)
-	}
-	job.User, job.Origin, job.IDs = who.User, who.Origin, slices.Concat(picked.Matched, picked.Strangers)
-	if request.Subset > 0 {
-		job.IDs = g.subset(picked.Matched, request.Subset)
-	}
-	return g.Jobs.Prepare(ctx, job)
+	return g.Jobs.Prepare(ctx, r.job)
 }
 
-// subset picks n nodes at random, those that are in reach first.
-func (g *Gate) subset(ids []string, n int) []string {
-	var up, away []string
-	for _, i := range rand.Perm(len(ids)) {
-		if g.Fleet.Presence.Find(ids[i]).Up() {
-			up = append(up, ids[i])
-		} else {
-			away = append(away, ids[i])
-		}
+// pass examines a request, and audits its refusal by the rules. A permit's
+// holder asks again until a hold has gone, and keeps its own record of that.
+func (g *Gate) pass(ctx context.Context, request client.JobRequest) (*review, error) {
+	r, err := g.examine(ctx, request)
+	if client.HasCode(err, client.CodeForbidden) || client.HasCode(err, client.CodeHeld) && request.Permit == "" {
+		err = g.Audit.Refuse(ctx, err, "job.submit", "", "function", request.Fun, "target", request.Target, "override", request.Override)
 	}
-	return append(up, away...)[:min(n, len(ids))]
+	return r, err
+}
+
+// Judge tells what Submit would do with a request. It sends and records nothing.
+func (g *Gate) Judge(ctx context.Context, request client.JobRequest) (client.Verdict, error) {
+	r, err := g.examine(ctx, request)
+	v := client.Verdict{
+		Preview: r.picked, Revision: r.revision.ID, Effect: r.effect.String(), Risk: r.job.Rating.Level.String(), Findings: jobs.Hazards(r.job.Rating),
+		Holds: r.holds, Notices: r.notices, Decision: client.WouldRun,
+	}
+	switch {
+	case client.HasCode(err, client.CodeForbidden), client.HasCode(err, client.CodeHeld), client.HasCode(err, client.CodeNoMatch):
+		v.Decision, v.Reason = client.WouldRefuse, err.Error()
+	case err != nil:
+		return v, err
+	case r.job.Ask != nil:
+		v.Decision = client.WouldAsk
+	case len(r.holds) > 0 && r.job.Terms.Holdable:
+		v.Decision = client.WouldWait
+	}
+	return v, nil
+}
+
+type pinKey struct{}
+
+// Pinned gives a context whose jobs use a revision, and rescan no folders. The
+// revision must be a recent one, or one that an open job or a permit keeps.
+func Pinned(ctx context.Context, revision string) context.Context {
+	return context.WithValue(ctx, pinKey{}, revision)
+}
+
+// revision gives the one that ctx is pinned to, or else the newest.
+func (g *Gate) revision(ctx context.Context) (revision.Revision, error) {
+	if id, _ := ctx.Value(pinKey{}).(string); id != "" {
+		return g.Revisions.Get(ctx, id)
+	}
+	current, err := g.Revisions.Refresh(ctx)
+	if err != nil {
+		g.Log.WarnContext(ctx, "a job goes ahead with the last good revision", "error", err)
+	}
+	return current, nil
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/suggest"
 	"github.com/brinemesh/brine/master/client"
-	"github.com/brinemesh/brine/policy/target"
+	"github.com/brinemesh/brine/master/revision"
 )
 
 // typoChecks is how many unknown ids of one list are compared with every known one.
@@ -18,36 +18,41 @@ const typoChecks = 32
 
 // Preview resolves a selector as Submit would, and sends nothing.
 func (g *Gate) Preview(ctx context.Context, selector client.Selector) (client.Preview, error) {
-	picked, err := g.resolve(ctx, selector)
+	current, err := g.revision(ctx)
+	if err != nil {
+		return client.Preview{}, err
+	}
+	picked, err := g.resolve(ctx, current, selector)
 	if err == nil && len(picked.Matched) == 0 {
 		picked.Reason = g.noMatch(selector, picked).Error()
 	}
 	return picked, err
 }
 
-func (g *Gate) resolve(ctx context.Context, selector client.Selector) (picked client.Preview, err error) {
+func (g *Gate) resolve(ctx context.Context, current revision.Revision, selector client.Selector) (picked client.Preview, err error) {
 	if len(selector.Target) > MaxTarget {
 		return picked, invalid("the target has %d bytes, and the limit is %d: use a pattern or a grain", len(selector.Target), MaxTarget)
-	}
-	current, err := g.Revisions.Refresh(ctx)
-	if err != nil {
-		g.Log.WarnContext(ctx, "a job goes ahead with the last good revision", "error", err)
 	}
 	settings, err := g.Revisions.Settings(ctx, current)
 	if err != nil {
 		return picked, err
 	}
-	matcher, err := target.Compile(selector.Target, selector.TargetType, target.Options{Nodegroups: settings.Nodegroups, Delimiter: selector.Delimiter})
+	matcher, err := g.Groups.Compile(selector, settings.Nodegroups)
 	if err != nil {
-		return picked, invalid("%v", err)
-	}
-	if names, literal := matcher.Names(); literal {
-		return g.byName(names, selector.TargetType != "nodegroup")
-	}
-	if err := g.checkSpelling(matcher.Mentions(), true); err != nil {
 		return picked, err
 	}
-	picked.Matched, picked.Undecided, err = g.Select(ctx, current.ID, matcher)
+	typed := selector.TargetType != "nodegroup" && selector.TargetType != client.ByGroup
+	if names, literal := matcher.Names(); literal {
+		return g.byName(names, typed)
+	}
+	if err := g.checkSpelling(matcher.Mentions(), true); err != nil && typed {
+		return picked, err
+	}
+	view, err := g.Pillars.View(ctx, current.ID)
+	if err != nil {
+		return picked, err
+	}
+	picked.Matched, picked.Undecided, err = view.Select(ctx, matcher)
 	if picked.Matched == nil {
 		picked.Matched = []string{}
 	}

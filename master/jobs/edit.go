@@ -1,8 +1,12 @@
 package jobs
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/events"
 )
 
@@ -112,11 +116,14 @@ func (e *edit) order(relay string, action sitewire.Action, jid, id string) {
 
 // finish writes what the edit has gathered.
 func (e *edit) finish() {
-	for jid, j := range e.jobs {
+	for _, jid := range slices.Sorted(maps.Keys(e.jobs)) {
+		j := e.jobs[jid]
 		if len(j.ids) == 0 && j.Cancelled == j.before.Cancelled {
 			continue
 		}
-		j.Updated = e.now
+		if j.Updated = e.now; j.Approval == client.AwaitingApproval && j.Open == 0 {
+			e.lapse(j)
+		}
 		headers.Put(e.tx, jid, j.header)
 		e.total.Bytes += j.Bytes - j.before.Bytes
 		if j.Open > 0 && j.before.Open == 0 {

@@ -44,6 +44,8 @@ type Config struct {
 type Store struct {
 	// Ordered has a topic for each relay, which fires when it has new orders.
 	Ordered wake.Topics
+	// Decided fires when an approval has been asked for, or has changed.
+	Decided wake.Signal
 
 	config  Config
 	open    openJobs
@@ -59,6 +61,9 @@ type Store struct {
 	drop   consensus.Command[dropping, int]
 
 	succeed consensus.Command[inheritance, struct{}]
+	decide  consensus.Command[Decision, struct{}]
+	permit  consensus.Command[permitting, string]
+	release consensus.Command[string, struct{}]
 }
 
 // Open defines the commands on jobs, and the leader's work on them.
@@ -74,6 +79,12 @@ func Open(config Config) *Store {
 	s.record = consensus.Define(g, "jobs.record", s.applyReports)
 	s.drop = consensus.Define(g, "jobs.drop", s.applyDrop)
 	s.succeed = consensus.Define(g, "jobs.inherit", applyInheritance)
+	s.decide = consensus.Define(g, "jobs.decide", s.applyDecision)
+	s.permit = consensus.Define(g, "jobs.permit", s.applyPermit)
+	s.release = consensus.Define(g, "jobs.release", func(tx *consensus.Tx, id string) (struct{}, error) {
+		s.ReleaseIn(tx, id)
+		return struct{}{}, nil
+	})
 	g.OnLoad(s.open.load)
 	g.WhileLeader(s.keepSteering)
 	g.WhileLeader(s.keepTrimming)
@@ -82,6 +93,9 @@ func Open(config Config) *Store {
 	config.Revisions.Keep(func(tx *consensus.Tx, yield func(string)) {
 		for _, id := range openIndex.Scan(tx, "", "") {
 			yield(id)
+		}
+		for _, permit := range permitIndex.Scan(tx, "", "") {
+			yield(permit.Revision)
 		}
 	})
 	return s

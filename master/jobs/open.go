@@ -29,12 +29,13 @@ type openJob struct {
 	jid     string
 	expires sitewire.Time
 	queue   bool
+	waiting bool // for approval
 	bytes   int64
 	targets map[string]standing
 }
 
 func newOpenJob(h header) *openJob {
-	return &openJob{jid: h.JID, expires: h.Expires, queue: h.Queue, bytes: h.Bytes, targets: make(map[string]standing, h.Open)}
+	return &openJob{jid: h.JID, expires: h.Expires, queue: h.Queue, waiting: h.Approval == client.AwaitingApproval, bytes: h.Bytes, targets: make(map[string]standing, h.Open)}
 }
 
 func (o *openJobs) load(tx *consensus.Tx) {
@@ -68,6 +69,7 @@ func (o *openJobs) update(j *edited) {
 		job = newOpenJob(j.header)
 		o.jobs[j.JID] = job
 	}
+	job.expires, job.waiting = j.Expires, j.Approval == client.AwaitingApproval
 	for i, now := range j.changes {
 		if !now.State.Open() {
 			delete(job.targets, j.ids[i])

@@ -12,6 +12,7 @@ import (
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/policy/risk"
 )
 
 // Limits on a list of jobs.
@@ -33,9 +34,16 @@ func noSuchJob(jid string) error {
 // summary is a job without its arguments and targets.
 func summary(h header, r request) client.Job {
 	job := client.Job{
-		JID: h.JID, Selector: client.Selector{Target: r.Target, TargetType: r.TargetType, Delimiter: r.Delimiter}, Call: client.Call{Fun: h.Fun},
+		JID: h.JID, Selector: r.selector(), Call: client.Call{Fun: h.Fun},
 		User: r.User, Origin: r.Origin, Revision: h.Revision, Created: h.Created.Std(), Expires: h.Expires.Std(), Queued: h.Queue, OnMasters: h.Call,
 		State: h.state(), Cancelling: h.Cancelled && h.Counts[sitewire.Queued] > 0, Counts: map[client.State]int{},
+		Findings: Hazards(r.Rating), Override: r.Override, Approval: r.Permit,
+	}
+	if r.Rating.Level > risk.None {
+		job.Risk = r.Rating.Level.String()
+	}
+	if h.Approval != "" {
+		job.Approval = h.JID
 	}
 	if len(r.Options) > 0 {
 		job.Options = pyjson.Strict(r.Options)
@@ -47,6 +55,9 @@ func summary(h header, r request) client.Job {
 }
 
 func (h header) state() client.State {
+	if h.Approval == client.AwaitingApproval || h.Approval == client.Rejected {
+		return h.Approval
+	}
 	worst := client.Succeeded
 	for state := range h.Counts {
 		switch {
@@ -85,7 +96,7 @@ func (s *Store) Job(ctx context.Context, jid string) (client.Job, error) {
 		return job, err
 	}
 	// The targets are read after the header, so count them afresh.
-	now := header{Counts: map[sitewire.State]int{}}
+	now := header{Approval: job.State, Counts: map[sitewire.State]int{}}
 	job.Targets, job.Counts = map[string]client.Target{}, map[client.State]int{}
 	for page := s.page(jid, ""); len(page) > 0; page = s.page(jid, page[len(page)-1].id) {
 		for _, row := range page {
@@ -171,8 +182,8 @@ func checkQuery(q *client.JobQuery) error {
 		return client.Errorf(client.CodeInvalid, "a page holds 1 to %d jobs, not %d: ask for the next with before", MaxPage, q.Limit)
 	case q.Before != "" && !endpoint.ValidJID(q.Before):
 		return noSuchJob(q.Before)
-	case !slices.Contains([]client.State{"", client.Running, client.Succeeded, client.Failed, client.Cancelled}, q.State):
-		return client.Errorf(client.CodeInvalid, "%.40q is not a job's state: use running, succeeded, failed or cancelled", q.State)
+	case !slices.Contains([]client.State{"", client.Running, client.Succeeded, client.Failed, client.Cancelled, client.AwaitingApproval, client.Rejected}, q.State):
+		return client.Errorf(client.CodeInvalid, "%.40q is not a job's state: use running, succeeded, failed, cancelled, awaiting-approval or rejected", q.State)
 	}
 	return nil
 }

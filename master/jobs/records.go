@@ -7,6 +7,8 @@ import (
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/policy/risk"
 )
 
 const (
@@ -34,7 +36,9 @@ type header struct {
 	Counts map[sitewire.State]int `cbor:"9,keyasint"`
 	Open   int                    `cbor:"10,keyasint,omitempty"`
 	Bytes  int64                  `cbor:"11,keyasint"`
-	Call   bool                   `cbor:"30,keyasint,omitempty"` // of a function on the masters
+	// Approval is set if the job has needed one of its own.
+	Approval client.State `cbor:"12,keyasint,omitempty"`
+	Call     bool         `cbor:"30,keyasint,omitempty"` // of a function on the masters
 }
 
 // request is the part of a job that never changes.
@@ -47,10 +51,18 @@ type request struct {
 	User       string            `cbor:"6,keyasint,omitempty"`
 	Origin     string            `cbor:"7,keyasint"`
 	Revision   sitewire.Revision `cbor:"8,keyasint,omitzero"`
+	Terms      sitewire.Terms    `cbor:"9,keyasint,omitzero"`
+	Rating     risk.Rating       `cbor:"10,keyasint,omitzero"`
+	Override   string            `cbor:"11,keyasint,omitempty"`
+	Permit     string            `cbor:"12,keyasint,omitempty"`
 }
 
 func (r request) size() int64 {
-	return int64(2*rowOverhead+len(r.Target)+len(r.Options)+len(r.User)) + r.Args.size()
+	return int64((2+len(r.Rating.Findings))*rowOverhead+len(r.Target)+len(r.Options)+len(r.User)+len(r.Override)) + r.Args.size()
+}
+
+func (r request) selector() client.Selector {
+	return client.Selector{Target: r.Target, TargetType: r.TargetType, Delimiter: r.Delimiter}
 }
 
 // standing is where a target stands.
@@ -97,8 +109,9 @@ func (t target) size(id string) int64 {
 }
 
 type total struct {
-	Last  sitewire.Time `cbor:"1,keyasint"` // of the newest job that passed the gate
-	Bytes int64         `cbor:"2,keyasint"`
+	Last    sitewire.Time `cbor:"1,keyasint"` // of the newest job that passed the gate
+	Bytes   int64         `cbor:"2,keyasint"`
+	Permits int           `cbor:"3,keyasint,omitempty"`
 }
 
 // jidAt is Salt's job id for a moment: its digits in UTC, to the microsecond.

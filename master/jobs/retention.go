@@ -51,6 +51,9 @@ func (s *Store) keepTrimming(ctx context.Context) {
 }
 
 func (s *Store) trim(ctx context.Context) error {
+	if err := s.trimPermits(ctx); err != nil {
+		return err
+	}
 	keep, err := s.config.Retention(ctx)
 	if err != nil {
 		return err
@@ -100,7 +103,7 @@ func (s *Store) applyDrop(tx *consensus.Tx, in dropping) (dropped int, _ error) 
 		if !kept || h.Open > 0 {
 			continue
 		}
-		for _, table := range []string{string(headers), string(requests), string(targets), string(blobIndex)} {
+		for _, table := range []string{string(headers), string(requests), string(targets), string(blobIndex), string(approvals)} {
 			for key := range tx.Scan(table, jid, "") {
 				tx.Delete(table, key)
 			}

@@ -96,6 +96,12 @@ type plan struct {
 }
 
 func (p *plan) next(job *openJob, id string, t standing, at fleet.Whereabouts) (m move) {
+	if job.waiting { // it has no place in its nodes' queues yet
+		if p.now > job.expires {
+			m = move{Kind: end, State: sitewire.Expired, Reason: "nobody approved the job in time"}
+		}
+		return m
+	}
 	if t.Owner == "" {
 		m = p.adopt(job, id, at)
 	} else {
@@ -249,6 +255,9 @@ func (e *edit) moved(m move, t target, sound bool) (target, bool) {
 	to, attached := ledgers.Get(e.tx, m.To)
 	if !sound || !t.State.Open() || t.Owner != m.From || m.To != "" && !attached {
 		return t, false
+	}
+	if m.State == sitewire.Expired && e.now <= e.job(m.JID).Expires {
+		return t, false // it was approved meanwhile
 	}
 	switch m.Kind {
 	case claim:

@@ -70,7 +70,7 @@ type kind struct {
 	// canonical rewrites a spec as its type writes it.
 	canonical func(spec []byte) ([]byte, error)
 	check     func(ctx context.Context, name string, spec []byte) error
-	guard func(ctx context.Context, old row) error
+	guard     func(ctx context.Context, old row) error
 	uses      func(ctx context.Context, r row) ([]client.Ref, error)
 	saved     func(tx *consensus.Tx, old, next row, by audit.Actor) error
 	after     func(ctx context.Context) error

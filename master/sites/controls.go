@@ -33,14 +33,15 @@ func closed(c <-chan struct{}) bool {
 
 // add puts the controls in a message if they have changed. They are looked at
 // after its orders were, so no job meets older ones than it did at the gate.
-func (b *briefing) add(ctx context.Context, down *sitewire.Down) {
+func (b *briefing) add(ctx context.Context, down *sitewire.Down) error {
 	holdable := func(o sitewire.Order) bool { return o.Share != nil && o.Share.Terms.Holdable }
 	if time.Now().Before(b.due) && !closed(b.changed) && !closed(b.regrouped) && down.Keys == nil && !slices.ContainsFunc(down.Orders, holdable) {
-		return
+		return nil
 	}
 	b.changed, b.regrouped, b.due = b.Control.Changed.Next(), b.Groups.Changed(), time.Now().Add(regroupEvery)
 	next := b.Control.For(ctx, func() []string { return slices.Sorted(maps.Keys(b.Fleet.SiteKeys(b.Site))) })
 	if !reflect.DeepEqual(&next, b.told) {
 		b.told, down.Controls = &next, &next
 	}
+	return ctx.Err() // without its context, For errs towards holding every node
 }

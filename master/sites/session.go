@@ -142,7 +142,9 @@ func (c *session) speak(ctx context.Context) error {
 		if err := c.gather(ctx, &down); err != nil {
 			return err
 		}
-		controls.add(ctx, &down)
+		if err := controls.add(ctx, &down); err != nil {
+			return err
+		}
 		down.Introduce = introductions.take()
 		down.CaughtUp = !caughtUp && len(down.Orders) == 0
 		caughtUp = caughtUp || down.CaughtUp

@@ -11,12 +11,12 @@ import (
 	"github.com/brinemesh/brine/internal/identity"
 	"github.com/brinemesh/brine/internal/link"
 	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/master/control"
 	"github.com/brinemesh/brine/master/fleet"
+	"github.com/brinemesh/brine/master/groups"
 	"github.com/brinemesh/brine/master/jobs"
 	"github.com/brinemesh/brine/master/leader"
 	"github.com/brinemesh/brine/master/revision"
-	"github.com/brinemesh/brine/master/groups"
-	"github.com/brinemesh/brine/master/control"
 )
 
 // passedStream carries a relay's session from a follower to the leader.
@@ -31,8 +31,8 @@ type Server struct {
 	Fleet     *fleet.Fleet
 	Jobs      *jobs.Store
 	Revisions *revision.Store
-	Groups *groups.Store
-	Control *control.Store
+	Groups    *groups.Store
+	Control   *control.Store
 	Pillar    func(context.Context, sitewire.PillarRequest) (sitewire.Answer, error)
 	// Devices gives a relay's charge of some devices or, with no ids, of all that it holds.
 	Devices func(relay string, ids ...string) map[string]sitewire.Device

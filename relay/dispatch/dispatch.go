@@ -48,8 +48,8 @@ type Dispatcher struct {
 	shares    map[string]*share
 	nodes     map[string]*node // those with open targets
 	leaving   []departure
-	controls controls
-	heard time.Time
+	controls  controls
+	heard     time.Time
 }
 
 // share is this relay's part of a job.

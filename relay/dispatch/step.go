@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/internal/sitewire"
-	"github.com/brinemesh/brine/relay/spool"
 	"github.com/brinemesh/brine/policy/hold"
+	"github.com/brinemesh/brine/relay/spool"
 )
 
 // abandonAfter is how long a job is followed on a node that stays away.
@@ -19,7 +19,7 @@ type step struct {
 	change   spool.Change
 	now      sitewire.Time
 	boarding []*target
-	holds *hold.Holds // at now, once they have been needed
+	holds    *hold.Holds // at now, once they have been needed
 }
 
 // departure is the targets that may leave once their change is on disk.

@@ -1,11 +1,11 @@
 package uplink
 
 import (
-	"sync/atomic"
 	"context"
 	"errors"
 	"fmt"
 	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/brinemesh/brine/internal/link"
