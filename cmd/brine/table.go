@@ -45,7 +45,7 @@ func commands() []*cobra.Command {
 		operate.Node(),
 		operate.Site(),
 		operate.Device(),
-		operate.Job(),
+		operate.Job(), operate.Lock(), operate.Unlock(),
 		operate.Events(),
 		operate.Pillar(),
 		operate.Publish(),

@@ -25,7 +25,7 @@ const (
 
 // Job makes `brine job` and its commands.
 func Job() *cobra.Command {
-	return group("job", "List, inspect, follow and cancel jobs", jobList(), jobShow(), jobWatch(), jobCancel())
+	return group("job", "List, inspect, follow, cancel and approve jobs", jobList(), jobShow(), jobWatch(), jobCancel(), jobApprovals(), jobApprove(), jobReject())
 }
 
 // oneJID catches a script's unset variable, which would make another route of the API.
@@ -44,8 +44,8 @@ func jobList() *cobra.Command {
 		Example: "  brine job list\n  brine job list --function 'state.*' --state failed",
 		Args:    cobra.NoArgs,
 	}, func(ctx context.Context, s *session, _ []string) error {
-		if !slices.Contains([]client.State{"", client.Running, client.Succeeded, client.Failed, client.Cancelled}, query.State) {
-			return optparse.Usagef("--state takes running, succeeded, failed or cancelled, not '%s'", query.State)
+		if !slices.Contains([]client.State{"", client.Running, client.Succeeded, client.Failed, client.Cancelled, client.AwaitingApproval, client.Rejected}, query.State) {
+			return optparse.Usagef("--state takes running, succeeded, failed, cancelled, awaiting-approval or rejected, not '%s'", query.State)
 		}
 		if query.Limit < 1 || query.Limit > maxPage {
 			return optparse.Usagef("--limit takes 1 to %d; use --before for the next page", maxPage)
@@ -68,7 +68,7 @@ func jobList() *cobra.Command {
 	c.Flags().BoolVar(&query.Calls, "calls", false, "Also list the calls of runners and wheel functions.")
 	c.Flags().StringVar(&query.Before, "before", "", "List only jobs older than this `JID`.")
 	c.Flags().StringVar(&query.Fun, "function", "", "List only jobs whose function matches this `GLOB`.")
-	c.Flags().StringVar((*string)(&query.State), "state", "", "List only jobs that are running, succeeded, failed or cancelled.")
+	c.Flags().StringVar((*string)(&query.State), "state", "", "List only jobs that are running, succeeded, failed, cancelled, awaiting-approval or rejected.")
 	return c
 }
 
@@ -122,6 +122,10 @@ func describeJob(p *page, job client.Job) {
 	if job.Revision != "" {
 		p.row("Revision:", job.Revision)
 	}
+	describeRisk(p, job.Findings, job.Override)
+	if job.Approval != "" {
+		p.row("Approval:", "see `brine job approvals "+job.Approval+"`")
+	}
 	p.row()
 	p.row("NODE", "SITE", "SINCE", "STATE")
 	for _, id := range slices.Sorted(maps.Keys(job.Targets)) {
@@ -131,6 +135,8 @@ func describeJob(p *page, job client.Job) {
 			state += ", last seen: " + remote.LastSeen(target.LastSeen, now)
 		} else if target.Retcode != 0 {
 			state += fmt.Sprint(", retcode ", target.Retcode)
+		} else if target.Reason != "" {
+			state += ": " + target.Reason
 		}
 		p.row(id, target.Site, remote.Age(now.Sub(target.Updated)), state)
 	}

@@ -56,7 +56,10 @@ func (o Outcome) absence(now time.Time) string {
 	case client.Expired:
 		fate, lookup = "The job expired and was never sent.", ""
 	case client.Cancelled:
-		return "Minion did not return. [Cancelled] The job was cancelled before it was sent."
+		if seen = ""; o.Reason != "" {
+			seen = " Cause: " + o.Reason + "."
+		}
+		return "Minion did not return. [Cancelled] The job was cancelled before it was sent." + seen
 	case client.Queued:
 		fate = "The job is queued and has not been sent yet."
 	case client.Running:

@@ -32,7 +32,7 @@ func (t *Targeting) Declare(p *optparse.Parser) {
 		{"-I", "pillar", "A pillar key and a glob."},
 		{"-J", "pillar_pcre", "A pillar key and a regular expression."},
 		{"-S", "ipcidr", "An address or a subnet."},
-		{"-N", "nodegroup", "A nodegroup of the master's config."},
+		{"-N", "nodegroup", "A group, or a nodegroup of the master's config."},
 		{"-C", "compound", "An expression, as in 'G@os:Debian and not db*'."},
 	} {
 		names := "--" + strings.ReplaceAll(o.kind, "_", "-")

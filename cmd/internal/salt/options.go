@@ -1,6 +1,7 @@
 package salt
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,7 +31,7 @@ type options struct {
 	verbose, showJID, summary, hideTimeout bool
 	timeout, subset                        int
 	queue                                  time.Duration
-	separator                              string
+	separator, override                    string
 	publish                                value.Map // what becomes JobRequest.Options
 
 	batch, safeSize batchSize
@@ -52,9 +53,15 @@ func (o *options) parser() *optparse.Parser {
 	p.Int(&o.timeout, "-t --timeout SECONDS", "How long to wait for a silent node (default 5). A running job is always waited for.")
 	p.Bool(&o.static, "-s --static", "Print all results together, at the end.")
 	p.Bool(&o.async, "--async", "Print the job's id and do not wait.")
-	p.Func("--queue DURATION", "Hold the job this long (90s, 2h, 7d) for nodes that are away.", func(text string) (err error) {
+	p.Func("--queue DURATION", "Hold the job this long (90s, 2h, 7d) for nodes that are away, locked or outside their window.", func(text string) (err error) {
 		o.queue, err = duration.Parse(text)
 		return err
+	})
+	p.Func("--override REASON", "As an admin, go past locks and closed windows. The reason is audited.", func(reason string) error {
+		if o.override = reason; reason == "" {
+			return errors.New("it needs a reason")
+		}
+		return nil
 	})
 	p.Int(&o.subset, "--subset N", "Run on N of the matching nodes, picked at random.")
 	p.Bool(&o.preview, "--preview-target", "List the nodes that match, and send nothing.")
@@ -151,7 +158,7 @@ func (o *options) complete(words []string) ([]string, error) {
 
 // request builds the job for a target, a function and its arguments. It also returns the keyword arguments.
 func (o *options) request(target, function string, words []string) (client.JobRequest, *value.Map, error) {
-	request := client.JobRequest{Selector: o.targeting.Selector(target), QueueSeconds: o.queue.Seconds(), Subset: o.subset}
+	request := client.JobRequest{Selector: o.targeting.Selector(target), QueueSeconds: o.queue.Seconds(), Subset: o.subset, Override: o.override}
 	request.Fun = function
 	var list []any
 	var kwargs *value.Map

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/cmd/internal/connect"
+	"github.com/brinemesh/brine/cmd/internal/optparse"
 	"github.com/brinemesh/brine/cmd/internal/output"
 	"github.com/brinemesh/brine/cmd/internal/remote"
 	"github.com/brinemesh/brine/internal/outputter"
@@ -97,10 +98,15 @@ func (c *command) runJob(ctx context.Context, request client.JobRequest) error {
 	if err != nil {
 		return remote.Refusal(ctx, c.master.Client, request.Selector, c.out, err)
 	}
+	awaited := remote.Awaited(job)
 	if c.async {
 		c.out.Linef("Executed command with job ID: %s", job.JID)
-		c.nameSkipped(ctx, job)
+		if c.nameSkipped(ctx, job); awaited != nil {
+			fmt.Fprintln(c.stderr, awaited)
+		}
 		return nil
+	} else if awaited != nil {
+		return &optparse.Exit{Code: 1, Message: awaited.Error()}
 	}
 	f := c.follower(ctx, job.Size())
 	defer f.Close()
@@ -136,6 +142,9 @@ func (c *command) submit(ctx context.Context, request client.JobRequest) (client
 	job, err := c.master.Submit(ctx, request)
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted before the master answered; `brine job list` shows whether the job started")
+	}
+	for _, notice := range job.Notices {
+		c.warn("NOTICE: %s", notice)
 	}
 	return job, err
 }
