@@ -128,8 +128,8 @@ func (g *Gate) subset(ids []string, n int) []string {
 // weigh draws the consequences of the job's rating.
 func (r *review) weigh(context.Context) error {
 	rating := r.job.Rating
-	if r.effect == effect.Preview && rating.Level > risk.None {
-		r.effect = effect.Change // its templates act while they render
+	if r.effect == effect.Preview && rating.Level == risk.Red {
+		r.effect = effect.Change // test=True does not prevent it
 	}
 	r.job.Terms = sitewire.Terms{
 		Holdable: r.effect == effect.Change && r.job.Override == "", Red: rating.Level == risk.Red, Preview: r.effect == effect.Preview,

@@ -1,6 +1,7 @@
 package operate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -218,7 +219,7 @@ func deviceRestore() *cobra.Command {
 			return err
 		}
 		job, err := s.master.Submit(ctx, client.JobRequest{Selector: remote.List(args[:1]), Call: client.Call{Fun: "net.restore", PackedArgs: arguments}})
-		if err != nil {
+		if err = cmp.Or(err, remote.Awaited(job)); err != nil {
 			return err
 		}
 		for outcome, err := range remote.Outcomes(ctx, s.master.Client, job.JID, 0) {

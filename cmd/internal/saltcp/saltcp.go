@@ -2,6 +2,7 @@
 package saltcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -142,7 +143,7 @@ func (c *command) send(ctx context.Context, selector client.Selector, function s
 		return err
 	}
 	job, err := c.master.Submit(ctx, client.JobRequest{Selector: selector, Call: client.Call{Fun: function, PackedArgs: args}})
-	if err != nil {
+	if err = cmp.Or(err, remote.Awaited(job)); err != nil {
 		return err
 	}
 	for outcome, err := range remote.Outcomes(ctx, c.master.Client, job.JID, c.master.Patience(c.timeout)) {
