@@ -113,7 +113,7 @@ func (s *Store) Compile(selector client.Selector, nodegroups *value.Map) (matche
 func (s *Store) beside(nodegroups *value.Map) *value.Map {
 	all := &value.Map{}
 	for _, group := range s.List() {
-		all.Set(group.Name, words(group.Spec))
+		all.Set(group.Name, value.From(words(group.Spec)))
 	}
 	all.Update(nodegroups)
 	return all
