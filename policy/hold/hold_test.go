@@ -21,7 +21,7 @@ func TestANodeNeedsAnOpenWindowInEachOfItsGroupsAndNoLock(t *testing.T) {
 		},
 	})
 	for _, c := range []struct {
-		hour     time.Duration
+		hour     int
 		id, want string
 	}{
 		{0, "web1", "outside the change windows of group 'web' ('night' opens Mon 2030-01-07 02:00 CET)"},
@@ -34,7 +34,7 @@ func TestANodeNeedsAnOpenWindowInEachOfItsGroupsAndNoLock(t *testing.T) {
 		{2, "probe", "outside the change windows of group 'far'"},
 	} {
 		got := ""
-		if h := rules.At(day.Add(c.hour * time.Hour)).On(c.id); h != nil {
+		if h := rules.At(day.Add(time.Duration(c.hour) * time.Hour)).On(c.id); h != nil {
 			got = h.Why
 		}
 		if got != c.want {
