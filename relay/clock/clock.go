@@ -19,6 +19,7 @@ const (
 type Record struct {
 	Last   sitewire.Time `cbor:"1,keyasint"`
 	Offset time.Duration `cbor:"2,keyasint"` // the masters' time less the local wall clock's
+	Doubt  time.Duration `cbor:"3,keyasint,omitempty"`
 }
 
 // Clock is safe for concurrent use.
@@ -28,6 +29,7 @@ type Clock struct {
 	mu      sync.Mutex
 	base    sitewire.Time
 	at      time.Time
+	doubt   time.Duration
 	heard   bool
 	trusted bool
 }
@@ -37,7 +39,7 @@ type Clock struct {
 // until a master has been heard.
 func New(wall func() time.Time, record Record) *Clock {
 	now := sitewire.At(wall()).Add(record.Offset)
-	return &Clock{wall: wall, base: max(now, record.Last), at: time.Now(), trusted: now >= record.Last}
+	return &Clock{wall: wall, base: max(now, record.Last), at: time.Now(), doubt: record.Doubt, trusted: now >= record.Last}
 }
 
 // Now returns the masters' time. It errs late, so that nothing expired looks valid.
@@ -45,6 +47,13 @@ func (c *Clock) Now() sitewire.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.base.Add(time.Since(c.at))
+}
+
+// Doubt is by how much Now may be late. What must not begin early goes by that much less.
+func (c *Clock) Doubt() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.doubt
 }
 
 // Trusted reports whether timed work may go ahead.
@@ -61,7 +70,7 @@ func (c *Clock) Set(answer sitewire.Time, asked time.Time) {
 	if c.heard && time.Since(asked) > slowAnswer && time.Since(c.at) < staleAfter {
 		return
 	}
-	c.base, c.at, c.heard, c.trusted = answer, asked, true, true
+	c.base, c.at, c.doubt, c.heard, c.trusted = answer, asked, time.Since(asked), true, true
 }
 
 // Record returns what to keep on disk, and false while the clock is not trusted:
@@ -69,7 +78,7 @@ func (c *Clock) Set(answer sitewire.Time, asked time.Time) {
 func (c *Clock) Record() (Record, bool) {
 	now := c.Now()
 	// A second's slack, as a reading may err late by a round trip.
-	return Record{Last: now.Add(-time.Second), Offset: now.Std().Sub(c.wall())}, c.Trusted()
+	return Record{Last: now.Add(-time.Second), Offset: now.Std().Sub(c.wall()), Doubt: c.Doubt()}, c.Trusted()
 }
 
 // Skew is how far the local wall clock is ahead of the masters' time.

@@ -54,7 +54,8 @@ func (s *step) heldBy(t *target) string {
 		return ""
 	}
 	if s.holds == nil {
-		s.holds = new(s.controls.rules.At(s.now.Std()))
+		rules, now := s.controls.rules, s.now.Std()
+		s.holds = new(append(rules.At(now), rules.At(now.Add(-s.clock.Doubt()))...))
 	}
 	if h := s.holds.On(t.node.id); h != nil {
 		return h.Why

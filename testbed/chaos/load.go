@@ -5,6 +5,7 @@ package chaos
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,13 +58,13 @@ func (r *run) work(master string, j job) {
 	ctx, cancel := context.WithTimeout(r.Context(), callTimeout+j.revisit)
 	defer cancel()
 	c := r.fleet.client(master)
-	noted := history.Job{Name: j.name, Nodes: j.nodes, Queue: j.queue, Asked: r.now(), Answer: history.Accepted, Last: j.name == lastJob}
+	noted := history.Job{Name: j.name, Nodes: j.nodes, Queue: j.queue, Asked: r.now(), Answer: history.Accepted, Last: j.name == lastJob, Change: j.change, Red: j.red}
 	defer r.note(func(h *history.History) { h.Jobs = append(h.Jobs, noted) })
 	accepted, err := c.Submit(ctx, client.JobRequest{
 		Selector: client.Selector{Target: strings.Join(j.nodes, ","), TargetType: "list"}, Call: r.fleet.call(j), QueueSeconds: j.queue.Seconds(),
 	})
 	if noted.Answered = r.now(); err != nil {
-		if noted.Answer = history.Uncertain; client.HasCode(err, client.CodeUnavailable) {
+		if noted.Answer = history.Uncertain; client.HasCode(err, client.CodeUnavailable) || j.change && client.HasCode(err, client.CodeHeld) {
 			noted.Answer = history.Refused
 		}
 		if noted.Last || errors.As(err, new(*client.Error)) && noted.Answer != history.Refused && !client.HasCode(err, client.CodeUncertain) {
@@ -71,6 +72,7 @@ func (r *run) work(master string, j job) {
 		}
 		return
 	}
+	r.jids.Store(j.name, accepted.JID)
 	time.Sleep(j.revisit)
 	revisit := c.Job
 	if noted.Withdrawn = j.withdraw; j.withdraw {
@@ -147,11 +149,12 @@ func (r *run) quiet(c *client.Client, status client.Status) error {
 	if err := r.holdsRevision(c, status); err != nil {
 		return err
 	}
-	open, err := c.Jobs(r.Context(), client.JobQuery{State: client.Running})
-	if len(open) > 0 {
-		return fmt.Errorf("%d jobs are open", len(open))
+	for _, state := range []client.State{client.AwaitingApproval, client.Running} {
+		if open, err := c.Jobs(r.Context(), client.JobQuery{State: state}); err != nil || len(open) > 0 {
+			return cmp.Or(err, fmt.Errorf("%d jobs are %s", len(open), state))
+		}
 	}
-	return err
+	return nil
 }
 
 // readRecords adds the masters' side to the history.

@@ -53,6 +53,9 @@ type run struct {
 	servers    map[string]*server
 	blocks     map[[2]string]int // how many faults block each path
 	version    int               // of the states and pillar
+	jids       sync.Map          // of the jobs that were accepted, by name
+	// more are the steps that only one kind of fleet has.
+	more []step
 
 	mu      sync.Mutex
 	history history.History
@@ -132,6 +135,7 @@ func (r *run) standAlone() {
 }
 
 func (r *run) timeline() (steps []step) {
+	steps = slices.Clone(r.more)
 	for _, f := range r.faults {
 		var mend func()
 		steps = append(steps, step{f.at, func() { mend = r.strike(f) }}, step{f.at + f.lasts, func() { mend() }})

@@ -22,6 +22,8 @@ type Schedule struct {
 	faults []fault
 	jobs   []job
 	probes []probe
+	// window is for how much of each minute some nodes may be changed; zero if always.
+	window time.Duration
 }
 
 type layout struct {
@@ -57,7 +59,9 @@ type job struct {
 	// After this long it is read, or withdrawn.
 	revisit  time.Duration
 	withdraw bool
-	draw     uint64
+	// Windows apply to a change, and a red one needs a second person.
+	change, red bool
+	draw        uint64
 }
 
 type probe struct {
@@ -114,6 +118,7 @@ func Simulated(seed uint64) Schedule {
 		name := pick(p.Rand, p.nodes...).name
 		p.probes = append(p.probes, probe{at: at, node: name, breaking: strings.HasSuffix(name, "-db") && p.IntN(2) == 0})
 	}
+	p.addChanges()
 	return p.done()
 }
 
@@ -195,6 +200,16 @@ func (p *planner) addLoad(every time.Duration) {
 	}
 }
 
+// addChanges adds a window, and jobs that are subject to it.
+func (p *planner) addChanges() {
+	p.window = time.Duration(10+p.IntN(30)) * time.Second
+	for at := time.Duration(0); at < p.length; at += p.between(0, 6*time.Second) {
+		j := p.job(at)
+		j.change, j.red = true, p.IntN(2) == 0
+		p.jobs = append(p.jobs, j)
+	}
+}
+
 func (p *planner) job(at time.Duration) job {
 	j := job{at: at, size: 16, revisit: p.between(0, 8*time.Second), withdraw: p.IntN(6) == 0, draw: p.Uint64()}
 	j.queue = pick(p.Rand, 0, 0, time.Hour, p.between(time.Second, 15*time.Second))
@@ -261,6 +276,11 @@ func (s Schedule) String() string {
 	}
 	for _, j := range s.jobs {
 		fmt.Fprintf(&b, "%7.3f  %s on %v takes %v, gives %d bytes", j.at.Seconds(), j.name, j.nodes, j.takes, j.size)
+		if j.red {
+			b.WriteString(", is red")
+		} else if j.change {
+			fmt.Fprintf(&b, ", heeds a window of %v a minute", s.window)
+		}
 		if j.queue > 0 {
 			fmt.Fprintf(&b, ", is queued for %v", j.queue)
 		}

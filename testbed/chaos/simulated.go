@@ -38,6 +38,7 @@ type simulated struct {
 	processes map[string]*process
 	visitors  map[string]*visitor
 	events    atomic.Int64
+	approvals map[string][]history.Approval // by job, under mu
 }
 
 // process has one of master and relay.
@@ -60,7 +61,7 @@ type fuse struct {
 func Simulate(t *testing.T, schedule Schedule) (h *history.History) {
 	sim.Run(t, 0, func(w *sim.World) {
 		s := &simulated{run: newRun(w.T, schedule), world: w, processes: map[string]*process{}, visitors: map[string]*visitor{}}
-		s.fleet = s
+		s.fleet, s.approvals = s, map[string][]history.Approval{}
 		for _, name := range s.masters {
 			s.addMaster(name)
 		}
@@ -71,6 +72,8 @@ func Simulate(t *testing.T, schedule Schedule) (h *history.History) {
 			s.addNode(n)
 		}
 		s.hide()
+		s.prepare()
+		s.more = s.decisions()
 		h = s.play()
 	})
 	return h
@@ -215,4 +218,5 @@ func (s *simulated) collect() {
 		s.visitors[name].tell(h, s.began)
 	}
 	findForgeries(h)
+	s.collectControls()
 }

@@ -56,7 +56,13 @@ func (s *simulated) addNode(plan node) {
 }
 
 func (s *simulated) call(j job) client.Call {
-	return client.Call{Fun: "chaos.work", PackedArgs: pack(value.NewList(j.name, int64(j.takes), int64(j.size)))}
+	fun := "test.work" // the gate goes by the name, and the nodes do not
+	if j.red {
+		fun = "disk.wipe"
+	} else if j.change {
+		fun = "chaos.work"
+	}
+	return client.Call{Fun: fun, PackedArgs: pack(value.NewList(j.name, int64(j.takes), int64(j.size)))}
 }
 
 // work gives a result that no other job or node has, and that does not compress.

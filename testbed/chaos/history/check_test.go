@@ -72,6 +72,20 @@ func TestEachDoctoredHistoryBreaksItsPromiseAndNoOther(t *testing.T) {
 		{"a job was dropped as expired", history.NothingLost, func(s *story) { s.withheld(client.Expired) }, history.ClockStep},
 		{"a queued job was dropped as unreachable", history.NothingLost, func(s *story) { s.withheld(client.Unreachable) }, history.FullDisk},
 		{"a last state changed", history.NothingLost, func(s *story) { s.Jobs[0].Glimpse = map[string]history.Outcome{"web1": {State: client.Expired}} }, ""},
+		{"a red job ran unapproved", history.NothingExpired, func(s *story) { s.Jobs[0].Red = true }, ""},
+		{"a red job ran before its approval", history.NothingExpired, func(s *story) {
+			s.Jobs[0].Red, s.Jobs[0].Approvals = true, []history.Approval{{Asked: 15 * second, Answered: 15 * second, Answer: history.Accepted}}
+		}, ""},
+		{"a job was approved by its own user", history.NothingExpired, func(s *story) {
+			s.Jobs[0].Approvals = []history.Approval{{Own: true, Answer: history.Accepted}}
+		}, ""},
+		{"a change ran outside its window", history.NothingExpired, func(s *story) {
+			s.Jobs[0].Change, s.Window = true, history.Window{Nodes: []string{"web1"}, Phase: 25 * second, Length: 30 * second}
+		}, ""},
+		{"an approved job was dropped as expired", history.NothingLost, func(s *story) {
+			s.withheld(client.Expired)
+			s.Jobs[0].Red, s.Jobs[0].Approvals = true, []history.Approval{{Answer: history.Accepted}}
+		}, history.ClockStep},
 		{"an event is gone", history.NothingLost, func(s *story) { s.Events[0].Recorded = 0 }, history.LostSpool},
 
 		{"a job ran twice", history.AtMostOnce, func(s *story) { s.Runs = append(s.Runs, s.Runs[0]) }, ""},

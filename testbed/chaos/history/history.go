@@ -23,6 +23,7 @@ type History struct {
 	// End is when the masters' records were read.
 	End time.Duration
 
+	Window  Window
 	Faults  []Fault
 	Jobs    []Job
 	Runs    []Run
@@ -96,6 +97,9 @@ type Job struct {
 	Answer          Answer
 	// Withdrawn is set if its cancellation was asked for.
 	Withdrawn bool
+	// Change is set if windows apply to it, and Red if it also needs a second person.
+	Change, Red bool
+	Approvals   []Approval
 	// Last marks the job that is sent once all has settled.
 	Last bool
 	// Glimpse is its targets as they were read once, in the midst of the faults.
@@ -104,7 +108,7 @@ type Job struct {
 	Records []Record
 }
 
-// lifetime is how long after its acceptance the job may be handed over.
+// lifetime is how long after its acceptance, or its approval, the job may be handed over.
 func (j Job) lifetime() time.Duration { return cmp.Or(j.Queue, time.Minute) }
 
 // Record is a job as the masters have it.

@@ -61,7 +61,11 @@ func (c *checker) target(t target) {
 	if seen := t.job.Glimpse[t.node]; final(seen.State) && seen != t.Outcome {
 		c.fail(NothingLost, "%v, but was once read as %s", t, seen.State)
 	}
-	if expiry := t.job.Answered + t.job.lifetime(); t.run != nil && t.run.Began > expiry+c.StartDelay && t.job.Answer == Accepted && !c.mastersMisled(t.run.Began) {
+	if t.run != nil {
+		c.permitted(t)
+	}
+	from, known := t.job.released()
+	if expiry := from + t.job.lifetime(); t.run != nil && t.run.Began > expiry+c.StartDelay && known && !c.mastersMisled(t.run.Began) {
 		c.fail(NothingExpired, "%v: it expired at %v, and began at %v", t, expiry, t.run.Began)
 	}
 	switch {
@@ -100,7 +104,10 @@ func (c *checker) unknown(t target) {
 
 // withheld accepts that a job never reached a node only for a reason.
 func (c *checker) withheld(t target) {
+	_, released := t.job.released()
 	switch {
+	case t.State == client.Expired && t.job.Red && !released:
+	case t.State == client.Cancelled && t.job.Change && t.job.Queue == 0 && slices.Contains(c.Window.Nodes, t.node):
 	case t.State == client.Cancelled && !t.job.Withdrawn:
 		c.fail(NothingLost, "%v, which nobody asked for", t)
 	case t.State == client.Unreachable && t.job.Queue > 0 && !c.struck(t.node, 0, FullDisk, Flood):
@@ -111,11 +118,12 @@ func (c *checker) withheld(t target) {
 }
 
 // queues checks that each node began its queued jobs in order, each after the one before had ended.
+// A red job joins the queue only when it is approved.
 func (c *checker) queues() {
 	jid := func(run Run) string { return c.job(run.Job).Records[0].JID }
 	queued := slices.DeleteFunc(slices.Clone(c.Runs), func(run Run) bool {
 		job := c.job(run.Job)
-		return job.Queue == 0 || len(job.Records) == 0 || c.spoolLost(run.Node)
+		return job.Queue == 0 || job.Red || len(job.Records) == 0 || c.spoolLost(run.Node)
 	})
 	slices.SortStableFunc(queued, func(a, b Run) int { return cmp.Compare(jid(a), jid(b)) })
 	before := map[string]Run{}
