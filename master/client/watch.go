@@ -15,7 +15,7 @@ type Progress struct {
 	Done    bool     `json:"done,omitempty"`
 }
 
-// resumeFor is how long Watch tries to get a broken stream back.
+// resumeFor is how long a watch tries to get a broken stream back.
 const resumeFor = 20 * time.Second
 
 // Watch yields each target of a job as it stands, and again whenever it
@@ -28,21 +28,24 @@ const resumeFor = 20 * time.Second
 func (c *Client) Watch(ctx context.Context, jid string, patience time.Duration) iter.Seq2[Target, error] {
 	path := "/jobs/" + url.PathEscape(jid) + "/watch?patience=" + strconv.FormatFloat(patience.Seconds(), 'f', -1, 64)
 	return func(yield func(Target, error) bool) {
-		w := watch{yield: yield, seen: map[string]standing{}, heard: time.Now()}
-		for {
-			err := w.follow(stream[Progress](ctx, c, path))
-			if err == nil {
-				return
-			}
-			refused := errors.As(err, new(*Error)) && !HasCode(err, CodeUnavailable) && !HasCode(err, CodeUncertain)
-			if refused || ctx.Err() != nil || time.Since(w.heard) > resumeFor {
-				yield(Target{}, err)
-				return
-			}
-			select {
-			case <-ctx.Done():
-			case <-time.After(200 * time.Millisecond):
-			}
+		w := watch{yield: yield, seen: map[string]standing{}}
+		if err := resume(ctx, func(heard func()) error { return w.follow(stream[Progress](ctx, c, path), heard) }); err != nil {
+			yield(Target{}, err)
+		}
+	}
+}
+
+// resume calls follow until it succeeds, is refused, or has not heard from a master for long.
+func resume(ctx context.Context, follow func(heard func()) error) error {
+	for last := time.Now(); ; {
+		err := follow(func() { last = time.Now() })
+		refused := errors.As(err, new(*Error)) && !HasCode(err, CodeUnavailable) && !HasCode(err, CodeUncertain)
+		if err == nil || refused || ctx.Err() != nil || time.Since(last) > resumeFor {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(200 * time.Millisecond):
 		}
 	}
 }
@@ -55,16 +58,15 @@ type standing struct {
 type watch struct {
 	yield func(Target, error) bool
 	seen  map[string]standing
-	heard time.Time
 }
 
 // follow returns nil when the job or the caller is done.
-func (w *watch) follow(lines iter.Seq2[Progress, error]) error {
+func (w *watch) follow(lines iter.Seq2[Progress, error], heard func()) error {
 	for line, err := range lines {
 		if err != nil {
 			return err
 		}
-		w.heard = time.Now()
+		heard()
 		for _, t := range line.Targets {
 			if now := (standing{t.State, t.Away}); w.seen[t.ID] != now {
 				w.seen[t.ID] = now
