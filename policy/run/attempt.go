@@ -26,7 +26,7 @@ func (r *run) attempt(t *turn, f *state.Func, c *state.Call) (res result) {
 }
 
 func (r *run) perform(t *turn, f *state.Func, c *state.Call) result {
-	if reason, err := guard(c, t.Low); err != nil {
+	if reason, err := r.guard(t, c); err != nil {
 		return failure(err)
 	} else if reason != "" {
 		return result{Report: state.Report{Comment: reason}, guarded: true}
@@ -44,6 +44,13 @@ func (r *run) perform(t *turn, f *state.Func, c *state.Call) result {
 		return failure(err)
 	}
 	return invoke(c, f, args, r.preview || t.Preview)
+}
+
+func (r *run) guard(t *turn, c *state.Call) (reason string, _ error) {
+	if r.Journal != nil && r.Journal.Begun(t.key()) {
+		return "", nil
+	}
+	return guard(c, t.Low)
 }
 
 func (r *run) delegate(c *state.Call, function string, args *value.Map, preview bool) (*value.Map, error) {

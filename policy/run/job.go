@@ -37,13 +37,10 @@ func (r *Runner) do(c *funcs.Call, j job) (results *value.Map, ok bool, err erro
 	extended := *r
 	r, extended.States = &extended, r.statesOf(c)
 	compiler.CanWatch = r.States.CanWatch
-	plan, err := j.plan(compiler)
+	plan, err := r.checkedPlan(j, compiler, c.Template().Has)
 	if nothing, empty := errors.AsType[noStates](err); empty {
 		entry := value.MapOf("result", false, "comment", string(nothing), "name", "No States", "changes", &value.Map{}, "__run_num__", 0)
 		return value.MapOf("no_|-states_|-states_|-None", entry), false, nil
-	}
-	if err == nil {
-		err = r.Check(c.Template().Has, plan.Steps)
 	}
 	if err != nil {
 		return nil, false, err

@@ -65,6 +65,9 @@ func (t *turn) value() *value.Map {
 	if t.Warnings != nil {
 		entry.Set("warnings", value.From(t.Warnings))
 	}
+	if t.JID != "" {
+		entry.Set("__jid__", t.JID)
+	}
 	if t.Cosmetic {
 		entry.Set("skip_req", true)
 	}

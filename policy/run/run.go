@@ -39,6 +39,8 @@ type Runner struct {
 	Lock func(c *funcs.Call, queue int) (unlock func(), err error)
 	// Grains gathers a node's grains anew, for reload_grains.
 	Grains func(*funcs.Call) (*value.Map, error)
+	// Journal makes the runner good for one run, which it can resume.
+	Journal Journal
 }
 
 func (r *Runner) statesOf(c *funcs.Call) *state.Table {
@@ -190,9 +192,13 @@ func (r *run) stateCall(t *turn, from *funcs.Call) *state.Call {
 // finish settles a turn whose needs have ended.
 func (r *run) finish(t *turn, c *state.Call) {
 	defer close(t.done)
-	started := now(c.Call)
-	t.result = r.settle(t, c)
-	t.started, t.took = started, now(c.Call).Sub(started)
+	recalled := r.recall(t)
+	if !recalled {
+		started := now(c.Call)
+		t.result = r.settle(t, c)
+		t.started, t.took = started, now(c.Call).Sub(started)
+		r.remember(t)
+	}
 	if t.Preview {
 		return
 	}
@@ -203,7 +209,9 @@ func (r *run) finish(t *turn, c *state.Call) {
 	if t.verdict == failed && value.Truthy(failhard) && !r.preview {
 		r.halted.Store(true)
 	}
-	r.announce(t, c.Call)
+	if !recalled {
+		r.announce(t, c.Call)
+	}
 }
 
 // settle does what a turn's requisites call for.

@@ -29,6 +29,8 @@ type Report struct {
 	Current bool
 	// Cosmetic changes trigger neither watch nor onchanges. It is Salt's skip_req.
 	Cosmetic bool
+	// JID is the job that a step of an orchestration started.
+	JID string
 }
 
 // Plan is what a state would do.
