@@ -48,6 +48,7 @@ func (m *Master) wire(config Config) (err error) {
 	m.wireGate(config)
 	m.wireCalls()
 	m.Status = &status.Reporter{Cluster: c, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Retention: m.retention}
+	m.wireAutomation(services)
 	relays := &sites.Server{
 		Office: m.Office, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Groups: m.Groups, Control: m.Control,
 		Pillar: m.Pillars.Answer, Devices: m.Devices.Held, Services: services, Log: log,
@@ -83,5 +84,9 @@ func (m *Master) retention(ctx context.Context) (jobs.Retention, error) {
 	if err != nil {
 		return jobs.Retention{}, err
 	}
-	return jobs.Retention{Age: settings.KeepJobs, Bytes: settings.BrineJobBytes}, nil
+	keep := jobs.Retention{Age: settings.KeepJobs, Bytes: settings.BrineJobBytes}
+	if keep.Age > 0 {
+		keep.Age += m.Returners.Waiting()
+	}
+	return keep, nil
 }

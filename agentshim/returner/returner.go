@@ -13,6 +13,7 @@ import (
 
 	"github.com/brinemesh/brine/agentshim/extension"
 	"github.com/brinemesh/brine/internal/pyjson"
+	"github.com/brinemesh/brine/internal/syslogs"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 )
@@ -118,4 +119,9 @@ func newFile(option func(string) any) (writer, error) {
 		_, err = f.WriteString(line + "\n") // one write, so that jobs never mix their lines
 		return errors.Join(err, f.Close())
 	}, nil
+}
+
+func newSyslog(option func(string) any) (writer, error) {
+	log, err := syslogs.New("", text(option("level"), "LOG_INFO"), text(option("facility"), "LOG_USER"), text(option("tag"), "salt-minion"))
+	return func(line string) error { return log.Write(line) }, err
 }

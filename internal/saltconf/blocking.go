@@ -11,12 +11,8 @@ var blocking = []group{
 		`gitfs_remotes hgfs_remotes svnfs_remotes`,
 	},
 	{
-		"Brine has no reactor, scheduler or engines; remove it, and start such jobs with the salt command",
-		`reactor schedule engines`,
-	},
-	{
-		"minions cannot start jobs or runners; remove it, and share data through the mine",
-		`peer peer_run`,
+		"Brine runs no engines; remove it, and use the option reactor, or follow brine events from a program of yours",
+		`engines`,
 	},
 	{
 		"Brine's callers are local root and the holders of its tokens; remove it, and see brine token",
@@ -27,8 +23,8 @@ var blocking = []group{
 		`rest_cherrypy rest_tornado rest_wsgi netapi_enable_clients netapi_allow_raw_shell`,
 	},
 	{
-		"Brine keeps every job itself and has no returners; remove it, and read jobs with brine job show --json",
-		`job_cache=true ext_job_cache master_job_cache=local_cache event_return return archive_jobs`,
+		"Brine always keeps every job itself; remove it, and for a copy elsewhere set master_job_cache",
+		`job_cache=true return archive_jobs`,
 	},
 	{
 		"Brine always keeps grains and mine data, in its own store; remove it",
@@ -78,9 +74,5 @@ var blocking = []group{
 	{
 		"Brine reaches no minion over SSH; remove it, and install a minion or brine-agent there",
 		`enable_ssh_minions`,
-	},
-	{
-		"Brine sends no presence events; remove it, and use brine status or salt-run manage.up",
-		`presence_events`,
 	},
 }

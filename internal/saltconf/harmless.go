@@ -11,7 +11,7 @@ var harmless = []group{
 			tcp_keepalive_intvl tcp_master_pub_port tcp_master_publish_pull tcp_master_pull_port tcp_master_workers
 			event_publisher_niceness event_return_niceness fileserver_update_niceness maintenance_niceness
 			mworker_niceness mworker_queue_niceness pub_server_niceness reactor_niceness req_server_niceness
-			max_open_files max_event_size loop_interval maintenance_interval con_cache cache_sreqs dummy_pub serial
+			max_open_files max_event_size maintenance_interval con_cache cache_sreqs dummy_pub serial
 			auth_mode salt_cp_chunk_size salt_event_pub_hwm event_publisher_pub_hwm zmq_heartbeat_ivl
 			zmq_heartbeat_timeout ipc_so_rcvbuf ipc_so_sndbuf ipc_so_backlog batch_manager_loop_interval`,
 	},
@@ -72,7 +72,7 @@ var harmless = []group{
 			minionfs_update_interval minionfs_whitelist s3fs_update_interval azurefs_update_interval
 			syndic_event_forward_timeout syndic_failover syndic_forward_all_events syndic_jid_forward_cache_hwm
 			syndic_log_file syndic_pidfile syndic_wait syndic_master_port reactor_refresh_interval reactor_worker_hwm
-			reactor_worker_threads event_return_blacklist event_return_queue event_return_whitelist
+			reactor_worker_threads event_return_queue
 			event_return_queue_max_seconds cluster_auto_replace_voters cluster_demote_cooldown cluster_encryption_algorithm
 			cluster_isolated_filesystem cluster_key_pass cluster_max_log_size cluster_max_voters cluster_min_voters
 			cluster_mode cluster_pki_dir cluster_pool_port cluster_pub_fingerprint cluster_secret

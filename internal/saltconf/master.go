@@ -44,6 +44,9 @@ type Master struct {
 	Pillar
 	States
 	Display
+	Automation
+	// Reactions is the option reactor, read.
+	Reactions []Reaction
 
 	BrineAPIPort          int    `opt:"brine_api_port" default:"4510" range:"0 65535" help:"The HTTPS API."`
 	BrineMeshPort         int    `opt:"brine_mesh_port" default:"4508" range:"0 65535" help:"Where other masters and relays connect."`
@@ -66,7 +69,7 @@ func ReadMaster(dir string, settings ...Setting) (*Master, error) {
 	m := &Master{Config: config}
 	m.Opts.Set("__role", "master")
 	err = errors.Join(m.classify(masterCatalogue()), m.keepJobsInHours(), m.bind(m, "master"))
-	if err = errors.Join(err, m.checkNetwork(), m.checkFiles(&m.Files), m.checkLog(&m.Paths), m.checkExtPillar(), m.checkMineGet()); err != nil {
+	if err = errors.Join(err, m.checkNetwork(), m.checkFiles(&m.Files), m.checkLog(&m.Paths), m.checkExtPillar(), m.checkMineGet(), m.checkAutomation()); err != nil {
 		return nil, err
 	}
 	if current := m.otherUser(); current != "" && current != "root" {
@@ -84,7 +87,7 @@ func ReadMaster(dir string, settings ...Setting) (*Master, error) {
 // perhaps on another host. It owns opts.
 func MasterOf(opts *value.Map) (*Master, error) {
 	m := &Master{Config: Config{Opts: opts}}
-	return m, m.bind(m, "master")
+	return m, errors.Join(m.bind(m, "master"), m.readReactions())
 }
 
 // SetPillarRoots replaces pillar_roots, in Opts too.

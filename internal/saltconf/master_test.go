@@ -146,7 +146,7 @@ func TestBadConfigNamesFileLineAndKey(t *testing.T) {
 		"ext_pillar: [cmd_json]":             "ext_pillar: expected items",
 		"brine_job_bytes: lots":              "brine_job_bytes: expected a size",
 		"brine_api_prot: 1":                  "did you mean 'brine_api_port'?",
-		"reactor: [{a: [b]}]":                "reactor: not supported",
+		"reactor: [{a: [b]}]":                "expected an absolute path",
 		"transport: tcp":                     "transport: not supported",
 		"job_cache: False":                   "job_cache: not supported",
 		"include: x.conf":                    "includes itself",
@@ -163,7 +163,7 @@ func TestBadConfigNamesFileLineAndKey(t *testing.T) {
 }
 
 func TestEveryFaultIsReportedAtOnce(t *testing.T) {
-	_, err := ReadMaster(folder(t, "master", "peer: {a: [b]}\nret_port: x\nopen_mode: true"))
+	_, err := ReadMaster(folder(t, "master", "engines: [a]\nret_port: x\nopen_mode: true"))
 	want(t, "lines", strings.Count(err.Error(), "/master:"), 3)
 }
 

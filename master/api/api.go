@@ -18,6 +18,10 @@ import (
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/automation/calls"
+	"github.com/brinemesh/brine/master/automation/deeds"
+	"github.com/brinemesh/brine/master/automation/reactor"
+	"github.com/brinemesh/brine/master/automation/returners"
+	"github.com/brinemesh/brine/master/automation/scheduler"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/cluster"
@@ -57,6 +61,10 @@ type Config struct {
 	Revisions *revision.Store
 	Pillars   *pillars.Service
 	Calls     *calls.Service
+	Doer      *deeds.Doer
+	Reactor   *reactor.Reactor
+	Scheduler *scheduler.Scheduler
+	Returners *returners.Service
 	Tokens    *tokens.Store
 	Status    *status.Reporter
 	Audit     *audit.Log
@@ -83,6 +91,7 @@ func New(config Config) *Server {
 	s.deviceRoutes()
 	s.eventRoutes()
 	s.runnerRoutes()
+	s.automationRoutes()
 	s.publishRoutes()
 	s.pillarRoutes()
 	s.trustRoutes()

@@ -24,7 +24,7 @@ import (
 )
 
 func (s *Server) runnerRoutes() {
-	s.route("POST /runners", onLeader, access.Operate, "Call a runner or a wheel function.", exchange(func(r *http.Request, request client.RunnerRequest) (client.RunnerResult, error) {
+	s.route("POST /runners", onLeader, access.Run, "Call a runner or a wheel function.", exchange(func(r *http.Request, request client.RunnerRequest) (client.RunnerResult, error) {
 		if err := pack(&request.Call); err != nil {
 			return client.RunnerResult{}, err
 		}

@@ -37,3 +37,13 @@ type EventRuleSpec struct {
 
 	Site string `json:"site,omitempty" help:"Run at this site's relays, on its nodes only, also while it is cut off."`
 }
+
+// ReturnerSpec is the spec of a returner: a place outside the cluster that is given events or jobs.
+type ReturnerSpec struct {
+	Type    string   `json:"type" required:"true" choices:"webhook,pgjsonb,postgres,syslog" help:"What it is. pgjsonb and postgres write Salt's tables, with JSON as jsonb or as text."`
+	Address string   `json:"address,omitempty" help:"A URL, such as https://..., postgres://salt@db/salt or udp://logs:514. Without one, syslog is the leader's own."`
+	Secret  string   `json:"secret,omitempty" secret:"address" help:"The key that signs a webhook's requests, or the database's password."`
+	Events  []string `json:"events,omitempty" help:"Globs of the tags that it is given."`
+	Except  []string `json:"except,omitempty" help:"Globs of tags among those that it is not given."`
+	Jobs    bool     `json:"jobs,omitempty" help:"Give it every job and result."`
+}

@@ -26,6 +26,9 @@ type RunnerResult struct {
 	// Pending is set if the answer did not wait for the result.
 	Pending bool `json:"pending,omitempty"`
 
+	// Printed is text that the runner has for a terminal, beside its result.
+	Printed string `json:"printed,omitempty"`
+
 	Return       json.RawMessage `json:"return,omitempty"`
 	PackedReturn []byte          `json:"return_msgpack,omitempty"`
 	Out          string          `json:"out,omitempty"`

@@ -2,6 +2,7 @@ package events
 
 import (
 	"context"
+	"time"
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/master/client"
@@ -40,4 +41,21 @@ func (l *Log) Trimmed() (cursor uint64) {
 		cursor = kept.Trimmed
 	})
 	return cursor
+}
+
+// TimeAfter is when the first event after a cursor happened, or zero if there is none.
+func (l *Log) TimeAfter(cursor uint64) (at time.Time) {
+	l.group.View(func(tx *consensus.Tx) {
+		for k, row := range rows.Scan(tx, "", key(cursor+1)) {
+			at = row[uint64(len(row))-min(uint64(len(row)), cursorOf(k)-cursor)].Time.Std()
+			return
+		}
+	})
+	return at
+}
+
+// LastIn is [Log.Last] for a command.
+func LastIn(tx *consensus.Tx) uint64 {
+	kept, _ := extent.Get(tx, "")
+	return kept.Last
 }

@@ -187,7 +187,7 @@ func (f *Fleet) applyKeyChange(tx *consensus.Tx, in keyChange) (changed []client
 			f.put(tx, k.ID, old, next)
 			changed = append(changed, client.Key{ID: k.ID, State: client.KeyState(k.State), Site: k.Key.Site, PEM: k.Key.PEM})
 			audit.Append(tx, audit.Actor{Time: in.Time, User: in.User}.Did("key."+in.Action, k.ID, "site", k.Key.Site))
-			news = append(news, events.New("salt/key", in.Time, "result", true, "act", in.Action, "id", k.ID, "site", k.Key.Site, "user", in.User))
+			news = append(news, events.New("salt/key", in.Time, "result", true, "act", in.Action, "id", k.ID, "pub", k.Key.PEM, "site", k.Key.Site, "user", in.User))
 		}
 	}
 	f.events.Append(tx, news...)

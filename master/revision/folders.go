@@ -26,7 +26,7 @@ func (s *Store) newFolders(pillarFolders []string) (*folders, error) {
 	if states.Ignore, err = s.conf.Ignored(); err != nil {
 		return nil, err
 	}
-	pillar := scan.Config{Folders: pillarFolders, Ignore: inGit}
+	pillar := scan.Config{Folders: pillarFolders, Files: s.conf.ReactorFiles(), Ignore: inGit}
 	if pillar.Options, err = value.Pack(s.conf.Opts); err != nil {
 		return nil, fmt.Errorf("record the master's options: %w", err)
 	}

@@ -1,7 +1,6 @@
 package runners
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -23,19 +22,9 @@ type executeArgs struct {
 	Kwargs     *value.Map `arg:"kwarg,keyword" help:"A dict of its keyword arguments."`
 }
 
-type surveyArgs struct {
-	Target     any        `arg:"tgt,required" help:"The nodes to ask."`
-	Function   string     `arg:"fun,required" help:"The function to run."`
-	Args       []any      `arg:"args,rest" help:"Its arguments."`
-	TargetType string     `arg:"tgt_type" default:"compound" help:"How the target is read."`
-	Sort       string     `arg:"survey_sort" default:"down" help:"With up, the smallest pool comes first."`
-	Kwargs     *value.Map `arg:"kwargs,kwargs" help:"Its keyword arguments."`
-}
-
 func (r *Runners) executeFuncs() []*funcs.Func {
 	return []*funcs.Func{
 		funcs.Define("salt.execute", "Run a function on nodes and return their results; False for a node that gave none.", r.execute),
-		funcs.Define("survey.hash", "Run a function on nodes and pool those that gave the same result.", r.survey),
 	}
 }
 
@@ -45,33 +34,6 @@ func (r *Runners) execute(c *funcs.Call, a executeArgs) (any, error) {
 		return nil, invalidf("arg must be a list, as in arg='[%s]'", value.Str(a.Args))
 	}
 	return r.results(c.Ctx, selector(a.Target, a.TargetType), a.Function, saltargs.Join(args, a.Kwargs), seconds(c, a.Timeout, "timeout"))
-}
-
-func (r *Runners) survey(c *funcs.Call, a surveyArgs) (any, error) {
-	results, err := r.results(c.Ctx, selector(a.Target, a.TargetType), a.Function, saltargs.Join(a.Args, a.Kwargs), seconds(c, 0, "timeout"))
-	if err != nil {
-		return nil, err
-	}
-	var texts []string
-	pools := map[string][]any{}
-	for id, result := range results.All() {
-		text := value.Str(result)
-		if pools[text] == nil {
-			texts = append(texts, text)
-		}
-		pools[text] = append(pools[text], id)
-	}
-	slices.SortStableFunc(texts, func(x, y string) int {
-		if a.Sort == "up" {
-			x, y = y, x
-		}
-		return cmp.Compare(len(pools[y]), len(pools[x]))
-	})
-	report := make([]any, len(texts))
-	for i, text := range texts {
-		report[i] = value.MapOf("pool", pools[text], "result", text)
-	}
-	return report, nil
 }
 
 // results runs a job and returns each target's result, by id, or False for one without.

@@ -51,6 +51,7 @@ func (r *Runners) fileFuncs() []*funcs.Func {
 		list("fileserver.clear_file_list_cache", "Rescan the file server's sources. Lists are never stale, so none is cleared.", func(endpoint.Listing) any { return value.NewMap(0) }),
 		rescan("fileserver.update", "Rescan the file server's sources, as each job also does.", true),
 		rescan("fileserver.clear_cache", "Rescan the file server's sources, which have no cache.", "No cache was cleared"),
+		rescan("fileserver.lock", "Rescan the file server's sources, which take no locks.", "No locks were set"),
 		rescan("fileserver.clear_lock", "Rescan the file server's sources, which take no locks.", "No locks were removed"),
 	}
 }
@@ -86,7 +87,7 @@ func (r *Runners) syncFuncs() []*funcs.Func {
 			return synced, r.refuseExtensions(c, a, strings.Fields(masterKinds)...)
 		}),
 	}
-	for _, kind := range []string{"modules", "states", "grains", "runners", "pillar", "utils"} {
+	for _, kind := range kinds {
 		all = append(all, funcs.Define("saltutil.sync_"+kind, "Copy nothing, as masters load no Python; fail if there is any in _"+kind+".", func(c *funcs.Call, a syncArgs) (any, error) {
 			return value.NewList(), r.refuseExtensions(c, a, kind)
 		}))

@@ -12,6 +12,7 @@ import (
 	"github.com/brinemesh/brine/internal/saltargs"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/jobs"
 	"github.com/brinemesh/brine/policy/funcs"
 )
 
@@ -28,6 +29,7 @@ type lookupArgs struct {
 func (r *Runners) jobFuncs() []*funcs.Func {
 	return []*funcs.Func{
 		funcs.Define("jobs.active", "Ask the nodes which jobs they are running.", r.active),
+		funcs.Define("jobs.master", "List the runners that are running on the masters.", r.onMasters),
 		funcs.Define("jobs.lookup_jid", "Return a job's results.", r.lookupJID),
 		funcs.Define("jobs.list_job", "Return a job's details and results.", r.listJob),
 		funcs.Define("jobs.print_job", "Return a job's details and results, under its id.", r.printJob),
@@ -89,18 +91,18 @@ func (r *Runners) active(c *funcs.Call, _ funcs.None) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	jobs, running := map[string]*value.Map{}, map[string][]any{}
+	loadOf, running := map[string]*value.Map{}, map[string][]any{}
 	for id, answer := range answers.All() {
 		loads, _ := value.Items(answer)
 		for _, item := range loads {
 			if load, ok := item.(*value.Map); ok {
 				jid := value.Str(load.Get("jid"))
-				jobs[jid], running[jid] = load, append(running[jid], value.MapOf(id, load.Get("pid")))
+				loadOf[jid], running[jid] = load, append(running[jid], value.MapOf(id, load.Get("pid")))
 			}
 		}
 	}
-	active := make(map[string]any, len(jobs))
-	for jid, load := range jobs {
+	active := make(map[string]any, len(loadOf))
+	for jid, load := range loadOf {
 		job, err := r.find(c.Ctx, jid)
 		if err != nil {
 			return nil, err
@@ -113,6 +115,17 @@ func (r *Runners) active(c *funcs.Call, _ funcs.None) (any, error) {
 		active[jid] = details
 	}
 	return active, nil
+}
+
+func (r *Runners) onMasters(c *funcs.Call, _ funcs.None) (any, error) {
+	open, err := r.master.Jobs(c.Ctx, client.JobQuery{Limit: pageSize, State: client.Running, Calls: true})
+	var running []any
+	for _, job := range slices.Backward(open) {
+		if job.OnMasters && job.JID != c.Published.Text("jid") {
+			running = append(running, jobs.CallRecord(job.Fun, job.JID, job.User, job.PackedArgs))
+		}
+	}
+	return running, err
 }
 
 // describe gives a job as Salt's job cache lists it.

@@ -47,7 +47,7 @@ type Runners struct {
 // New returns the built-in runners, and any more. opts is the master's config.
 func New(master Master, opts *value.Map, more ...[]*funcs.Func) *Runners {
 	r := &Runners{master: master, node: &funcs.Node{ID: opts.Text("id"), Opts: opts}}
-	r.node.Table = funcs.NewTable(r.jobFuncs(), r.manageFuncs(), r.fileFuncs(), r.syncFuncs(), r.executeFuncs(), r.smallFuncs()).With(more...)
+	r.node.Table = funcs.NewTable(r.jobFuncs(), r.manageFuncs(), r.fileFuncs(), r.syncFuncs(), r.executeFuncs(), r.surveyFuncs(), r.smallFuncs()).With(more...)
 	return r
 }
 
@@ -86,6 +86,9 @@ func (r *Runners) Run(ctx context.Context, jid string, request client.RunnerRequ
 		return client.RunnerResult{}, err
 	}
 	result := client.RunnerResult{JID: jid, Out: ran.Out, Retcode: ran.Retcode}
+	if p, ok := ran.Value.(printed); ok {
+		result.Printed, ran.Value = p.text, p.result
+	}
 	if m, _ := ran.Value.(*value.Map); m.Has("data") && m.Text("outputter") != "" {
 		if result.Out = m.Text("outputter"); m.Len() == 2 {
 			ran.Value = m.Get("data")
@@ -101,6 +104,12 @@ func (r *Runners) Call(ctx context.Context, name string, args []any, kwargs *val
 		return nil, err
 	}
 	return r.node.Copy().NewCall(ctx).Invoke(name, args, kwargs)
+}
+
+// printed is the result of a runner that, in Salt, prints something first.
+type printed struct {
+	text   string
+	result any
 }
 
 // shownAs is Salt's way for a runner to choose the outputter of its result.

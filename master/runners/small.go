@@ -34,6 +34,11 @@ type eventArgs struct {
 	Data *value.Map `arg:"data" help:"A dict to send with it."`
 }
 
+type errorArgs struct {
+	Name    string `arg:"name" help:"The kind of error."`
+	Message string `arg:"message" help:"Its text."`
+}
+
 type matchArgs struct {
 	Expression string `arg:"expr,required" help:"A compound target."`
 	ID         string `arg:"minion_id,required" help:"A node's id."`
@@ -46,6 +51,13 @@ func (r *Runners) smallFuncs() []*funcs.Func {
 	return []*funcs.Func{
 		arg, arg.Alias("test.raw_arg"),
 		funcs.Define("test.sleep", "Wait, and return True.", sleep),
+		funcs.Define("test.stdout_print", "Print foo, and return bar.", func(*funcs.Call, funcs.None) (any, error) { return printed{"foo\n", "bar"}, nil }),
+		funcs.Define("error.error", "Fail with a message, if a name is given.", raise),
+		funcs.Define("reactor.list", "Return the option reactor.", func(c *funcs.Call, _ funcs.None) (any, error) {
+			items, _ := value.Items(c.Opts.Get("reactor"))
+			return items, nil
+		}),
+		funcs.Define("reactor.is_leader", "Return True: runners run on the master that reacts.", func(*funcs.Call, funcs.None) (any, error) { return true, nil }),
 		funcs.Define("test.metasyntactic", "Return a list of placeholder names.", metasyntactic),
 		funcs.Define("test.get_opts", "Return the master's config.", func(c *funcs.Call, _ funcs.None) (any, error) { return c.Opts, nil }),
 		funcs.Define("config.get", "Look up an option of the master's config.", configGet),
@@ -70,6 +82,13 @@ func metasyntactic(_ *funcs.Call, a localityArgs) (any, error) {
 		return []string{"wibble", "wobble", "wubble", "flob"}, nil
 	}
 	return nil, nil
+}
+
+func raise(_ *funcs.Call, a errorArgs) (any, error) {
+	if a.Name == "" {
+		return &value.Map{}, nil
+	}
+	return nil, invalidf("%s: %s", a.Name, a.Message)
 }
 
 func configGet(c *funcs.Call, a configArgs) (any, error) {

@@ -26,6 +26,8 @@ type Reporter struct {
 	Jobs      *jobs.Store
 	Revisions *revision.Store
 	Retention func(context.Context) (jobs.Retention, error)
+	// Warnings give those of other features.
+	Warnings []func(context.Context) []string
 }
 
 // Status gives what this master knows. Only the leader knows who is present.
@@ -37,6 +39,9 @@ func (r *Reporter) Status(ctx context.Context) (client.Status, error) {
 	}
 	for _, m := range r.Cluster.Masters() {
 		status.Masters = append(status.Masters, client.Master{Name: m.Name, Address: m.Address, Leader: m.Leader, Up: m.Reachable})
+	}
+	for _, more := range r.Warnings {
+		status.Warnings = append(status.Warnings, more(ctx)...)
 	}
 	keep, err := r.Retention(ctx)
 	if status.MaxJobBytes = keep.Bytes; err != nil {

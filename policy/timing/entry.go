@@ -189,3 +189,16 @@ func Complete(schedule *value.Map, entry any) (whole any, enabled bool) {
 	own, _ := shared.Delete("enabled")
 	return shared, enabled && (own == nil || value.Truthy(own))
 }
+
+// Trigger says in words when a job with these options and their plan runs, or gives "" if they name no time.
+func (t Options) Trigger(p Plan) string {
+	switch {
+	case p.Every > 0:
+		return "every " + p.Every.String()
+	case t.Cron != nil:
+		return "cron " + value.Str(t.Cron)
+	case t.When != nil || t.Once != nil:
+		return "at " + value.Str(cmp.Or(t.When, t.Once))
+	}
+	return ""
+}

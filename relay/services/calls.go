@@ -33,9 +33,24 @@ func (s *Services) Call(ctx context.Context, id, command string, load value.Pack
 		return s.readMine(ctx, request)
 	case "_mine", "_mine_delete", "_mine_flush":
 		return s.writeMine(ctx, request)
+	case "minion_pub", "minion_runner":
+		return s.startOnce(ctx, request)
 	}
 	answer, err := s.ask(ctx, sitewire.NodeCall, request)
 	return answer.Value, err
+}
+
+// startOnce passes on a request that starts something. Any failure is a refusal,
+// since to ask again might start it twice.
+func (s *Services) startOnce(ctx context.Context, request sitewire.NodeRequest) (value.Packed, error) {
+	var answer sitewire.Answer
+	if err := s.Uplink.CallOnce(ctx, sitewire.NodeCall, request, &answer); err != nil {
+		answer.Refusal = err.Error()
+	}
+	if answer.Refusal != "" {
+		return nil, fmt.Errorf("%w: %s", endpoint.ErrRefused, answer.Refusal)
+	}
+	return answer.Value, nil
 }
 
 // readMine gives the last answer or fails while the site is cut off. An empty

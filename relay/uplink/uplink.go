@@ -182,6 +182,15 @@ func (u *Uplink) Call(ctx context.Context, name string, request, reply any) (err
 	return errors.Join(ErrDown, err)
 }
 
+// CallOnce is Call for a request that must not be sent twice.
+func (u *Uplink) CallOnce(ctx context.Context, name string, request, reply any) error {
+	conn := u.await(ctx, nil)
+	if conn == nil {
+		return ErrDown
+	}
+	return link.Call(ctx, conn, name, request, reply)
+}
+
 // await gives a connection other than broken, or nil if there has been none for a while.
 func (u *Uplink) await(ctx context.Context, broken link.Conn) link.Conn {
 	conn, lost := u.current()

@@ -13,6 +13,7 @@ import (
 	"github.com/brinemesh/brine/cmd/internal/connect"
 	"github.com/brinemesh/brine/cmd/internal/optparse"
 	"github.com/brinemesh/brine/cmd/internal/output"
+	"github.com/brinemesh/brine/cmd/internal/remote"
 	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/saltargs"
 	"github.com/brinemesh/brine/internal/suggest"
@@ -88,6 +89,9 @@ func (c *command) execute(ctx context.Context, words []string) error {
 	if err == nil && result.Pending {
 		_, err = fmt.Fprintf(c.stderr, "The runner goes on under the tag %s; `salt-run jobs.lookup_jid %s` shows its result.\n", result.Tag, result.JID)
 	} else if err == nil && !c.quiet {
+		for line := range strings.Lines(result.Printed) {
+			c.out.Linef("%s", remote.Word(strings.TrimSuffix(line, "\n")))
+		}
 		err = c.out.Print(data, result.Out, 0)
 	}
 	if err == nil && result.Retcode != 0 {

@@ -127,3 +127,23 @@ func listedAsLink(root, path, target string) bool {
 	}
 	return inside(root, filepath.Join(filepath.Dir(path), target))
 }
+
+// fileEnvs gives an environment for each folder that patterns name files in, outside the covered ones.
+func fileEnvs(patterns, covered []string) (envs []Env) {
+	for _, pattern := range patterns {
+		for _, folder := range globRoots([]string{filepath.Dir(pattern)}) {
+			if slices.ContainsFunc(covered, func(root string) bool {
+				return root == folder || strings.HasPrefix(folder, root+string(filepath.Separator))
+			}) {
+				continue
+			}
+			name := filepath.ToSlash(folder)
+			i := slices.IndexFunc(envs, func(env Env) bool { return env.Name == name })
+			if i < 0 {
+				i, envs = len(envs), append(envs, Env{Name: name, Roots: []string{folder}})
+			}
+			envs[i].only = append(envs[i].only, filepath.Base(pattern))
+		}
+	}
+	return envs
+}

@@ -30,6 +30,8 @@ type Env struct {
 	// for the name of the environment asked for.
 	Roots    []string
 	Unlisted bool
+
+	only []string // if set, patterns for the only names that are read, and no folder is
 }
 
 // Config says what to scan. Its zero options are Salt's defaults.
@@ -37,6 +39,9 @@ type Config struct {
 	Envs []Env
 	// Folders are shell patterns. Each match is one more environment, named by its path.
 	Folders []string
+	// Files are shell patterns too. The folder of each, unless Folders covers it, is
+	// such an environment with nothing but the files that match.
+	Files   []string
 	Options value.Packed // for the tree
 	// Ignore, if set, is asked about each path twice: relative to its root, and whole.
 	Ignore func(path string) bool
@@ -73,6 +78,7 @@ func (s *Scanner) Scan(ctx context.Context, previous *tree.Tree) (t *tree.Tree, 
 	for _, folder := range globRoots(s.config.Folders) {
 		envs = append(envs, Env{Name: filepath.ToSlash(folder), Roots: []string{folder}})
 	}
+	envs = append(envs, fileEnvs(s.config.Files, globRoots(s.config.Folders))...)
 	if quiet := s.watch.drain(); quiet && s.last.stillHolds(previous, envs) {
 		return previous, s.last.warnings, nil
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/tree"
 )
 
@@ -39,7 +40,7 @@ func (w *walk) run(ctx context.Context) (*tree.Tree, error) {
 	for _, env := range w.planned {
 		var layers [][]tree.Entry
 		for i, root := range env.Roots {
-			r := &rootWalk{walk: w, root: root, index: i}
+			r := &rootWalk{walk: w, root: root, index: i, only: env.only}
 			r.before, _ = w.previous.Env(env.Name)
 			if err := r.run(ctx); err != nil {
 				return nil, err
@@ -56,6 +57,7 @@ type rootWalk struct {
 	*walk
 	root      string
 	index     int
+	only      []string
 	before    tree.Env // the environment in the previous tree
 	entries   []tree.Entry
 	ancestors []signature
@@ -129,6 +131,9 @@ func (r *rootWalk) dir(ctx context.Context, rel string, sig signature) (empty bo
 	defer func() { r.ancestors = r.ancestors[:len(r.ancestors)-1] }()
 	for _, child := range children {
 		name := path.Join(rel, child.Name())
+		if r.only != nil && (child.IsDir() || !slices.ContainsFunc(r.only, func(pattern string) bool { return glob.Match(pattern, name) })) {
+			continue
+		}
 		switch err := r.visit(ctx, name, child.Type()); {
 		case fatal(ctx, err) || errors.Is(err, errTooMany):
 			return false, err

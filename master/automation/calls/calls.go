@@ -127,6 +127,15 @@ func (s *Service) prepare(ctx context.Context, request client.RunnerRequest) (re
 	return Ready{p, call}, err
 }
 
+// Check refuses a function that a client lacks.
+func (s *Service) Check(ctx context.Context, kind, fun string) error {
+	functions, _, err := s.config.Functions(ctx, kind)
+	if err != nil {
+		return err
+	}
+	return functions.Check(fun)
+}
+
 func argumentsOf(call client.Call) ([]any, error) {
 	data, err := value.Packed(call.PackedArgs).Unpack()
 	args, isList := value.Items(data)

@@ -9,8 +9,10 @@ import (
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/jobs"
+	"github.com/brinemesh/brine/policy/access"
 )
 
 // maxCopied is the size of the largest result that is kept when its caller has it already.
@@ -28,7 +30,7 @@ type outcome struct {
 
 // holdsSecrets reports whether a function gives pillar, options or a private key, which never enter raft in the clear.
 func holdsSecrets(fun string) bool {
-	return strings.HasPrefix(fun, "pillar.") || slices.Contains([]string{"cache.pillar", "config.get", "test.get_opts", "key.gen", "key.gen_accept"}, fun)
+	return strings.HasPrefix(fun, "pillar.") || slices.Contains([]string{"cache.pillar", "config.get", "salt.cmd", "test.get_opts", "key.gen", "key.gen_accept"}, fun)
 }
 
 // kept is what the record has as the result.
@@ -99,6 +101,9 @@ func (s *Service) Result(ctx context.Context, jid string) (result client.RunnerR
 		return result, err
 	} else if !job.OnMasters {
 		return result, client.Errorf(client.CodeNotFound, "job %s ran on nodes: see `brine job show %[1]s`", jid)
+	}
+	if who := caller.Of(ctx); !who.MaySee(job.User, job.Fun) {
+		return result, who.Need(access.Operate, "read the results of others")
 	}
 	t := job.Targets[job.Target]
 	result = client.RunnerResult{JID: jid, Tag: jobs.CallTag(job.Fun, jid), Pending: t.State.Open(), Out: t.Out, Retcode: t.Retcode}

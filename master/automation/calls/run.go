@@ -19,14 +19,15 @@ import (
 const retryAfter = time.Second
 
 // permit gives the caller that a function works as, if who may call it.
-func permit(who caller.Caller, p pending, _ []any) (caller.Caller, error) {
-	right := access.Operate
-	if p.Client != reaction.Runner {
-		right = access.Admin
-	}
-	err := who.Need(right, "call "+p.Fun)
+func permit(who caller.Caller, p pending, args []any) (caller.Caller, error) {
 	who.Origin = jobs.FromRunner
-	return who, err
+	switch p.Client {
+	case reaction.Runner:
+		return who.ForRunner(p.Fun, args)
+	case reaction.Wheel:
+		return who.ForWheel(p.Fun, args)
+	}
+	return who, who.Need(access.Admin, "run a function on a master")
 }
 
 func (s *Service) invoke(ctx context.Context, jid string, p pending, args value.Packed) (client.RunnerResult, error) {

@@ -24,7 +24,7 @@ type Runners struct {
 
 // Funcs returns the runners. mine.update needs salt.execute in the same table.
 func (r Runners) Funcs() []*funcs.Func {
-	return slices.Concat(r.pillarFuncs(), r.mineFuncs(), r.cacheFuncs())
+	return slices.Concat(r.pillarFuncs(), r.mineFuncs(), r.cacheFuncs(), r.commandFuncs())
 }
 
 type selectArgs struct {
