@@ -65,6 +65,13 @@ func (r *Rater) begin(ctx context.Context, env string) *analysis {
 		notes: notes{findings: map[Finding]bool{}, reached: map[file]bool{}}}
 }
 
+// inner starts empty notes that share a's limits.
+func (a *analysis) inner() *analysis {
+	inner := a.begin(a.ctx, a.env)
+	inner.nesting, inner.work, inner.pillar = a.nesting, a.work, a.pillar
+	return inner
+}
+
 func (a *analysis) failure() error { return cmp.Or(a.err, a.ctx.Err()) }
 
 // apart makes notes of their own, and keeps them in m unless that is nil.
@@ -170,7 +177,7 @@ func (a *analysis) matching(env, name string) []string {
 	return found[:min(len(found), maxMatches)]
 }
 
-// read returns a file's text. One that is missing counts as reached, as adding it changes things.
+// read returns a file's text.
 func (a *analysis) read(f file) (text string, found bool) {
 	a.reached[f] = true
 	data, err := a.files.Read(a.ctx, f.env, f.path)

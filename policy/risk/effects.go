@@ -46,9 +46,10 @@ func given(keys string, then rule) rule {
 	}
 }
 
-func unlessPreview(then rule) rule {
+// unless applies a rule if an argument is not plainly true.
+func unless(keys string, then rule) rule {
 	return func(a *analysis, c call) {
-		if c.arg("test") != true {
+		if c.arg(keys) != true {
 			then(a, c)
 		}
 	}
@@ -80,6 +81,12 @@ func leftDisabled(a *analysis, c call) {
 	}
 }
 
+func leftDown(a *analysis, c call) {
+	if c.arg("enabled") == false {
+		yellow("takes down the interface")(a, c)
+	}
+}
+
 func removesPackages(a *analysis, c call) {
 	const keys = "pkgs 0 name"
 	for _, list := range texts(c.arg(keys)) {
@@ -96,6 +103,10 @@ func writes(a *analysis, c call) {
 	if c.isState {
 		a.lay(c.text("name"), c)
 	}
+}
+
+func fetches(a *analysis, c call) {
+	a.lay(c.text("1 dest"), pinned(value.MapOf("source", c.text("0 path"), "template", c.function == "cp.get_template"), c.here()))
 }
 
 // writesFolder lays each file of a served folder.

@@ -29,7 +29,7 @@ func runsModules(a *analysis, c call) {
 			old.Set(strings.TrimPrefix(name, "m_"), v)
 		}
 	}
-	if function := c.text("name"); isOld || strings.Contains(function, ".") {
+	if function := c.text("name"); isOld || old.Len() > 0 && !harm.IsVague(function) {
 		args, _ := value.Items(cmp.Or(old.Get("args"), old.Get("commands")))
 		a.call(c.inner("name", function, args, old))
 	}
@@ -119,8 +119,8 @@ func appliesTop(a *analysis, c call) {
 // applyInline rates states that a call carries itself.
 func (a *analysis) applyInline(c call, declare func(*analysis)) {
 	by := a.application(c)
-	inner := a.begin(a.ctx, a.env)
-	inner.nesting, inner.work, inner.pillar = a.nesting, a.work, cmp.Or(by.pillar, a.pillar)
+	inner := a.inner()
+	inner.pillar = cmp.Or(by.pillar, a.pillar)
 	declare(inner)
 	a.work, a.err = inner.work, cmp.Or(a.err, inner.err)
 	a.join(&inner.notes, by)

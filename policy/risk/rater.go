@@ -150,3 +150,12 @@ func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
 	}
 	return v, err
 }
+
+// those returns a copy of the values that keep accepts.
+func (m *memo[K, V]) those(keep func(V) bool) map[K]V {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	kept := maps.Clone(m.values)
+	maps.DeleteFunc(kept, func(_ K, v V) bool { return !keep(v) })
+	return kept
+}

@@ -51,6 +51,7 @@ func fileRows() []row {
 		{"file.write file.seek_write file.decode", each("0 name path", harm.Writing)},
 		{"file.copy cp.get_file cp.get_url cp.get_template", each("1 name dst dest", harm.Writing)},
 		{"file.recurse", writesFolder},
+		{"cp.get_file cp.get_url cp.get_template", fetches},
 		{"user.absent user.delete", given("1 purge remove", yellow("deletes the files of the user"))},
 		{"*_database.absent postgres_schema.absent postgres_cluster.absent *.db_remove postgres.cluster_remove", yellow("drops the database")},
 		{"docker_volume.absent docker.remove_volume docker.prune virt.purge virt.undefine* lxc.absent lxc.destroy", yellow("deletes the data of")},
@@ -71,6 +72,7 @@ func systemRows() []row {
 		{"iptables.flush nftables.flush firewall.disable* win_firewall.disable* ufw.disable* pf.disable pf.flush", yellow("turns off or empties the firewall")},
 		{"iptables.set_policy nftables.set_policy", each("2 policy", harm.Firewalling)},
 		{"selinux.mode selinux.setenforce", each("0 name mode", relaxesSELinux)},
+		{"network.managed", leftDown},
 		{"ip.down", yellow("takes down the interface")},
 		{"wheel.key.delete* wheel.key.reject* key.delete* key.reject*", yellow("cuts off the nodes")},
 	}
@@ -84,7 +86,7 @@ func commandRows() []row {
 		{"cmd.exec_code cmd.exec_code_all", runsCode},
 		{"cmd.script cmd.wait_script cmd.script_retcode", runsScript},
 		{"cmd.call cmd.wait_call", unreadable("a Python function")},
-		{"cron.present", runs("name", "sh")},
+		{"cron.present", unless("commented", runs("name", "sh"))},
 		{"cron.set_job", runs("6 cmd", "sh")},
 		{"cron.set_special", runs("2 cmd", "sh")},
 		{"cron.file", installsCrontab},
@@ -113,7 +115,7 @@ func commandRows() []row {
 
 		{"net.cli napalm.*_commands napalm.junos_cli junos.cli", commandsDevice},
 		{"net.load_config net.load_template netconfig.managed napalm.*_config junos.install_config junos.load", configuresDevice},
-		{"net.restore net.rollback net.patch net.replace_pattern net.blockreplace netconfig.replace_pattern", unlessPreview(yellow("replaces configuration of the device"))},
+		{"net.restore net.rollback net.patch net.replace_pattern net.blockreplace netconfig.replace_pattern", unless("test", yellow("replaces configuration of the device"))},
 		{"junos.zeroize", red("wipes the device")},
 		{"junos.shutdown junos.install_os", yellow("reboots the device")},
 	}
@@ -125,6 +127,7 @@ var (
 	byModule     map[string][]row
 )
 
+// rulesFor returns a function's rules or, if its name is unknown, those of its whole module.
 func rulesFor(function string) (rules []rule) {
 	byModuleOnce.Do(func() {
 		byModule = map[string][]row{}
@@ -140,7 +143,7 @@ func rulesFor(function string) (rules []rule) {
 	})
 	module, _, _ := strings.Cut(function, ".")
 	for _, r := range slices.Concat(byModule[module], byModule[""]) {
-		if harm.Among(r.functions, function) {
+		if harm.Among(r.functions, function) || harm.IsVague(function) && strings.HasPrefix(r.functions, module+".") {
 			rules = append(rules, r.rule)
 		}
 	}

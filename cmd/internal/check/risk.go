@@ -25,8 +25,11 @@ func rate(ctx context.Context, node *funcs.Node, checked map[string]*lint.SLS) (
 	states := map[string]state{}
 	for name, sls := range checked {
 		rated, err := rater.State(ctx, "base", name)
-		if err != nil {
-			return nil, fmt.Errorf("rate the risk of %s: %w", name, err)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		} else if err != nil {
+			unread := risk.Finding{Level: risk.Yellow, File: sls.File, Line: 1, Reason: "it cannot be rated: " + err.Error()}
+			rated = &risk.State{Rating: risk.Rating{Level: risk.Yellow, Findings: []risk.Finding{unread}}}
 		}
 		states[name] = state{sls, rated.Rating, rated.Unparsable != ""}
 	}

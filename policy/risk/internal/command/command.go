@@ -162,8 +162,8 @@ func (r *reader) foreign(s Script, language string) {
 }
 
 var patterns = sync.OnceValue(func() (p struct{ windows, starts, literal, variable *regexp.Regexp }) {
-	p.windows = regexp.MustCompile(`(?im)(^|[\s"'=])[a-z]:(\\|/?\s|/?$)|%\w\w+%|\$env:|\.(exe|ps1|bat)\b|^\s*@echo|` +
-		`(^|[\s(|;{])(?-i:[A-Z][a-z]+-[A-Z])[a-z]+|(^|[|;(])\s*(iex|iwr|irm|diskpart)\b`)
+	p.windows = regexp.MustCompile(`(?im)(^|[\s"'=])[a-z]:(\\|/?\s|/?$)|%[a-z]{3,}%|\$env:|\.(exe|ps1|bat)\b|^\s*@echo|` +
+		`(^|[(|;{=])\s*((?-i:[A-Z][a-z]+-[A-Z])[a-z]+\b([^:]|$)|(iex|iwr|irm|diskpart|(get|stop|remove|format|clear)-[a-z]+)(\s|$))`)
 	p.starts = regexp.MustCompile(`\b(?:(rmtree|rm_rf)|system|[pP]open|exec\w*|run\w*|call|check_\w+|spawn\w*|shell)\b(?:['"]\])?\s*[( ]`)
 	p.literal = regexp.MustCompile(`"[^"]*"|'[^']*'`)
 	p.variable = regexp.MustCompile(`\$\{?[\w:]+\}?|%\w+%|%%?\w\b`)

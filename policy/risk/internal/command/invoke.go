@@ -128,11 +128,16 @@ func operands(args []string) []string {
 
 // operands are the arguments that are no options. PowerShell also takes them from a pipe.
 func (c *invocation) operands() []string {
-	found := operands(c.args())
 	if !c.windows {
-		return found
+		return operands(c.args())
 	}
-	found = slices.DeleteFunc(found, func(arg string) bool { return harm.Among("/? /?:*", arg) && arg != "/*" })
+	var found []string
+	for i, arg := range c.args() {
+		isSwitch := strings.HasPrefix(arg, "-") || harm.Among("/? /?:*", arg) && arg != "/*"
+		if !isSwitch && !harm.Among("-erroraction -ea -warningaction -exclude -startuptype -computername", strings.ToLower(c.words[i])) {
+			found = append(found, arg)
+		}
+	}
 	for line := range strings.Lines(c.stdin) {
 		found = append(found, strings.TrimSpace(line))
 	}
@@ -151,6 +156,10 @@ func within(dir, p string) string {
 func (c *invocation) start(words []string) {
 	for len(words) > 0 && strings.Contains(words[0], "=") { // as after env and sudo
 		words = words[1:]
+	}
+	if len(words) == 1 && strings.Contains(words[0], " ") && !c.windows { // as for sudo -s and env -S
+		c.interpret("sh", words[0], nil)
+		return
 	}
 	inner := *c
 	inner.words = words

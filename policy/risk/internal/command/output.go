@@ -17,6 +17,7 @@ func outputRules() []rule {
 		{"cat", "", "", cat},
 		{"tee", "", "", tee},
 		{"base64", "-d -D --decode", "", decode},
+		{"openssl", "base64 -base64 + -d", "", decode},
 		{"which", "", "", func(c *invocation) { c.output = strings.Join(c.operands(), "\n") }},
 		{"pidof pgrep", "", "", printsPids},
 		{"grep egrep", "", "-v", printsPids},

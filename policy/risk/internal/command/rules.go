@@ -4,14 +4,17 @@ import "github.com/brinemesh/brine/policy/risk/internal/harm"
 
 func diskRules() []rule {
 	return []rule{
-		{"mkfs mkfs.* mke2fs mkdosfs mkntfs mkexfatfs mkreiserfs newfs newfs_*", "", "-V", formats(harm.Yellow)},
+		{"mke2fs mkfs.ext?", "", "-V -n", formats(harm.Yellow)},
+		{"mkfs mkfs.[!e]* mkfs.exfat mkdosfs mkntfs mkexfatfs mkreiserfs newfs newfs_*", "", "-V", formats(harm.Yellow)},
 		{"fallocate truncate", "", "", allocates},
 		{"mkswap", "", "", formats(harm.None)},
 		{"wipefs", "-a --all -o --offset*", "-n --no-act", red("wipes a disk's signatures")},
 		{"blkdiscard nwipe", "", "", red("wipes a disk")},
 		{"shred wipe srm scrub", "", "", eachPath(harm.Wiping)},
 		{"dd dcfldd dc3dd", "", "", dd},
-		{"cp mv install ddrescue pv qemu-img", "", "info check", lastPath(harm.Writing)},
+		{"cp mv install", "", "", lastPath(harm.Writing)},
+		{"qemu-img", "convert", "", lastPath(harm.Writing)},
+		{"ddrescue", "-f --force", "", red("overwrites a disk")},
 		{"badblocks", "-w", "", red("overwrites a disk")},
 		{"hdparm", "--security-erase* --trim-sector-ranges* --sanitize-*erase --write-sector", "", red("erases a disk")},
 		{"nvme", "format sanitize delete-ns write-zeroes", "", red("erases a disk")},
@@ -44,7 +47,7 @@ func fileRules() []rule {
 	return []rule{
 		{"rm", "", "", remove},
 		{"unlink", "", "", eachPath(deletesOne)},
-		{"truncate", "", "+*", lastPath(harm.Wiping)},
+		{"truncate", "0 -s0 --size=0", "", lastPath(harm.Wiping)},
 		{"mv", "", "", moves},
 		{"rsync", "--delete* --del", "-n --dry-run", lastPath(harm.Deleting)},
 		{"rsync", "--remove-source-files", "-n --dry-run", yellow("deletes files")},
@@ -59,13 +62,14 @@ func fileRules() []rule {
 		{"psql mysql mariadb sqlite3", "*drop?database* *drop?table* *drop?schema* truncate?*", "", yellow("drops a database or a table")},
 		{"redis-cli", "flushall flushdb", "", yellow("empties a database")},
 		{"docker podman", "volume system + rm prune", "", yellow("deletes containers' data")},
+		{"kubectl helm", "delete uninstall drain", "--dry-run*", yellow("takes workloads away")},
 		{"virsh", "undefine vol-delete vol-wipe", "", yellow("deletes a virtual machine or its disk")},
 	}
 }
 
 func softwareRules() []rule {
 	return []rule{
-		{"systemctl", "stop disable mask kill", "--user --dry-run", eachAfter("stop disable mask kill", harm.Stopping)},
+		{"systemctl", "stop disable mask kill", "--user --dry-run *hup", eachAfter("stop disable mask kill", harm.Stopping)},
 		{"service invoke-rc.d rc-service update-rc.d chkconfig", "stop force-stop disable remove off --del", "", firstOperand(harm.Stopping)},
 		{"rc-update rcctl svcadm initctl launchctl sv supervisorctl snap", "del delete stop disable unload bootout remove down", "", each(harm.Stopping)},
 		{"stop", "", "", each(harm.Stopping)},
@@ -103,7 +107,8 @@ func systemRules() []rule {
 		{"firewall-cmd", "--panic-on --set-default-zone=trusted", "", yellow("opens or closes the whole firewall")},
 		{"setenforce", "0 permissive", "", yellow("turns SELinux off")},
 		{"ifdown", "", "", yellow(cutsNetwork)},
-		{"ifconfig ip nmcli", "down off flush", "neigh cache", yellow(cutsNetwork)},
+		{"ifconfig ip", "down flush", "neigh cache", yellow(cutsNetwork)},
+		{"nmcli", "down off disconnect", "modify mod add", yellow(cutsNetwork)},
 		{"ip", "route r + del delete + default", "", yellow(cutsNetwork)},
 		{"vtysh", "", "", eachLine(harm.OnDevice)},
 	}
@@ -126,6 +131,7 @@ func windowsRules() []rule {
 		{"remove-item ri del erase rd", "", "", remove},
 		{"rmdir", "/s -recurse", "", remove},
 		{"clear-content", "", "", eachPath(deletesOne)},
+		{"clear-recyclebin", "", "", yellow("deletes files")},
 		{"robocopy", "/mir /purge", "", yellow("deletes files")},
 		{"stop-service spsv suspend-service remove-service .stop .stopservice", "", "", each(harm.Stopping)},
 		{"set-service", "disabled stopped", "", each(harm.Stopping)},

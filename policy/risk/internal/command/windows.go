@@ -129,6 +129,8 @@ func (c *console) finish(piped bool) {
 
 func (c *console) statement(words []string) string {
 	switch name := strings.ToLower(words[0]); {
+	case name == "write-output" && len(words) > 1 && strings.HasSuffix(strings.ToLower(words[1]), ".exe"): // a path in quotes
+		return c.statement(words[1:])
 	case name == "set" && len(words) > 1:
 		variable, v, _ := strings.Cut(strings.Join(words[1:], " "), "=")
 		c.vars[variableName(variable)] = v

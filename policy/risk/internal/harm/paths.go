@@ -67,8 +67,8 @@ func Writing(p string) Harm {
 	switch {
 	case IsDisk(p):
 		return Of(Red, "overwrites the disk", p)
-	case Clean(p) == "/proc/sysrq-trigger":
-		return Of(Yellow, "can halt or reboot the node through", p)
+	case Among("/proc/sysrq-trigger /sys/block/*/device/delete", Clean(p)):
+		return Of(Yellow, "can halt the node or drop a disk through", p)
 	}
 	return Harm{}
 }
