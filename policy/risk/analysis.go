@@ -23,6 +23,7 @@ import (
 const (
 	maxNesting = 12         // calls, scripts and templates inside each other
 	maxWork    = 12_000_000 // steps of templates, with their like for all else
+	maxKept    = 64 << 10   // bytes of a file that is read only once
 	maxMatches = 256        // files that a partly unknown name may stand for
 )
 
@@ -58,10 +59,11 @@ type analysis struct {
 	doubtful      bool // whether the current render may be nonsense
 	nesting, work int
 	seen          map[string]bool
+	texts         map[file]string // as every render imports the same files
 }
 
 func (r *Rater) begin(ctx context.Context, env string) *analysis {
-	return &analysis{Rater: r, ctx: ctx, env: env, pillar: r.options.Pillar, seen: map[string]bool{},
+	return &analysis{Rater: r, ctx: ctx, env: env, pillar: r.options.Pillar, seen: map[string]bool{}, texts: map[file]string{},
 		notes: notes{findings: map[Finding]bool{}, reached: map[file]bool{}}}
 }
 
@@ -180,12 +182,19 @@ func (a *analysis) matching(env, name string) []string {
 // read returns a file's text.
 func (a *analysis) read(f file) (text string, found bool) {
 	a.reached[f] = true
+	if text, ok := a.texts[f]; ok {
+		a.work += len(text) / 64
+		return text, true
+	}
 	data, err := a.files.Read(a.ctx, f.env, f.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		a.err = cmp.Or(a.err, err)
 	}
 	a.work += len(data) / 64
-	return textfile.Clean(data), err == nil
+	if text = textfile.Clean(data); err == nil && len(text) <= maxKept && len(a.texts) < maxMatches {
+		a.texts[f] = text
+	}
+	return text, err == nil
 }
 
 // served returns the files that a salt:// address may name.

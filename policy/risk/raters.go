@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/brinemesh/brine/internal/tree"
+	"github.com/brinemesh/brine/internal/value"
 )
 
 const keptRaters = 4
@@ -31,6 +32,8 @@ func (r *Raters) For(t *tree.Tree) (*Rater, error) {
 		r.kept = slices.Delete(r.kept, i, i+1)
 	} else if opts, err := t.Options().Map(); err != nil {
 		return nil, err
+	} else if len(r.kept) > 0 && value.Equal(opts, r.kept[0].options.Opts) {
+		found.Rater = r.kept[0].after(t)
 	} else {
 		found.Rater = New(FilesOf(t), Options{Opts: opts})
 	}

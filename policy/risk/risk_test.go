@@ -14,6 +14,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/proc"
 	"github.com/brinemesh/brine/internal/saltargs"
+	"github.com/brinemesh/brine/internal/tree/treetest"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 	"github.com/brinemesh/brine/policy/funcs/funcstest"
@@ -174,6 +175,45 @@ func TestOnlySuccessIsRemembered(t *testing.T) {
 	}
 	if n := files.reads.Load(); n != 3 {
 		t.Errorf("%d reads, want one of each file and the one that failed", n)
+	}
+}
+
+func TestARevisionIsRatedByItsOwnFiles(t *testing.T) {
+	var blobs treetest.Blobs
+	var raters risk.Raters
+	files := tree{"a.sls": "include: [b]", "b.sls": "/c: {file.managed: [source: salt://c, template: jinja]}", "c": "{% include 'd' ignore missing %}"}
+	for _, step := range []struct {
+		path, text string
+		want       risk.Level
+	}{
+		{"e", "", risk.None},
+		{"d", "{{ salt.system.reboot() }}", risk.Yellow},
+		{"d", "{{ salt.disk.wipe('/dev/sdb') }}", risk.Red},
+		{"e", "other", risk.Red},
+		{"b.sls", "", risk.None},
+	} {
+		files[step.path] = step.text
+		rater, err := raters.For(blobs.Build(t, files))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := rater.State(t.Context(), "base", "a"); err != nil || got.Level != step.want {
+			t.Errorf("after %+v: got %v, %v", step, got, err)
+		}
+	}
+}
+
+func BenchmarkThousandStates(b *testing.B) {
+	files := tree{"map.jinja": "{% set m = salt['grains.filter_by']({'Debian': {'pkg': 'a'}, 'RedHat': {'pkg': 'b'}}, merge=salt['pillar.get']('m')) %}"}
+	for i := range 1000 {
+		files[fmt.Sprintf("s%d.sls", i)] = "{% from 'map.jinja' import m %}\ninclude: [s0]\n{{ sls }}:\n  pkg.installed: [name: {{ m.pkg }}]\n" +
+			"{% if pillar.get('on') %}\n  cmd.run: [name: make -C /srv/{{ sls }}, unless: test -e /done]\n{% endif %}"
+	}
+	revision := new(treetest.Blobs).Build(b, files)
+	for b.Loop() {
+		if red, err := risk.New(risk.FilesOf(revision), risk.Options{}).RedFiles(b.Context(), "base"); err != nil || red != nil {
+			b.Fatal(red, err)
+		}
 	}
 }
 

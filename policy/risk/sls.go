@@ -139,6 +139,8 @@ func (a *analysis) declare(o *outline.Outline, path string) {
 	for _, s := range o.Extends {
 		if a.once("extend", s.ID, s.Module, s.Function, s.Args) {
 			a.extends = append(a.extends, declared{s, a.env})
+			s.Function = ""
+			a.state(s) // for its conditions and sources, which need no base
 		}
 	}
 }

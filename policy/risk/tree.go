@@ -29,9 +29,9 @@ func (f treeFiles) Read(ctx context.Context, env, path string) ([]byte, error) {
 	return f.tree.ReadFile(ctx, env, path)
 }
 
-// After returns a rater, with r's options, for a revision that follows r's. If
+// after returns a rater, with r's options, for a revision that follows r's. If
 // only the contents of files differ, it keeps what the others have shown.
-func (r *Rater) After(t *tree.Tree) *Rater {
+func (r *Rater) after(t *tree.Tree) *Rater {
 	next := New(FilesOf(t), r.options)
 	earlier, ok := r.files.(treeFiles)
 	if !ok {

@@ -38,7 +38,7 @@ var masterLayers = [][]string{
 // neverLinks has, for a package and those below it, what it may not link even
 // by way of others.
 var neverLinks = map[string][]string{
-	"cmd/brine-agent": {module + "consensus", module + "master", "github.com/hashicorp/raft", "github.com/go-git"},
+	"cmd/brine-agent": {module + "consensus", module + "master", module + "policy/risk", "github.com/hashicorp/raft", "github.com/go-git"},
 	"master/client":   {module},
 }
 

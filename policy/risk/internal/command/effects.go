@@ -70,6 +70,7 @@ func formats(inFile harm.Level) effect {
 		switch disk := slices.IndexFunc(things, func(p string) bool { return harm.IsDisk(within(c.dir, p)) }); {
 		case disk >= 0:
 			c.add(harm.Of(harm.Red, "formats the disk", things[disk]))
+		case len(things) == 0 && c.has("-V -h"):
 		case len(things) > 0 && isFile(things[len(things)-1]):
 			c.add(harm.Of(inFile, "formats the file", things[len(things)-1]))
 		default:

@@ -98,7 +98,7 @@ func (c *invocation) args() []string { return c.words[1:] }
 // has reports whether an argument matches one of some globs.
 func (c *invocation) has(globs string) bool {
 	return globs != "" && slices.ContainsFunc(c.args(), func(arg string) bool {
-		isShort := len(arg) > 1 && len(arg) < 7 && arg[0] == '-' && arg[1] != '-' && !c.windows
+		isShort := len(arg) > 1 && len(arg) < 7 && !harm.Among("-[LEO]??*", arg) && arg[0] == '-' && arg[1] != '-' && !c.windows
 		if isShort && strings.ContainsFunc(arg[1:], func(letter rune) bool { return harm.Among(globs, "-"+string(letter)) }) {
 			return true
 		}

@@ -4,8 +4,8 @@ import "github.com/brinemesh/brine/policy/risk/internal/harm"
 
 func diskRules() []rule {
 	return []rule{
-		{"mke2fs mkfs.ext?", "", "-V -n", formats(harm.Yellow)},
-		{"mkfs mkfs.[!e]* mkfs.exfat mkdosfs mkntfs mkexfatfs mkreiserfs newfs newfs_*", "", "-V", formats(harm.Yellow)},
+		{"mke2fs mkfs.ext?", "", "-n", formats(harm.Yellow)},
+		{"mkfs mkfs.[!e]* mkfs.exfat mkdosfs mkntfs mkexfatfs mkreiserfs newfs newfs_*", "", "", formats(harm.Yellow)},
 		{"fallocate truncate", "", "", allocates},
 		{"mkswap", "", "", formats(harm.None)},
 		{"wipefs", "-a --all -o --offset*", "-n --no-act", red("wipes a disk's signatures")},
@@ -70,7 +70,7 @@ func fileRules() []rule {
 func softwareRules() []rule {
 	return []rule{
 		{"systemctl", "stop disable mask kill", "--user --dry-run *hup", eachAfter("stop disable mask kill", harm.Stopping)},
-		{"service invoke-rc.d rc-service update-rc.d chkconfig", "stop force-stop disable remove off --del", "", firstOperand(harm.Stopping)},
+		{"service invoke-rc.d rc-service update-rc.d chkconfig", "stop force-stop onestop disable remove off --del", "", firstOperand(harm.Stopping)},
 		{"rc-update rcctl svcadm initctl launchctl sv supervisorctl snap", "del delete stop disable unload bootout remove down", "", each(harm.Stopping)},
 		{"stop", "", "", each(harm.Stopping)},
 		{"*", "stop", "", initScript},
@@ -124,7 +124,7 @@ const (
 func windowsRules() []rule {
 	return []rule{
 		{"format-volume clear-disk initialize-disk remove-partition remove-virtualdisk remove-storagepool reset-physicaldisk", "", "", red("formats or wipes a disk")},
-		{"format", "?: ?:?", "", red("formats a drive")},
+		{"format", "?: ?:? /q /fs:*", "", red("formats a drive")},
 		{"diskpart", "", "", diskpart},
 		{"cipher", "/w*", "", yellow("wipes a drive's free space")},
 		{"vssadmin wbadmin", "delete", "", yellow("deletes backups")},

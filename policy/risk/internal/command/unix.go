@@ -249,6 +249,13 @@ func (sh *shell) call(words []string, stdin string) string {
 		return sh.function(name, args, stdin)
 	case name == "cd" || name == "pushd":
 		sh.dir = within(sh.dir, append(operands(args), harm.Unknown)[0])
+	case name == "set" && len(args) > 0 && args[0] == "--":
+		sh.args = args[1:]
+	case name == "alias":
+		for _, definition := range args {
+			_, text, _ := strings.Cut(definition, "=")
+			sh.forRed(func() { sh.script(Script{Text: text}) })
+		}
 	case name == "shift":
 		n, _ := strconv.Atoi(strings.Join(args, ""))
 		sh.args = sh.args[min(max(n, 1), len(sh.args)):]

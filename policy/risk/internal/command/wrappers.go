@@ -37,6 +37,7 @@ func wrapperRules() []rule {
 		{"awk gawk mawk", "*system(*", "", func(c *invocation) { c.interpret("awk", strings.Join(c.operands(), "\n"), nil) }},
 		{"at batch", "", "-l -r -d -c", func(c *invocation) { c.interpret("sh", c.stdin, nil) }},
 		{"crontab", "", "-l -r", func(c *invocation) { c.interpret("sh", Crontab(c.stdin, false), nil) }},
+		{"docker podman", "run exec + --privileged --device*", "", wrapsSomewhere},
 		{"xargs", "", "", xargs},
 		{"find", "", "", find},
 		{unixShells + " source .", "", "", unixShell},
@@ -90,6 +91,13 @@ func wrapsUnlessAsked(c *invocation) {
 		c.output = c.words[2]
 	} else {
 		c.start(c.wrapped("", 0))
+	}
+}
+
+// wrapsSomewhere is for wrappers with too many options to tell where their command starts.
+func wrapsSomewhere(c *invocation) {
+	for i := 2; i < min(len(c.words), 32); i++ {
+		c.forRed(func() { c.start(c.words[i:]) })
 	}
 }
 

@@ -15,7 +15,7 @@ var vital = [...]struct {
 	services, packages string
 }{
 	{Red, "the agent", "salt-minion salt_minion saltminion venv-salt-minion brine-agent com.saltstack.salt.minion",
-		"salt-minion saltminion salt-minion-py3 venv-salt-minion salt salt-common salt3 py311-salt py39-salt python3-salt brine-agent"},
+		"salt-minion saltminion saltstack.saltminion salt-minion-py3 venv-salt-minion salt salt-common salt3 py311-salt py39-salt python3-salt brine-agent"},
 	{Yellow, "the control plane", "salt-master salt-syndic salt-api salt-proxy brine brine-master brine-relay", "salt-master salt-syndic brine"},
 	{Yellow, "remote access", "ssh sshd openssh opensshd openssh-server dropbear winrm termservice com.openssh.sshd", "ssh openssh openssh-server dropbear sudo"},
 	{Yellow, "the firewall", "ufw firewalld iptables ip6tables nftables netfilter-persistent shorewall pf ipfw mpssvc susefirewall2",
