@@ -10,6 +10,7 @@ import (
 	"net"
 	"time"
 
+	"golang.org/x/net/netutil"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/internal/monitor"
@@ -17,11 +18,15 @@ import (
 	"github.com/brinemesh/brine/master/api"
 	"github.com/brinemesh/brine/master/cluster"
 	"github.com/brinemesh/brine/master/keyring"
+	"github.com/brinemesh/brine/master/owncert"
 	"github.com/brinemesh/brine/policy/funcs"
 )
 
 // APIPort is where masters serve HTTPS unless they are told otherwise.
 const APIPort = 4510
+
+// MaxConnections is how many HTTPS connections a master holds at once. More wait.
+const MaxConnections = 4096
 
 // Config describes a master.
 type Config struct {
@@ -30,6 +35,8 @@ type Config struct {
 	Salt *saltconf.Master
 	// HTTPS is the address of the API; "" for none.
 	HTTPS string
+	// Certificate, if set, is what HTTPS is served with, in place of one from the cluster's authority.
+	Certificate owncert.Files
 	// Monitor is an address for metrics and probes, in plain HTTP and without a token; "" for none.
 	Monitor string
 	// Socket is the path of the API's Unix socket; "" for none.
@@ -50,6 +57,7 @@ type Master struct {
 
 	keyring                  *keyring.Store
 	network, socket, monitor net.Listener
+	tls                      *tls.Config
 }
 
 // Open locks the master's folder, binds its ports, and at the first start
@@ -65,6 +73,9 @@ func Open(ctx context.Context, config Config) (_ *Master, err error) {
 	if m.Cluster, err = cluster.Open(ctx, config.Cluster); err != nil {
 		return nil, err
 	}
+	if err := m.checkAccess(config); err != nil {
+		return nil, err
+	}
 	if config.HTTPS != "" {
 		if m.network, err = net.Listen("tcp", config.HTTPS); err != nil {
 			return nil, fmt.Errorf("serve the API: %w; stop what uses that port, or choose another", err)
@@ -77,7 +88,7 @@ func Open(ctx context.Context, config Config) (_ *Master, err error) {
 		}
 	}
 	if config.Socket != "" {
-		if m.socket, err = listenSocket(config.Socket); err != nil {
+		if m.socket, err = listenSocket(config.Socket, config.socketMode()); err != nil {
 			return nil, err
 		}
 	}
@@ -118,7 +129,9 @@ func (m *Master) Run(ctx context.Context) error {
 		group.Go(func() error { return m.API.ServeSocket(running, m.socket) })
 	}
 	if m.network != nil {
-		group.Go(func() error { return m.API.ServeNetwork(running, tls.NewListener(m.network, m.Cluster.ServerTLS())) })
+		group.Go(func() error {
+			return m.API.ServeNetwork(running, tls.NewListener(netutil.LimitListener(m.network, MaxConnections), m.tls))
+		})
 	}
 	return group.Wait()
 }

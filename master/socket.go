@@ -10,8 +10,8 @@ import (
 // maxSocketPath is the shortest of the limits that systems put on a socket's path.
 const maxSocketPath = 103
 
-// listenSocket binds an owner-only Unix socket, in place of one that a dead master left.
-func listenSocket(path string) (net.Listener, error) {
+// listenSocket binds a Unix socket, in place of one that a dead master left.
+func listenSocket(path string, mode os.FileMode) (net.Listener, error) {
 	if len(path) > maxSocketPath {
 		return nil, fmt.Errorf("the socket %s has a path of %d bytes, and the limit is %d: use a folder with a shorter one", path, len(path), maxSocketPath)
 	}
@@ -27,7 +27,7 @@ func listenSocket(path string) (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("serve the API: %w", err)
 	}
-	if err := os.Chmod(path, 0o600); err != nil {
+	if err := os.Chmod(path, mode); err != nil {
 		l.Close()
 		return nil, err
 	}

@@ -53,6 +53,7 @@ func (m *Master) wire(config Config) (err error) {
 		Office: m.Office, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Groups: m.Groups, Control: m.Control,
 		Pillar: m.Pillars.Answer, Devices: m.Devices.Held, Services: services, Log: log,
 	}
+	m.wireAccess(config)
 	m.API = api.New(m.Config)
 
 	c.HandleAll(identity.RoleRelay, relays.RelayStreams())

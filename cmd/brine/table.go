@@ -59,6 +59,8 @@ func commands() []*cobra.Command {
 		operate.Disable(),
 		operate.Explain(),
 		operate.Audit(),
+		operate.User(),
+		operate.APIKey(),
 		operate.Token(),
 		operate.CA(),
 		operate.Backup(),

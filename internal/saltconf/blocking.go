@@ -15,12 +15,20 @@ var blocking = []group{
 		`engines`,
 	},
 	{
-		"Brine's callers are local root and the holders of its tokens; remove it, and see brine token",
-		`publisher_acl publisher_acl_blacklist client_acl client_acl_blacklist sudo_acl external_auth eauth_acl_module`,
+		"Brine reads rights only from publisher_acl and external_auth; move them there",
+		`client_acl client_acl_blacklist eauth_acl_module auth.enable_expanded_auth_matching`,
 	},
 	{
-		"Brine does not serve salt-api; remove it, and use the API on brine_api_port",
-		`rest_cherrypy rest_tornado rest_wsgi netapi_enable_clients netapi_allow_raw_shell`,
+		"Brine always checks the password; remove it",
+		`auth.ldap.auth_by_group_membership_only`,
+	},
+	{
+		"Brine checks only this machine's own accounts, not a PAM service; remove it, and use ldap for others",
+		`auth.pam.service=login`,
+	},
+	{
+		"of salt-api's servers, Brine has rest_cherrypy, without the ssh client; configure that",
+		`rest_tornado rest_wsgi netapi_allow_raw_shell`,
 	},
 	{
 		"Brine always keeps every job itself; remove it, and for a copy elsewhere set master_job_cache",

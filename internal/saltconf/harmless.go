@@ -76,9 +76,9 @@ var harmless = []group{
 			event_return_queue_max_seconds cluster_auto_replace_voters cluster_demote_cooldown cluster_encryption_algorithm
 			cluster_isolated_filesystem cluster_key_pass cluster_max_log_size cluster_max_voters cluster_min_voters
 			cluster_mode cluster_pki_dir cluster_pool_port cluster_pub_fingerprint cluster_secret
-			cluster_voter_health_check_interval cluster_voter_timeout file_recv_max_size autosign_timeout token_expire
-			token_expire_user_override eauth_tokens eauth_tokens.cache_driver eauth_tokens.cluster_id client_acl_verify
-			permissive_acl keep_acl_in_token django_auth_path django_auth_settings rest_timeout`,
+			cluster_voter_health_check_interval cluster_voter_timeout file_recv_max_size autosign_timeout
+			eauth_tokens eauth_tokens.cache_driver eauth_tokens.cluster_id client_acl_verify
+			keep_acl_in_token auth.ldap.anonymous auth.ldap.minion_stripdomains django_auth_path django_auth_settings rest_timeout`,
 	},
 }
 

@@ -10,7 +10,9 @@ import (
 )
 
 func (s *Server) auditRoutes() {
-	s.route("GET /audit", leaderOrMe, access.Admin, "Stream the audit log, oldest first.", lines(s.readAudit))
+	s.route("GET /audit", leaderOrMe, access.Admin, "Stream the audit log, oldest first.", lines(s.readAudit).with(
+		"user: A glob.", "action: A glob.", "object: A glob.", "refused: true gives only refusals.", "since: A time, as in RFC 3339.", "until: A time.",
+		"last: Only that many of the newest.", "before: Only those below this seq."))
 }
 
 func (s *Server) readAudit(r *http.Request, send func(...client.AuditEntry) error) error {

@@ -4,35 +4,50 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/access"
+	"github.com/brinemesh/brine/policy/target"
 )
 
 // longest keeps a number of seconds from overflowing a Duration.
 const longest = 100 * 365 * 24 * time.Hour
 
 func (s *Server) jobRoutes() {
-	s.route("POST /jobs", onLeader, access.Operate, "Start a job.", exchange(s.submit))
-	s.route("GET /jobs", onLeader, access.Read, "List jobs, newest first.", answer(s.listJobs))
+	s.route("POST /jobs", onLeader, access.Run, "Start a job.", exchange(s.submit).with(
+		client.IdempotencyHeader+": For a day, a request with the same key gives the same job."))
+	s.route("GET /jobs", onLeader, access.Read, "List jobs, newest first.", answer(s.listJobs).with(
+		"before: A job id: the last one of the page before.", "limit: 50 unless set, and at most 1000.", "fun: A glob for the function.",
+		"state: Only jobs in this state.", "calls: true also lists the calls of runners."))
 	s.route("GET /jobs/{jid}", onLeader, access.Read, "Get a job with its results.", answer(func(r *http.Request) (client.Job, error) {
 		job, err := s.Jobs.Job(r.Context(), r.PathValue("jid"))
 		return showJob(r, job), err
 	}))
-	s.route("GET /jobs/{jid}/watch", onLeader, access.Read, "Stream a job's progress.", lines(s.watch))
+	s.route("GET /jobs/{jid}/watch", onLeader, access.Read, "Stream a job's progress.", lines(s.watch).with("patience: End once every open target has been silent for these seconds."))
 	s.route("POST /jobs/{jid}/cancel", onLeader, access.Operate, "Cancel a job.", answer(func(r *http.Request) (client.Job, error) {
 		job, err := s.Jobs.Cancel(r.Context(), user(r), r.PathValue("jid"))
 		return showJob(r, job), err
 	}))
-	s.route("POST /targets", onLeader, access.Read, "Resolve a target, and send nothing.", exchange(func(r *http.Request, selector client.Selector) (client.Preview, error) {
-		return s.Gate.Preview(r.Context(), selector)
-	}))
+	s.route("POST /targets", onLeader, access.Read, "Resolve a target, and send nothing.", exchange(s.preview))
+}
+
+// preview keeps targets by pillar from those who may not read it, since each answer would tell them a little.
+func (s *Server) preview(r *http.Request, selector client.Selector) (client.Preview, error) {
+	if who := caller.Of(r.Context()); !who.Rights.Has(access.Operate) {
+		matcher, err := target.Compile(selector.Target, selector.TargetType, target.Options{Delimiter: selector.Delimiter, Lenient: true})
+		if err == nil && matcher.UsesPillar() {
+			return client.Preview{}, s.Audit.Refuse(r.Context(), who.Need(access.Operate, "match nodes by their pillar"), "api.call", "POST /targets")
+		}
+	}
+	return s.Gate.Preview(r.Context(), selector)
 }
 
 func (s *Server) submit(r *http.Request, request client.JobRequest) (client.Job, error) {
 	if err := pack(&request.Call); err != nil {
 		return client.Job{}, err
 	}
-	return s.Gate.Submit(r.Context(), request)
+	job, err := s.Once.Submit(r.Context(), r.Header.Get(client.IdempotencyHeader), request)
+	return showJob(r, job), err
 }
 
 func (s *Server) listJobs(r *http.Request) ([]client.Job, error) {
@@ -60,9 +75,18 @@ func (s *Server) watch(r *http.Request, send func(...client.Progress) error) err
 	if err != nil {
 		return err
 	}
+	who := caller.Of(r.Context())
+	visible := who.Rights.Has(access.Operate)
+	if !visible {
+		job, err := s.Jobs.Summary(r.Context(), r.PathValue("jid"))
+		if err != nil {
+			return err
+		}
+		visible = who.MaySee(job.User, job.Fun)
+	}
 	return s.Jobs.Watch(r.Context(), r.PathValue("jid"), seconds(patience), func(line client.Progress) error {
-		for i := range line.Targets {
-			show(r, &line.Targets[i].PackedReturn, &line.Targets[i].Return)
+		for i, t := range line.Targets {
+			line.Targets[i] = showTarget(r, t, visible)
 		}
 		return send(line)
 	})

@@ -20,7 +20,7 @@ func (s *Server) monitorRoutes() {
 	// These three are where monitoring systems look for them, outside the API's prefix.
 	monitor.AddProbes(s.mux, s.Status)
 	s.mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
-		if _, err := s.identify(r); err != nil {
+		if _, err := s.authorise(r, access.Read, "GET /metrics"); err != nil {
 			s.fail(w, r, err)
 			return
 		}

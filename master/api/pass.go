@@ -15,9 +15,10 @@ import (
 const (
 	// passedStream carries one HTTP request from a follower to the leader.
 	passedStream = "api/passed"
-	// socketHeader tells the leader that the request came by the follower's socket.
+	// socketHeader tells the leader that the request came from root, by the follower's socket.
 	socketHeader = "Brine-Socket"
-	// askedHeader tells it which master that is.
+	// askedHeader tells it which master that is. A second value is a caller whom that master
+	// has identified: every release overwrites this header, so no client can supply one.
 	askedHeader = "Brine-Asked"
 )
 
@@ -39,6 +40,10 @@ func (s *Server) pass(w http.ResponseWriter, r *http.Request) error {
 	if wayOf(r) == byMaster {
 		return context.Canceled // this master's term ended while the request was on its way
 	}
+	vouched, err := s.vouch(r)
+	if err != nil {
+		return err
+	}
 	stream, err := s.Office.Dial(r.Context(), passedStream)
 	if err != nil {
 		return err
@@ -47,8 +52,8 @@ func (s *Server) pass(w http.ResponseWriter, r *http.Request) error {
 	proxy := &httputil.ReverseProxy{
 		Rewrite: func(p *httputil.ProxyRequest) {
 			p.Out.URL.Scheme, p.Out.URL.Host = "http", "leader"
-			p.Out.Header.Set(askedHeader, s.Cluster.Name())
-			if p.Out.Header.Del(socketHeader); cameBySocket(r) {
+			p.Out.Header[askedHeader] = append([]string{s.Cluster.Name()}, vouched...)
+			if p.Out.Header.Del(socketHeader); fromRoot(r) {
 				p.Out.Header.Set(socketHeader, "true")
 			}
 		},

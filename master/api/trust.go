@@ -3,8 +3,11 @@ package api
 import (
 	"cmp"
 	"net/http"
+	"time"
 
+	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/tokens"
 	"github.com/brinemesh/brine/policy/access"
 )
 
@@ -17,7 +20,7 @@ func (s *Server) trustRoutes() {
 		if request.Role != roleAdmin {
 			return 0, client.Errorf(client.CodeInvalid, "only admin tokens can be revoked: a join token works once, and expires")
 		}
-		return s.Tokens.Revoke(r.Context(), user(r), request.Name)
+		return s.Tokens.RevokeAdmin(r.Context(), request.Name)
 	}))
 }
 
@@ -28,8 +31,12 @@ func (s *Server) createToken(r *http.Request, request client.TokenRequest) (toke
 	case request.Role == roleAdmin && request.Site != "", request.Role != roleAdmin && request.Name != "":
 		return token, client.Errorf(client.CodeInvalid, "only a relay's token has a site, and only an admin's a name")
 	case request.Role == roleAdmin:
-		return s.Tokens.Create(r.Context(), user(r), cmp.Or(request.Name, roleAdmin), seconds(request.TTLSeconds))
+		key, err := s.Tokens.Create(r.Context(), tokens.Key{User: cmp.Or(request.Name, roleAdmin), Admin: true}, seconds(request.TTLSeconds))
+		return client.Token{Token: key.Token, Expires: key.Expires}, err
 	}
 	token.Token, token.Expires, err = s.Cluster.CreateToken(r.Context(), request.Role, request.Site, seconds(request.TTLSeconds))
+	if err == nil {
+		err = s.Audit.Record(r.Context(), audit.By(r.Context()).Did("token.create", request.Role, "site", request.Site, "expires", token.Expires.Format(time.RFC3339)))
+	}
 	return token, err
 }

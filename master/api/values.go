@@ -7,6 +7,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/pyjson"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 )
 
@@ -35,13 +36,25 @@ func show(r *http.Request, packed *[]byte, text *json.RawMessage) {
 	}
 }
 
+// showJob is [show] for a job's values, which it leaves out if the caller may not see them.
 func showJob(r *http.Request, job client.Job) client.Job {
+	if job.Withheld = !caller.Of(r.Context()).MaySee(job.User, job.Fun); job.Withheld {
+		job.PackedArgs, job.Options = nil, nil
+	}
 	show(r, &job.PackedArgs, &job.Args)
 	for id, t := range job.Targets {
-		show(r, &t.PackedReturn, &t.Return)
-		job.Targets[id] = t
+		job.Targets[id] = showTarget(r, t, !job.Withheld)
 	}
 	return job
+}
+
+func showTarget(r *http.Request, t client.Target, visible bool) client.Target {
+	if !visible && t.State.Returned() {
+		t.PackedReturn, _ = value.Pack(client.Withheld) // text always packs
+		t.Out = ""
+	}
+	show(r, &t.PackedReturn, &t.Return)
+	return t
 }
 
 // number reads a parameter of the query, which is 0 if it is absent.

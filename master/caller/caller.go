@@ -20,6 +20,8 @@ type Caller struct {
 	Local bool `cbor:"6,keyasint,omitempty"`
 	// Makers are the others who may hold the caller's key or password, because they made it.
 	Makers []string `cbor:"7,keyasint,omitempty"`
+	// Account is set for a session, not a key, of the user resource of that name.
+	Account bool `cbor:"8,keyasint,omitempty"`
 }
 
 // Automation is the caller that a schedule, a rule or the like acts as.

@@ -31,7 +31,7 @@ const connectTimeout = 5 * time.Second
 // Config says where a master is and who is calling.
 type Config struct {
 	URL     string // "unix:PATH" or "https://HOST:4510"
-	Token   string // optional on the Unix socket
+	Token   string // an API key or a session's token; optional on the Unix socket
 	CA      string // the cluster's certificate, as PEM or a file's name; empty trusts the system's
 	User    string // a name to record jobs under, such as sudo_alice; heeded on the Unix socket only
 	Msgpack bool
@@ -44,6 +44,8 @@ type Client struct {
 	config Config
 	base   string
 	http   *http.Client
+
+	idempotencyKey string
 }
 
 // FromEnv reads BRINE_URL, BRINE_TOKEN and BRINE_CA.
@@ -99,6 +101,8 @@ type Error struct {
 	Status  int    `json:"status"`
 	Code    string `json:"code"` // one of the Code constants
 	Message string `json:"message"`
+	// RetryAfter is the seconds to wait, with [CodeThrottled].
+	RetryAfter int `json:"retry_after,omitempty"`
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -115,6 +119,7 @@ const (
 	CodeUnavailable  = "unavailable" // nothing was done; try again
 	CodeUncertain    = "uncertain"   // it may have been done
 	CodeGap          = "gap"         // the events after the cursor are past retention
+	CodeThrottled    = "throttled"   // too many requests or failed logins; nothing was done
 	CodeInternal     = "internal"
 )
 
@@ -142,6 +147,12 @@ func Errorf(code, format string, args ...any) *Error {
 		status = http.StatusGatewayTimeout
 	}
 	return &Error{Status: status, Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// Throttled makes an [Error] for a caller who must wait.
+func Throttled(wait time.Duration, why string) *Error {
+	seconds := int((wait + time.Second - 1) / time.Second)
+	return &Error{Status: http.StatusTooManyRequests, Code: CodeThrottled, Message: fmt.Sprintf("%s: wait %d s", why, seconds), RetryAfter: seconds}
 }
 
 // HasCode reports whether err is an [Error] with that code.
@@ -187,6 +198,9 @@ func (c *Client) setHeaders(h http.Header, isJSON bool) {
 	}
 	if c.config.User != "" {
 		h.Set("Brine-User", c.config.User)
+	}
+	if c.idempotencyKey != "" {
+		h.Set(IdempotencyHeader, c.idempotencyKey)
 	}
 	if c.config.Msgpack {
 		h.Set(ValuesHeader, "msgpack")

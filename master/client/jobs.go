@@ -54,6 +54,8 @@ type Job struct {
 	Created  time.Time `json:"created"`
 	Expires  time.Time `json:"expires,omitzero"`
 	Queued   bool      `json:"queued,omitempty"`
+	// Withheld is set if the caller may not see the arguments and results, which can hold secrets.
+	Withheld bool `json:"withheld,omitempty"`
 	// OnMasters marks the call of a runner or wheel function, whose one target is the master's id.
 	OnMasters bool `json:"on_masters,omitempty"`
 	// State is "running" while any target is open; then "succeeded" if all did,
@@ -73,6 +75,9 @@ type Job struct {
 	// Notices are for whoever submitted the job, and only in that answer.
 	Notices []string `json:"notices,omitempty"`
 }
+
+// Withheld stands in for each result of a job that is [Job.Withheld].
+const Withheld = "(withheld: it may hold secrets, and takes the operate right)"
 
 // Size is the number of the job's targets.
 func (j Job) Size() (n int) {
@@ -128,6 +133,16 @@ type Target struct {
 // record that it returns has no Targets.
 func (c *Client) Submit(ctx context.Context, request JobRequest) (Job, error) {
 	return call[Job](ctx, c, http.MethodPost, "/jobs", request)
+}
+
+// IdempotencyHeader carries the key of [Client.SubmitOnce].
+const IdempotencyHeader = "Idempotency-Key"
+
+// SubmitOnce is [Client.Submit] for a request that may be repeated: for a day, the same key gives the same job.
+func (c *Client) SubmitOnce(ctx context.Context, key string, request JobRequest) (Job, error) {
+	once := *c
+	once.idempotencyKey = key
+	return once.Submit(ctx, request)
 }
 
 // Job returns a job with all its targets.

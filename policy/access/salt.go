@@ -55,7 +55,7 @@ func scoped(scope string) []Rule {
 
 // withConditions gives a rule for each name, or name with arguments, in conditions.
 func withConditions(base Rule, conditions any) (rules []Rule, err error) {
-	for _, condition := range listed(conditions) {
+	for _, condition := range Listed(conditions) {
 		name, plain := condition.(string)
 		limits := any(&value.Map{})
 		if !plain {
@@ -63,7 +63,7 @@ func withConditions(base Rule, conditions any) (rules []Rule, err error) {
 				return nil, err
 			}
 		}
-		for _, limit := range listed(limits) {
+		for _, limit := range Listed(limits) {
 			rule := base
 			rule.Name = name
 			if err := rule.limit(limit); err != nil {
@@ -90,7 +90,7 @@ func (r *Rule) limit(v any) error {
 		err = errors.Join(err, fault)
 		return value.Str(v)
 	}
-	for _, arg := range listed(limits.Get("args")) {
+	for _, arg := range Listed(limits.Get("args")) {
 		r.Args = append(r.Args, pattern(arg))
 	}
 	if kwargs := limits.Map("kwargs"); kwargs.Len() > 0 {
@@ -116,8 +116,8 @@ func onlyPair(v any) (string, any, error) {
 	return value.Str(key), inner, nil
 }
 
-// listed takes one value for a list of one.
-func listed(v any) []any {
+// Listed takes one value for a list of one.
+func Listed(v any) []any {
 	if items, ok := value.Items(v); ok || v == nil {
 		return items
 	}
@@ -128,7 +128,7 @@ func listed(v any) []any {
 func PublisherEntries(publisherACL *value.Map, user string) (entries []any) {
 	for key, list := range publisherACL.All() {
 		if fits(user, value.Str(key)) {
-			entries = append(entries, listed(list)...)
+			entries = append(entries, Listed(list)...)
 		}
 	}
 	return entries
@@ -144,13 +144,13 @@ func ExternalEntries(backend *value.Map, user string, groups []string, permissiv
 		switch {
 		case name == "*" || strings.HasPrefix(name, "^"):
 		case isGroup && slices.Contains(groups, group):
-			entries = append(entries, listed(list)...)
+			entries = append(entries, Listed(list)...)
 		case !isGroup && fits(user, name):
-			named, entries = true, append(entries, listed(list)...)
+			named, entries = true, append(entries, Listed(list)...)
 		}
 	}
 	if !named || permissive {
-		entries = append(entries, listed(backend.Get("*"))...)
+		entries = append(entries, Listed(backend.Get("*"))...)
 	}
 	return entries
 }
@@ -158,7 +158,7 @@ func ExternalEntries(backend *value.Map, user string, groups []string, permissiv
 // Blacklisted gives a [Refusal] if publisher_acl_blacklist names the user, or one of the functions in fun.
 func Blacklisted(blacklist *value.Map, user, fun string) error {
 	has := func(list, name string) bool {
-		return slices.ContainsFunc(listed(blacklist.Get(list)), func(pattern any) bool { return fits(name, value.Str(pattern)) })
+		return slices.ContainsFunc(Listed(blacklist.Get(list)), func(pattern any) bool { return fits(name, value.Str(pattern)) })
 	}
 	if has("users", user) {
 		return Refusal("start jobs: publisher_acl_blacklist names this user")

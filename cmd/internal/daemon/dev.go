@@ -90,9 +90,9 @@ func runDev(ctx context.Context, given string, stdout io.Writer, log *slog.Logge
 		return agent.Run(ctx, agent.Config{Conf: minion, Log: log.With("node", devNode)})
 	})
 	group.Go(func() error {
-		err := awaitNode(ctx, filepath.Join(conf.SockDir, socketName))
+		link, err := awaitNode(ctx, filepath.Join(conf.SockDir, socketName))
 		if err == nil {
-			_, err = fmt.Fprintf(stdout, devWelcome, dir, devNode)
+			_, err = fmt.Fprintf(stdout, devWelcome, dir, devNode, link.URL)
 		}
 		return err
 	})
@@ -108,6 +108,10 @@ const devWelcome = `Brine is running, with the node %[2]s. In another terminal:
   brine salt '*' state.apply test=True
   brine salt '*' state.apply
   brine status
+
+This link opens the console, and logs in once. The browser will not know the certificate.
+
+  %[3]s
 
 The next job sees any edit in %[1]s/states or %[1]s/pillar.
 Ctrl-C stops it.
@@ -165,19 +169,20 @@ func prepareDevAgent(master *saltconf.Master, publish, ret int) (*saltconf.Minio
 	return conf, datadir.WriteFile(filepath.Join(accepted, conf.ID), []byte(public), 0o644)
 }
 
-func awaitNode(ctx context.Context, socket string) error {
+// awaitNode gives a link to the console, once the node is up.
+func awaitNode(ctx context.Context, socket string) (client.Link, error) {
 	c, err := client.New(client.Config{URL: "unix:" + socket})
 	if err != nil {
-		return err
+		return client.Link{}, err
 	}
 	defer c.Close()
 	for {
 		status, _ := c.Status(ctx) // it fails until the master is ready
 		if slices.ContainsFunc(status.Sites, func(s client.Site) bool { return s.NodesUp > 0 }) {
-			return nil
+			return c.CreateLink(ctx, client.LinkRequest{})
 		}
 		if !wake.Sleep(ctx, 20*time.Millisecond) {
-			return ctx.Err()
+			return client.Link{}, ctx.Err()
 		}
 	}
 }

@@ -52,6 +52,8 @@ func Master() *cobra.Command {
 	declareJoin(flags, &cluster.Join)
 	flags.DurationVar(&cluster.Timeout, "election-timeout", 0, "How long a leader may be silent: a `DURATION` of several round trips between masters.")
 	flags.Uint16Var(&f.apiPort, "api-port", master.APIPort, "The `PORT` of the HTTPS API; 0 takes a free one.")
+	flags.StringVar(&f.config.Certificate.Cert, "api-cert", "", "A PEM `FILE` with your own certificate for the API, and its chain.")
+	flags.StringVar(&f.config.Certificate.Key, "api-key", "", "The PEM `FILE` of that certificate's key.")
 	flags.StringVarP(&f.saltDir, "config-dir", "c", "", "A Salt config `DIR`, whose folders and options the cluster then serves.")
 	declareHTTP(flags, &f.config.Monitor)
 	f.log.declare(flags)

@@ -1,0 +1,84 @@
+package api
+
+import (
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/brinemesh/brine/master/caller"
+	"github.com/brinemesh/brine/policy/access"
+)
+
+// strangerTime is how long a caller who has not been identified may take to send a body.
+const strangerTime = 30 * time.Second
+
+// route is one row of the API's table.
+type route struct {
+	method, path, about string
+	right               access.Right
+	handler
+}
+
+// place says which master serves a route.
+type place int
+
+const (
+	onLeader   place = iota
+	leaderOrMe       // this master, if no leader can be reached
+	onMe
+)
+
+// route adds a route such as "GET /jobs", for callers who have a right.
+func (s *Server) route(pattern string, where place, right access.Right, about string, h handler) {
+	method, path, _ := strings.Cut(pattern, " ")
+	rt := route{method: method, path: path, about: about, right: right, handler: h}
+	s.routes = append(s.routes, rt)
+	s.mux.HandleFunc(method+" "+prefix+path, func(w http.ResponseWriter, r *http.Request) {
+		if leading, release := s.Office.Hold(r.Context()); leading != nil && where != onMe {
+			defer release()
+			r = r.WithContext(leading)
+		} else if leading != nil {
+			release()
+		} else if where != onMe {
+			if err := s.pass(w, r); err == nil {
+				return
+			} else if where == onLeader {
+				s.fail(w, r, err)
+				return
+			}
+		}
+		if err := s.admit(w, r, rt); err != nil {
+			s.fail(w, r, err)
+		}
+	})
+}
+
+// admit serves a route if the caller has its right.
+func (s *Server) admit(w http.ResponseWriter, r *http.Request, rt route) error {
+	if rt.right == access.Anyone {
+		if r.ContentLength != 0 {
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(strangerTime)) // it fails only on a closed connection
+		}
+		return rt.serve(w, r)
+	}
+	r, err := s.authorise(r, rt.right, rt.method+" "+rt.path)
+	if err != nil {
+		return err
+	}
+	return rt.serve(w, r)
+}
+
+// authorise gives the request with its caller, if they have a right.
+func (s *Server) authorise(r *http.Request, right access.Right, call string) (*http.Request, error) {
+	who, err := s.identify(r)
+	if err != nil {
+		return nil, err
+	}
+	ctx := caller.With(r.Context(), who)
+	if err := who.Need(right, "call "+call); err != nil {
+		return nil, s.Audit.Refuse(ctx, err, "api.call", r.Method+" "+r.URL.Path)
+	}
+	return r.WithContext(ctx), nil
+}
+
+func user(r *http.Request) string { return caller.Of(r.Context()).User }
