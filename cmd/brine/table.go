@@ -58,6 +58,7 @@ func commands() []*cobra.Command {
 		operate.Enable(),
 		operate.Disable(),
 		operate.Explain(),
+		operate.Export(),
 		operate.Audit(),
 		operate.User(),
 		operate.APIKey(),

@@ -54,6 +54,9 @@ func replay(t *testing.T, name string, against subject, path string, suite *tran
 			name += "/" + group[0].Name
 		}
 		t.Run(name, func(t *testing.T) {
+			if suite.Common.Marked(markConda) && need.CondaEnv() == "" {
+				need.Missing(t, "OpenTofu and Terraform; `make test` installs them where there is micromamba")
+			}
 			t.Parallel()
 			s, err := against.open(t.Context(), suite)
 			if err != nil {

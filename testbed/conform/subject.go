@@ -15,6 +15,7 @@ const (
 	markFleet  = "@fleet"  // the cases share one master and its minions, and run in order
 	markStock  = "@stock"  // only for stock minions
 	markNative = "@native" // the test runs the file again with brine-agent
+	markConda  = "@conda"  // the cases call condaTools
 )
 
 const newestSalt = "3008"
@@ -23,6 +24,8 @@ const newestSalt = "3008"
 var minions = map[string]string{"web1": newestSalt, "web2": "3007", "db1": "3006"}
 
 var saltTools = []string{"salt", "salt-key", "salt-run", "salt-call", "salt-cp", "salt-master", "salt-api"}
+
+var condaTools = []string{"tofu", "terraform"}
 
 // subject is what the transcripts run against.
 type subject struct {
@@ -62,6 +65,12 @@ func (s subject) programs() (files map[string]string, folders []string, err erro
 			files["stock-salt-call"] = filepath.Join(env, "bin", "salt-call")
 		}
 	}
+	if conda := need.CondaEnv(); conda != "" {
+		folders = append(folders, conda)
+		for _, name := range condaTools {
+			files[name] = filepath.Join(conda, "bin", name)
+		}
+	}
 	add := s.addSalt
 	if s.brine != "" {
 		add = s.addBrine
@@ -82,7 +91,7 @@ func (s subject) addBrine(files map[string]string) (folder string, err error) {
 	if folder, err = filepath.Abs(s.brine); err != nil {
 		return "", err
 	}
-	for _, name := range []string{"brine", "brine-agent"} {
+	for _, name := range []string{"brine", "brine-agent", "terraform-provider-brine"} {
 		files[name] = filepath.Join(folder, name)
 	}
 	for _, tool := range saltTools {
