@@ -112,6 +112,7 @@ func (m *Master) Close() {
 
 // Run serves until ctx ends or the master cannot go on, and then releases it.
 func (m *Master) Run(ctx context.Context) error {
+	defer m.Plugins.Pool.Retire()
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return m.Cluster.Run(running) })
 	group.Go(func() error { return m.Revisions.Run(running) })

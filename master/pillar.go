@@ -26,10 +26,11 @@ func (c Config) pillarPlaces() (sources []string, gpgKeys string, err error) {
 // wirePillar adds pillar, the mine and their runners, and returns the requests
 // of nodes that the mine serves.
 func (m *Master) wirePillar(config Config, gpgKeys string) map[string]sites.NodeService {
+	m.wirePlugins()
 	m.keyring = keyring.New(m.Cluster, gpgKeys, m.Log)
 	m.Pillars = pillars.New(pillars.Config{
 		Group: m.Cluster.Group, Fleet: m.Fleet, Open: pillars.From(m.Revisions),
-		Keys: m.keyring.Keys, Commands: config.Commands, Log: m.Log,
+		Keys: m.keyring.Keys, Commands: config.Commands, Hook: m.Plugins.Pool, Log: m.Log,
 		Runner: func(ctx context.Context, name string, args []any, kwargs *value.Map) (any, error) {
 			return m.API.CallRunner(ctx, name, args, kwargs)
 		},
@@ -42,7 +43,7 @@ func (m *Master) wirePillar(config Config, gpgKeys string) map[string]sites.Node
 	m.Fleet.OnRemove(pillars.Forget)
 	m.Fleet.OnRemove(mine.Forget)
 	m.Runners = append(m.Runners, nodedata.Runners{Pillars: m.Pillars, Mine: shared, ForgetGrains: m.Fleet.ForgetGrains}.Funcs()...)
-	services := map[string]sites.NodeService{}
+	services := map[string]sites.NodeService{"_master_tops": m.Plugins.Tops}
 	for _, command := range mine.Commands() {
 		services[command] = shared.Answer
 	}

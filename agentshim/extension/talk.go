@@ -1,23 +1,17 @@
 package extension
 
 import (
-	"bufio"
 	"cmp"
-	"context"
 	_ "embed" // for the shim
 	"errors"
 	"fmt"
-	"io"
-	"log/slog"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/brinemesh/brine/agentshim/hostcmd"
+	"github.com/brinemesh/brine/internal/dialog"
 	"github.com/brinemesh/brine/internal/proc"
-	"github.com/brinemesh/brine/internal/pyjson"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 	"github.com/brinemesh/brine/policy/state"
@@ -26,22 +20,8 @@ import (
 //go:embed shim.py
 var shim string
 
-const (
-	// bootstrap runs the Python that comes first on standard input, so that the shim
-	// needs no file. It reads no further than the length that it is given.
-	bootstrap = `import os, sys
-del sys.path[0]
-source = b""
-for part in iter(lambda: os.read(0, int(sys.argv[1]) - len(source)), b""):
-    source += part
-exec(compile(source, "brine-shim", "exec"))`
-	// MaxMessage bounds a line that a program sends.
-	MaxMessage = 16 << 20
-	// maxIdle is how long a program waits for the next call of its job.
-	maxIdle = 10 * time.Second
-	// maxLogged bounds what is logged of a program's standard error.
-	maxLogged = 64 << 10
-)
+// maxIdle is how long a program waits for the next call of its job.
+const maxIdle = 10 * time.Second
 
 // delegate runs a state function for a state.
 type delegate func(function string, args *value.Map) (*value.Map, error)
@@ -61,102 +41,45 @@ func ask(c *funcs.Call, program string, request *value.Map, states delegate) (an
 			return nil, err
 		}
 	}
-	disarm := context.AfterFunc(c.Ctx, p.Stop)
-	answer, err := p.converse(c, request, states)
-	if !disarm() {
-		err = context.Cause(c.Ctx)
-	}
+	answer, err := p.Ask(c.Ctx, request, func(asked *value.Map) (any, error) {
+		switch {
+		case asked.Has("call"):
+			return c.Invoke(asked.Text("call"), state.List(asked.Get("args")), asked.Map("kwargs"))
+		case states == nil:
+			return nil, errors.New("only a state can call a state")
+		}
+		return states(asked.Text("state"), asked.Map("kwargs"))
+	})
 	if err != nil {
-		p.Stop()
 		return nil, fmt.Errorf("%s: %w", program, err)
 	}
 	idle.put(p)
 	if code, ok := answer.Get("retcode").(int64); ok {
 		c.SetRetcode(int(code))
 	}
-	if failure, failed := answer.Lookup("error"); failed {
-		return nil, errors.New(value.Str(failure))
-	}
-	return answer.Get("return"), nil
+	return dialog.Result(answer)
 }
 
-// process is a running program. It serves one request at a time.
+// process is a running program.
 type process struct {
-	*proc.Child
+	*dialog.Program
 	program string
-	lines   *bufio.Scanner
 	expiry  *time.Timer // while it is idle
 }
 
-func start(c *funcs.Call, program string) (*process, error) {
-	argv := []string{filepath.Join(folderOf(c.Opts), program)}
+func start(c *funcs.Call, program string) (_ *process, err error) {
+	p, log := &process{program: program}, c.Logger().With("extension", program)
+	command := proc.Command{Argv: []string{filepath.Join(folderOf(c.Opts), program)}, Env: hostcmd.Environ(c)}
 	if program == python {
-		argv = []string{cmp.Or(c.Opts.Text("brine_python"), "python3"), "-B", "-c", bootstrap, strconv.Itoa(len(shim))}
+		command.Argv = []string{cmp.Or(c.Opts.Text("brine_python"), "python3")}
+		p.Program, err = dialog.StartPython(command, shim, log)
+	} else {
+		p.Program, err = dialog.Start(command, log)
 	}
-	child, err := proc.Start(proc.Command{Argv: argv, Env: hostcmd.Environ(c)}, &logWriter{log: c.Logger().With("extension", program)})
 	if err != nil {
 		return nil, fmt.Errorf("start the extension: %w", err)
 	}
-	p := &process{Child: child, program: program, lines: bufio.NewScanner(child)}
-	p.lines.Buffer(nil, MaxMessage)
-	if program == python {
-		_, _ = io.WriteString(p, shim) // the request that follows fails too
-	}
 	return p, nil
-}
-
-func (p *process) converse(c *funcs.Call, message *value.Map, states delegate) (*value.Map, error) {
-	for {
-		if err := p.send(message); err != nil {
-			return nil, err
-		}
-		said, err := p.receive()
-		if err != nil || said.Has("return") || said.Has("error") {
-			return said, err
-		}
-		var result any
-		switch {
-		case said.Has("call"):
-			result, err = c.Invoke(said.Text("call"), state.List(said.Get("args")), said.Map("kwargs"))
-		case said.Has("state") && states != nil:
-			result, err = states(said.Text("state"), said.Map("kwargs"))
-		case said.Has("state"):
-			err = errors.New("only a state can call a state")
-		default:
-			return nil, errors.New("its message has none of the keys return, error, call and state")
-		}
-		if message = value.MapOf("return", result); err != nil {
-			message = value.MapOf("error", err.Error())
-		}
-	}
-}
-
-func (p *process) send(message any) error {
-	line, err := pyjson.Dump(message, pyjson.Options{Default: func(v any) (any, error) {
-		if raw, ok := v.([]byte); ok {
-			return strings.ToValidUTF8(string(raw), "\uFFFD"), nil
-		}
-		return value.Str(v), nil
-	}})
-	if err == nil {
-		_, err = io.WriteString(p, line+"\n")
-	}
-	return err
-}
-
-func (p *process) receive() (*value.Map, error) {
-	if !p.lines.Scan() {
-		if errors.Is(p.lines.Err(), bufio.ErrTooLong) {
-			return nil, fmt.Errorf("its message is longer than %d MiB", MaxMessage>>20)
-		}
-		return nil, errors.New("it ended without an answer; see the log for what it printed")
-	}
-	said, _ := pyjson.Load(p.lines.Text())
-	message, ok := said.(*value.Map)
-	if !ok {
-		return nil, fmt.Errorf("it printed %.80q, which is no JSON object", p.lines.Text())
-	}
-	return message, nil
 }
 
 // pool is the idle programs of one job, which keep their memory between its calls.
@@ -208,18 +131,4 @@ func (o *pool) stopAll() {
 		p.Stop()
 	}
 	clear(o.idle)
-}
-
-// logWriter logs the start of a program's standard error.
-type logWriter struct {
-	log     *slog.Logger
-	written int
-}
-
-func (w *logWriter) Write(text []byte) (int, error) {
-	if w.written < maxLogged {
-		w.written += len(text)
-		w.log.Warn("An extension printed something", "text", strings.TrimSpace(string(text)), "cut", w.written >= maxLogged)
-	}
-	return len(text), nil
 }

@@ -124,6 +124,13 @@ func (c *Client) Call(ctx context.Context, command string, load *value.Map) (any
 	return reply.Unpack()
 }
 
+// MasterTops gives what master_tops adds to the node's highstate.
+func (f Files) MasterTops(ctx context.Context) (*value.Map, error) {
+	reply, err := f.Client.Call(ctx, "_master_tops", &value.Map{})
+	chosen, _ := reply.(*value.Map)
+	return chosen, err
+}
+
 // Mine is the site's mine, as a funcs.Mine.
 type Mine struct{ Client *Client }
 

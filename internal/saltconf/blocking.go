@@ -68,8 +68,8 @@ var blocking = []group{
 			require_minion_sign_messages drop_messages_signature_fail fips_mode discovery`,
 	},
 	{
-		"Brine loads no Python on the master; remove it",
-		`master_tops external_nodes module_dirs runner_dirs outputter_dirs utils_dirs`,
+		"Salt has dropped it too; use master_tops with ext_nodes, and brine_plugins",
+		`external_nodes`,
 	},
 	{
 		"Brine has only the renderers jinja, yaml, json and gpg, and cannot switch them off; remove it",

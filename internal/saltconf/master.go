@@ -48,6 +48,7 @@ type Master struct {
 	// Reactions is the option reactor, read.
 	Reactions []Reaction
 	Access
+	Plugins
 
 	BrineAPIPort          int    `opt:"brine_api_port" default:"4510" range:"0 65535" help:"The HTTPS API."`
 	BrineAPICert          string `opt:"brine_api_cert" help:"A PEM file with your own certificate for the API, and its chain. It is read again when it changes."`
@@ -72,7 +73,7 @@ func ReadMaster(dir string, settings ...Setting) (*Master, error) {
 	m := &Master{Config: config}
 	m.Opts.Set("__role", "master")
 	err = errors.Join(m.classify(masterCatalogue()), m.keepJobsInHours(), m.bind(m, "master"))
-	if err = errors.Join(err, m.checkNetwork(), m.checkFiles(&m.Files), m.checkLog(&m.Paths), m.checkExtPillar(), m.checkMineGet(), m.checkAutomation(), m.checkAccess()); err != nil {
+	if err = errors.Join(err, m.checkNetwork(), m.checkFiles(&m.Files), m.checkLog(&m.Paths), m.checkPlugins(), m.checkExtPillar(), m.checkMineGet(), m.checkAutomation(), m.checkAccess()); err != nil {
 		return nil, err
 	}
 	if current := m.otherUser(); current != "" && current != "root" {
@@ -108,6 +109,9 @@ func (m *Master) MinionOpts() *value.Map {
 	}
 	opts.Delete("allow_undefined")
 	opts.Set("nodegroups", m.Nodegroups)
+	if m.MasterTops.Len() > 0 {
+		opts.Set(HasTops, true)
+	}
 	return opts
 }
 
@@ -157,9 +161,9 @@ func (m *Master) checkExtPillar() error {
 			return m.Errorf("ext_pillar", "%v", expected("items of the form '- source: settings'", item))
 		}
 		for key := range entry.All() {
-			if name := value.Str(key); !slices.Contains(sources, name) && !slices.Contains(m.ExcludeExtPillar, name) {
-				errs = append(errs, m.Errorf("ext_pillar", "Brine lacks the source '%s'; it has %s, and cmd_json can run a script of yours",
-					name, strings.Join(sources, ", ")))
+			if name := value.Str(key); !slices.Contains(sources, name) && !slices.Contains(m.ExcludeExtPillar, name) && m.BrinePlugins == "" {
+				errs = append(errs, m.Errorf("ext_pillar", "Brine lacks the source '%s'; it has %s; %s",
+					name, strings.Join(sources, ", "), needsPlugins))
 			}
 		}
 	}

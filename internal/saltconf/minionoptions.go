@@ -12,7 +12,7 @@ const minionUnlisted = `include default_include conf_file config_dir __role envi
 	enable_legacy_startup_events pass_to_ext_pillars schedule={} beacons={} schedule_returner return
 	beacons_before_connect scheduler_before_connect startup_states="" sls_list=[] top_file="" grains_refresh_every
 	extension_modules extmod_blacklist extmod_whitelist autoload_dynamic_modules clean_dynamic_modules
-	disabled_requisites=[] global_state_conditions state_max_parallel state_queue=false backup_mode=""`
+	master_tops_first=false disabled_requisites=[] global_state_conditions state_max_parallel state_queue=false backup_mode=""`
 
 // minionBlocking would change what a function may do, or what it returns.
 var minionBlocking = []group{
@@ -115,7 +115,7 @@ var minionHarmless = []group{
 	},
 	{
 		"They tune downloads, which have limits of their own, or belong to masters or to a blocking option.",
-		`master_tops_first=false snapper_states_config http_connect_timeout
+		`snapper_states_config http_connect_timeout
 			http_max_body http_request_timeout use_os_truststore proxy_port=0 proxy_username proxy_password
 			on_demand_ext_pillar file_recv file_recv_max_size`,
 	},

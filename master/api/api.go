@@ -30,6 +30,7 @@ import (
 	"github.com/brinemesh/brine/master/login"
 	"github.com/brinemesh/brine/master/login/throttle"
 	"github.com/brinemesh/brine/master/pillars"
+	"github.com/brinemesh/brine/master/plugins"
 	"github.com/brinemesh/brine/master/resource"
 	"github.com/brinemesh/brine/master/revision"
 	"github.com/brinemesh/brine/master/status"
@@ -52,6 +53,7 @@ type Config struct {
 	Devices   *devices.Store
 	Events    *events.Log
 	Revisions *revision.Store
+	Plugins   *plugins.Plugins
 	Pillars   *pillars.Service
 	Calls     *calls.Service
 	Doer      *deeds.Doer

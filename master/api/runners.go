@@ -63,7 +63,11 @@ func (s *Server) Functions(ctx context.Context, kind string) (calls.Functions, s
 		}
 		return runners.Of(view.MasterNode()), settings.ID, nil
 	}
-	return runners.New(inside{s.Config}, settings.Opts, s.Runners), settings.ID, nil
+	all := runners.New(inside{s.Config}, settings.Opts, s.Runners)
+	if settings.BrinePlugins != "" {
+		all = all.WithPlugins(s.Plugins.Runner)
+	}
+	return all, settings.ID, nil
 }
 
 // CallRunner calls a runner for a template, on any master. It must be one that starts no job.

@@ -18,6 +18,7 @@ import (
 	"log/slog"
 
 	"github.com/brinemesh/brine/consensus"
+	"github.com/brinemesh/brine/internal/hook"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
@@ -53,6 +54,8 @@ type Config struct {
 	// Commands are the functions that touch the master's machine. Templates may
 	// call them only under brine_template_commands.
 	Commands []*funcs.Func
+	// Hook runs plugins.
+	Hook *hook.Pool
 	// Runner serves saltutil.runner, for the few runners that templates may call.
 	Runner func(ctx context.Context, name string, args []any, kwargs *value.Map) (any, error)
 	Log    *slog.Logger

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/brinemesh/brine/internal/hook"
 	"github.com/brinemesh/brine/internal/proc"
 	"github.com/brinemesh/brine/internal/tree"
 	"github.com/brinemesh/brine/internal/value"
@@ -78,7 +79,7 @@ func (v *View) compile(ctx context.Context, id string, fn func(context.Context, 
 func (r *rendering) compiler() *pillar.Compiler {
 	s, revision := r.view.service, r.view.revision
 	c := &pillar.Compiler{
-		Opts: revision.Settings.Opts, Disk: revision.Disk, Run: r.run,
+		Opts: revision.Settings.Opts, Disk: revision.Disk, Run: r.run, Hook: r.ask,
 		Table: s.sandboxed, Files: stateFiles{revision.States, &r.uses}, Log: s.config.Log,
 		Host: jinja.Host{Now: time.Now, Random: rand.Reader, Disk: sourceDisk{r.view}}, Cache: s.templates,
 	}
@@ -95,6 +96,12 @@ func (r *rendering) compiler() *pillar.Compiler {
 func (r *rendering) run(ctx context.Context, command proc.Command) (proc.Result, error) {
 	r.world = true
 	return proc.Run(ctx, command)
+}
+
+// ask has a plugin answer, which may read anything.
+func (r *rendering) ask(ctx context.Context, request hook.Request) (any, error) {
+	r.world = true
+	return r.view.service.config.Hook.Ask(ctx, r.view.Settings().Opts, request)
 }
 
 // stateFiles is the state tree, as functions read it.

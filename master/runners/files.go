@@ -104,7 +104,7 @@ func (r *Runners) refuseExtensions(c *funcs.Call, a syncArgs, kinds ...string) e
 		for _, kind := range kinds {
 			for _, name := range files.List(env, "_"+kind).Files {
 				if strings.HasPrefix(name, "_"+kind+"/") && strings.HasSuffix(name, ".py") {
-					return invalidf("%s (in %s) cannot be synced: Brine's masters load no Python. For nodes, use `salt '*' saltutil.sync_all`", name, env)
+					return invalidf("%s (in %s) cannot be synced: the masters load Python only under brine_plugins: salt. For nodes, use `salt '*' saltutil.sync_all`", name, env)
 				}
 			}
 		}

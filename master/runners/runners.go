@@ -42,6 +42,7 @@ type Master interface {
 type Runners struct {
 	master Master
 	node   *funcs.Node
+	plugin Plugin
 }
 
 // New returns the built-in runners, and any more. opts is the master's config.
@@ -56,7 +57,7 @@ func Of(node *funcs.Node) *Runners { return &Runners{node: node} }
 
 // Check refuses a name that no runner has, with a [*client.Error].
 func (r *Runners) Check(name string) error {
-	if _, ok := r.node.Table.Lookup(name); !ok {
+	if _, ok := r.node.Table.Lookup(name); !ok && !r.isPlugin(name) {
 		return r.unknown(name)
 	}
 	return nil
@@ -73,7 +74,7 @@ func (r *Runners) Run(ctx context.Context, jid string, request client.RunnerRequ
 	if err != nil {
 		return client.RunnerResult{}, invalidf("the arguments of %s cannot be read: %v", request.Fun, err)
 	}
-	node, job := r.node.Copy(), funcs.Job{Function: request.Fun, Published: value.MapOf("jid", jid)}
+	node, job := r.nodeFor(request.Fun), funcs.Job{Function: request.Fun, Published: value.MapOf("jid", jid)}
 	if request.TimeoutSeconds > 0 {
 		node.Opts.Set("timeout", int64(request.TimeoutSeconds))
 	}
@@ -103,7 +104,7 @@ func (r *Runners) Call(ctx context.Context, name string, args []any, kwargs *val
 	if err := r.Check(name); err != nil {
 		return nil, err
 	}
-	return r.node.Copy().NewCall(ctx).Invoke(name, args, kwargs)
+	return r.nodeFor(name).NewCall(ctx).Invoke(name, args, kwargs)
 }
 
 // printed is the result of a runner that, in Salt, prints something first.

@@ -2,6 +2,7 @@ package compile
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"strings"
 
@@ -21,6 +22,9 @@ func (c *Compiler) Top() ([]Name, error) {
 	if err != nil {
 		return nil, source.explain(err)
 	}
+	if chosen, err = c.withMasterTops(chosen); err != nil {
+		return nil, source.explain(err)
+	}
 	var names []Name
 	for env, patterns := range chosen.All() {
 		for _, pattern := range value.Strings(patterns) {
@@ -28,6 +32,28 @@ func (c *Compiler) Top() ([]Name, error) {
 		}
 	}
 	return names, nil
+}
+
+// MasterTops is what a node's files also offer, if its masters may have master_tops.
+type MasterTops interface {
+	// MasterTops gives a list of SLS for each environment.
+	MasterTops(ctx context.Context) (*value.Map, error)
+}
+
+func (c *Compiler) withMasterTops(chosen *value.Map) (*value.Map, error) {
+	masters, ok := c.call.Files.(MasterTops)
+	if !ok {
+		return chosen, nil
+	}
+	more, err := masters.MasterTops(c.call.Ctx)
+	for env, names := range more.All() {
+		first, second := value.Strings(chosen.Get(value.Str(env))), value.Strings(names)
+		if value.Truthy(c.call.Opts.Get("master_tops_first")) {
+			first, second = second, first
+		}
+		chosen.Set(env, value.From(append(first, second...)))
+	}
+	return chosen, err
 }
 
 // TopFile renders an environment's top file. It returns nil if there is none.

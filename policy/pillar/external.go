@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/hook"
 	"github.com/brinemesh/brine/internal/suggest"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
@@ -69,7 +70,7 @@ func externals(opts *value.Map) []external {
 	for _, entry := range entries {
 		for key, settings := range entry.(*value.Map).All() {
 			if e := (external{name: value.Str(key)}); !slices.Contains(value.Strings(opts.Get("exclude_ext_pillar")), e.name) {
-				e.err = e.configure(settings)
+				e.err = e.configure(settings, hook.On(opts))
 				all = append(all, e)
 			}
 		}
@@ -79,8 +80,11 @@ func externals(opts *value.Map) []external {
 
 // configure takes a map as named settings, a list as several in order, and
 // anything else as the first.
-func (e *external) configure(settings any) (err error) {
-	if e.source = newSource(e.name); e.source == nil {
+func (e *external) configure(settings any, plugins bool) (err error) {
+	if e.source = newSource(e.name); e.source == nil && plugins {
+		e.source = &plugin{e.name, settings}
+		return nil
+	} else if e.source == nil {
 		return fmt.Errorf("the source is not one of %s%s", strings.Join(Sources(), ", "), suggest.Hint(e.name, Sources()))
 	}
 	named, isMap := settings.(*value.Map)

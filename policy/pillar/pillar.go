@@ -14,6 +14,7 @@ import (
 	"io/fs"
 	"log/slog"
 
+	"github.com/brinemesh/brine/internal/hook"
 	"github.com/brinemesh/brine/internal/proc"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
@@ -37,6 +38,8 @@ type Compiler struct {
 	Disk fs.FS
 	// Run runs the commands of cmd_json and cmd_yaml.
 	Run func(context.Context, proc.Command) (proc.Result, error)
+	// Hook runs the sources and renderers that Brine lacks, if Opts asks for plugins.
+	Hook func(context.Context, hook.Request) (any, error)
 	// Decrypt is the gpg renderer.
 	Decrypt func(data any) (any, error)
 
@@ -131,6 +134,9 @@ func (c *Compiler) newRun(ctx context.Context, request Request) *run {
 	r.log = node.Logger()
 	r.renderer = *node.NewCall(ctx).Renderer()
 	r.renderer.Files = r.roots
+	if hook.On(c.Opts) {
+		r.renderer.Plugin = r.renderByPlugin
+	}
 	return r
 }
 

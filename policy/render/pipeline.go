@@ -67,7 +67,7 @@ func (j *job) pipeline() (stages []stage, err error) {
 		switch {
 		case len(allowed) > 0 && !slices.Contains(allowed, name) || slices.Contains(barred, name):
 			j.note("renderer", "the renderer '%s' is skipped, because the configuration does not allow it", name)
-		case !slices.Contains([]string{"jinja", "yaml", "json", "gpg"}, name) && (name != "py" || !j.runsPython()):
+		case !builtin(name) && !j.foreign(name):
 			return nil, j.source.Blame(0, fmt.Errorf("the renderer '%s' is not supported; use jinja, yaml, json or gpg", name))
 		default:
 			stages = append(stages, stage{name, strings.TrimSpace(arguments)})
@@ -79,12 +79,19 @@ func (j *job) pipeline() (stages []stage, err error) {
 	return stages, nil
 }
 
+func builtin(name string) bool {
+	return slices.Contains([]string{"jinja", "yaml", "json", "gpg"}, name)
+}
+
 // fault is an error about the file as a whole.
 func (j *job) fault(err error) error { return &Error{Position: Position{File: j.file}, Err: err} }
 
 func (j *job) apply(ctx context.Context, s stage) error {
 	if s.name == "gpg" {
 		return j.decrypt()
+	}
+	if !builtin(s.name) {
+		return j.runForeign(ctx, s)
 	}
 	text, ok := j.Data.(string)
 	if !ok {
@@ -97,8 +104,6 @@ func (j *job) apply(ctx context.Context, s stage) error {
 		return j.blame(firstInvalid(text), errors.New("this is not UTF-8; save the file in that encoding"))
 	}
 	switch {
-	case s.name == "py":
-		return j.runPython()
 	case s.name == "yaml":
 		return j.loadYAML()
 	case s.name == "json":

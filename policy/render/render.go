@@ -43,6 +43,8 @@ type Renderer struct {
 	Opts, Grains, Pillar *value.Map
 	// Decrypt is the gpg renderer: it returns data with its ciphertexts replaced.
 	Decrypt func(data any) (any, error)
+	// Plugin runs the renderers that Brine lacks.
+	Plugin func(context.Context, PluginInput) (any, error)
 
 	Host   jinja.Host
 	Limits jinja.Limits

@@ -28,7 +28,7 @@ func (s *Services) Call(ctx context.Context, id, command string, load value.Pack
 	request := sitewire.NodeRequest{ID: id, Command: command, Load: load}
 	switch command {
 	case "_master_tops":
-		return value.Pack(&value.Map{}) // no master has any: the option is refused
+		return s.masterTops(ctx, request)
 	case "_mine_get":
 		return s.readMine(ctx, request)
 	case "_mine", "_mine_delete", "_mine_flush":

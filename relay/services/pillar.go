@@ -73,7 +73,7 @@ func (a answers) keep(s *Services, id, question string, answer value.Packed) (dr
 func (s *Services) Forget(ids []string) {
 	var change spool.Change
 	for _, id := range ids {
-		for _, a := range []answers{lastPillars, lastMines} {
+		for _, a := range []answers{lastPillars, lastMines, lastTops} {
 			for _, question := range a.questions(s, id) {
 				a.Delete(&change, id+"/"+question)
 			}

@@ -34,10 +34,7 @@ type Flags struct {
 // Declare adds the options to p.
 func (f *Flags) Declare(p *optparse.Parser) {
 	p.Section("Output")
-	p.Func("--out --output NAME", "Print with this outputter: "+strings.Join(outputter.Names(), ", ")+".", func(name string) error {
-		f.Name = name
-		return outputter.Check(name)
-	})
+	p.String(&f.Name, "--out --output NAME", "Print with this outputter: "+strings.Join(outputter.Names(), ", ")+".")
 	p.Func("--out-indent --output-indent N", "Indent by N spaces; -1 puts JSON and YAML on one line.", func(text string) error {
 		n, err := strconv.Atoi(text)
 		if err != nil {
@@ -68,10 +65,10 @@ func (f *Flags) Declare(p *optparse.Parser) {
 // the options in Salt's config, which may be nil. Close it when done.
 func (f *Flags) Printer(stdout io.Writer, config *value.Map) (*Printer, error) {
 	p := &Printer{Name: cmp.Or(f.Name, config.Text("output")), Options: configured(config), stdout: bufio.NewWriterSize(stdout, 32<<10)}
-	if p.Name != "" {
-		if err := outputter.Check(p.Name); err != nil {
-			return nil, fmt.Errorf("the config option output: %w", err)
-		}
+	if err := p.findOutputter(config); err != nil && f.Name != "" {
+		return nil, optparse.Usagef("option --out: %v", err)
+	} else if err != nil {
+		return nil, fmt.Errorf("the config option output: %w", err)
 	}
 	o := &p.Options
 	o.Indent = cmp.Or(f.indent, o.Indent)

@@ -17,6 +17,7 @@ type Printer struct {
 
 	stdout *bufio.Writer
 	file   *os.File
+	plugin *plugin // nil unless Name is one
 }
 
 // Filter takes the filter mode's "exclude" and "terse" from a job's keyword arguments.
@@ -38,7 +39,11 @@ func (p *Printer) Print(data any, out string, retcode int) error {
 	}
 	options := p.Options
 	options.Failed = retcode != 0
-	text, err := outputter.Format(out, data, options)
+	format := outputter.Format
+	if p.plugin != nil {
+		format = p.plugin.format
+	}
+	text, err := format(out, data, options)
 	switch {
 	case err != nil:
 		return fmt.Errorf("show the result as %s: %w", out, err)
@@ -66,6 +71,9 @@ func (p *Printer) Flush() error { return p.stdout.Flush() }
 
 // Close flushes, and closes any file.
 func (p *Printer) Close() error {
+	if p.plugin != nil {
+		p.plugin.pool.Retire()
+	}
 	if p.file == nil {
 		return p.Flush()
 	}
