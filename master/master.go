@@ -19,6 +19,7 @@ import (
 	"github.com/brinemesh/brine/master/cluster"
 	"github.com/brinemesh/brine/master/keyring"
 	"github.com/brinemesh/brine/master/owncert"
+	"github.com/brinemesh/brine/master/mine"
 	"github.com/brinemesh/brine/policy/funcs"
 )
 
@@ -55,6 +56,7 @@ type Master struct {
 	HTTPS net.Addr
 	API   *api.Server
 
+	mine                     *mine.Store
 	keyring                  *keyring.Store
 	network, socket, monitor net.Listener
 	tls                      *tls.Config

@@ -35,17 +35,17 @@ func (m *Master) wirePillar(config Config, gpgKeys string) map[string]sites.Node
 			return m.API.CallRunner(ctx, name, args, kwargs)
 		},
 	})
-	shared := mine.New(mine.Config{
+	m.mine = mine.New(mine.Config{
 		Group: m.Cluster.Group, Log: m.Log,
 		Accepted: func(tx *consensus.Tx, id string) bool { return fleet.SiteIn(tx, id) != "" },
 		Fleet:    func(ctx context.Context) (mine.Fleet, error) { return m.Pillars.View(ctx, "") },
 	})
 	m.Fleet.OnRemove(pillars.Forget)
 	m.Fleet.OnRemove(mine.Forget)
-	m.Runners = append(m.Runners, nodedata.Runners{Pillars: m.Pillars, Mine: shared, ForgetGrains: m.Fleet.ForgetGrains}.Funcs()...)
+	m.Runners = append(m.Runners, nodedata.Runners{Pillars: m.Pillars, Mine: m.mine, ForgetGrains: m.Fleet.ForgetGrains}.Funcs()...)
 	services := map[string]sites.NodeService{"_master_tops": m.Plugins.Tops}
 	for _, command := range mine.Commands() {
-		services[command] = shared.Answer
+		services[command] = m.mine.Answer
 	}
 	return services
 }

@@ -129,17 +129,19 @@ class Runners(dict[str, Function]):
 class Progress:
     """A runner's __jid_event__."""
 
-    def fire_event(self, data: Message, tag: str) -> None:
-        call_master("event.send", f"salt/run/{self.jid}/{tag}", data)
-
     def __init__(self, jid: str) -> None:
         self.jid = jid
+
+    def fire_event(self, data: Message, tag: str) -> None:
+        call_master("event.send", f"salt/run/{self.jid}/{tag}", data)
 
 
 class Plugins:
     """Salt's loaders under one set of options."""
 
     def __init__(self, given: Message) -> None:
+        salt.client.LocalClient = salt.client.get_local_client = LocalClient
+        salt.runner.RunnerClient = RunnerClient
         self.given = given
         # Brine has read the files, which the other masters of a cluster may lack.
         known = {key: value for key, value in given.items() if value is not None}
@@ -162,7 +164,7 @@ class Plugins:
     def compiler(self, request: Message) -> Any:
         """Make what Salt would render this node's pillar with."""
         opts = dict(self.opts, pillar=request.get("pillar", {}))
-        compiler = salt.pillar.Pillar(
+        return salt.pillar.Pillar(
             opts,
             request.get("grains", {}),
             request.get("id", opts["id"]),
@@ -170,7 +172,6 @@ class Plugins:
             pillarenv=request.get("pillarenv") or None,
             extra_minion_data=request.get("extra"),
         )
-        return compiler
 
     def find(self, request: Message) -> tuple[Any, Function]:
         """Give a request's plugin, and its loader or compiler."""
@@ -253,6 +254,14 @@ class Plugins:
         return {"groups": list(found or [])}
 
 
+def salts_pillar(request: Message) -> Any:
+    """Render a pillar from Salt's own reading of its config, with another cache."""
+    opts = salt.config.master_config(request["opts"]["conf_file"])
+    opts.update(cachedir=request["cachedir"], pillar_safe_render_error=False)
+    compiler = salt.pillar.Pillar(opts, request["grains"], request["id"], None)
+    return compiler.compile_pillar()
+
+
 def is_salts(function: Function) -> bool:
     """Tell whether a plugin comes with Salt itself."""
     return ".int." in function.__module__
@@ -271,12 +280,13 @@ def explain(error: BaseException) -> str:
 
 
 def serve() -> None:
-    salt.client.LocalClient = salt.client.get_local_client = LocalClient
-    salt.runner.RunnerClient = RunnerClient
     plugins: Plugins | None = None
     while True:
         request = receive()
         try:
+            if request["kind"] == "pillar":
+                send({"return": salts_pillar(request)})
+                continue
             if plugins is None or plugins.given != request["opts"]:
                 plugins = Plugins(request["opts"])
             send({"return": plugins.answer(request)})

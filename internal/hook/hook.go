@@ -41,6 +41,8 @@ const (
 	Renderer  = "renderer"
 	Outputter = "outputter"
 	Login     = "auth"
+	// SaltsPillar is no plugin, but a node's whole pillar as Salt itself renders it.
+	SaltsPillar = "pillar"
 )
 
 // On reports whether a master's options opt in to plugins.

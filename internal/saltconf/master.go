@@ -70,6 +70,10 @@ func ReadMaster(dir string, settings ...Setting) (*Master, error) {
 	if err != nil {
 		return nil, err
 	}
+	return masterFrom(config)
+}
+
+func masterFrom(config Config) (_ *Master, err error) {
 	m := &Master{Config: config}
 	m.Opts.Set("__role", "master")
 	err = errors.Join(m.classify(masterCatalogue()), m.keepJobsInHours(), m.bind(m, "master"))

@@ -195,6 +195,16 @@ func (v *View) Render(ctx context.Context, request pillar.Request) (value.Packed
 	return got.packed, err
 }
 
+// Compile is Render for whoever may read every node's pillar: a failure is an error, in full.
+func (v *View) Compile(ctx context.Context, request pillar.Request) (*value.Map, error) {
+	request.Site = v.service.config.Fleet.SiteOf(request.ID)
+	got, err := v.render(ctx, request)
+	if err = errors.Join(err, got.err); err != nil {
+		return nil, err
+	}
+	return got.packed.Map()
+}
+
 // Top returns the merged top file. If that fails to render, failures says why.
 func (v *View) Top(ctx context.Context, request pillar.Request) (top *value.Map, failures []error, err error) {
 	_, err = v.compile(ctx, request.ID, func(ctx context.Context, c *pillar.Compiler) { top, failures = c.Top(ctx, request) })

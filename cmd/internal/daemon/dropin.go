@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"syscall"
 	"time"
@@ -156,8 +157,23 @@ func (d *dropIn) adopt(ctx context.Context, mirror *keydir.Mirror) error {
 			return ctx.Err()
 		}
 		err := mirror.Adopt(ctx, d.pair)
+		if err == nil {
+			err = d.importCache(ctx)
+		}
 		if !errors.Is(err, consensus.ErrNoLeader) && !errors.Is(err, consensus.ErrUncertain) || !wake.Sleep(ctx, time.Second) {
 			return err
 		}
 	}
+}
+
+// importCache takes over Salt's cache once. It grows stale afterwards.
+func (d *dropIn) importCache(ctx context.Context) error {
+	done := d.master.Cluster.Dir.Join("cachedir.imported")
+	if _, err := os.Stat(done); err == nil {
+		return nil
+	}
+	if err := d.master.ImportCache(ctx, d.conf.CacheDir); err != nil {
+		return err
+	}
+	return datadir.WriteFile(done, nil, 0o600)
 }

@@ -3,6 +3,8 @@ package daemon
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -10,14 +12,16 @@ import (
 	"strconv"
 
 	"github.com/brinemesh/brine/cmd/internal/optparse"
+	"github.com/brinemesh/brine/cmd/internal/preflight"
 	"github.com/brinemesh/brine/cmd/internal/saltlog"
 	"github.com/brinemesh/brine/internal/saltconf"
 )
 
 type saltMasterFlags struct {
-	configDir  string
-	settings   []saltconf.Setting
-	background bool
+	configDir   string
+	settings    []saltconf.Setting
+	background  bool
+	check, json bool
 }
 
 // SaltMaster is the drop-in for salt-master.
@@ -25,7 +29,7 @@ func SaltMaster(args []string, _ io.Reader, stdout, stderr io.Writer) int {
 	var f saltMasterFlags
 	p := &optparse.Parser{
 		Name: "salt-master", Usage: "[options]", About: "Runs a master and a relay from Salt's config and keys, in place of salt-master.",
-		Example: "  systemctl stop salt-master\n  brine salt-master -c /etc/salt",
+		Example: "  brine salt-master --check\n  systemctl stop salt-master\n  brine salt-master -c /etc/salt",
 	}
 	set := func(key string) func(string) error {
 		return func(text string) error {
@@ -33,6 +37,9 @@ func SaltMaster(args []string, _ io.Reader, stdout, stderr io.Writer) int {
 			return nil
 		}
 	}
+	p.Section("Checking")
+	p.Bool(&f.check, "--check", "Change nothing: judge each option, and compare every minion's pillar with Salt's.")
+	p.Bool(&f.json, "--json", "With --check: print JSON.")
 	p.Section("Running")
 	p.String(&f.configDir, "-c --config-dir DIR", "Salt's config folder (default: $SALT_CONFIG_DIR, or /etc/salt).")
 	p.Bool(&f.background, "-d --daemon", "Go into the background once it serves.")
@@ -50,16 +57,38 @@ func SaltMaster(args []string, _ io.Reader, stdout, stderr io.Writer) int {
 		}
 		ctx, stop := untilSignalled(context.Background())
 		defer stop()
-		return stopped(ctx, f.serve(ctx, stderr))
+		dir := cmp.Or(f.configDir, os.Getenv("SALT_CONFIG_DIR"))
+		if _, err := os.Stat(dir); dir != "" && err != nil {
+			return fmt.Errorf("read the config folder: %w", err)
+		}
+		if dir = cmp.Or(dir, saltconf.DefaultDir); f.check {
+			return f.examine(ctx, dir, stdout)
+		}
+		if f.json {
+			return optparse.Usagef("--json goes with --check")
+		}
+		return stopped(ctx, f.serve(ctx, dir, stderr))
 	})
 }
 
-func (f *saltMasterFlags) serve(ctx context.Context, stderr io.Writer) error {
-	dir := cmp.Or(f.configDir, os.Getenv("SALT_CONFIG_DIR"))
-	if _, err := os.Stat(dir); dir != "" && err != nil {
-		return fmt.Errorf("read the config folder: %w", err)
+func (f *saltMasterFlags) examine(ctx context.Context, dir string, stdout io.Writer) error {
+	report, err := preflight.Run(ctx, dir, f.settings...)
+	if err != nil {
+		return err
 	}
-	conf, err := saltconf.ReadMaster(cmp.Or(dir, saltconf.DefaultDir), f.settings...)
+	if f.json {
+		err = json.NewEncoder(stdout).Encode(report)
+	} else {
+		err = report.Print(stdout)
+	}
+	if err == nil && !report.Ready {
+		err = errors.New("it is not safe to switch yet: mend what is blocking, failed or different, and check again")
+	}
+	return err
+}
+
+func (f *saltMasterFlags) serve(ctx context.Context, dir string, stderr io.Writer) error {
+	conf, err := saltconf.ReadMaster(dir, f.settings...)
 	if err != nil {
 		return err
 	}
