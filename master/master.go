@@ -18,8 +18,8 @@ import (
 	"github.com/brinemesh/brine/master/api"
 	"github.com/brinemesh/brine/master/cluster"
 	"github.com/brinemesh/brine/master/keyring"
-	"github.com/brinemesh/brine/master/owncert"
 	"github.com/brinemesh/brine/master/mine"
+	"github.com/brinemesh/brine/master/owncert"
 	"github.com/brinemesh/brine/policy/funcs"
 )
 
