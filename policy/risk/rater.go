@@ -51,7 +51,8 @@ func New(files funcs.Files, o Options) *Rater {
 
 // State rates an SLS, by its dotted name. If there is none, the error wraps
 // fs.ErrNotExist. The caller must not change the result.
-func (r *Rater) State(ctx context.Context, env, sls string) (*State, error) {
+func (r *Rater) State(ctx context.Context, env, sls string) (_ *State, err error) {
+	defer catch(&err)
 	a := r.begin(ctx, env)
 	path := a.pathOf(env, sls)
 	if a.err != nil {
@@ -75,7 +76,8 @@ func (r *Rater) State(ctx context.Context, env, sls string) (*State, error) {
 
 // Job rates a job. A preview is rated only by what test=True does not prevent.
 // An SLS that is not there adds nothing, as the job will fail.
-func (r *Rater) Job(ctx context.Context, job Job) (Rating, error) {
+func (r *Rater) Job(ctx context.Context, job Job) (_ Rating, err error) {
+	defer catch(&err)
 	a := r.begin(ctx, "base")
 	a.top = job.Top
 	for _, c := range effect.Calls(job.Function, job.Args) {
@@ -102,6 +104,13 @@ func (r *Rater) RedFiles(ctx context.Context, env string) (red []string, err err
 	}
 	slices.Sort(red)
 	return red, a.failure()
+}
+
+// catch makes an error of a bug's panic, because no state may stop a master.
+func catch(err *error) {
+	if raised := recover(); raised != nil {
+		*err = fmt.Errorf("internal error while rating risk, please report it: %v", raised)
+	}
 }
 
 func (a *analysis) rating() Rating { return ratingOf(slices.Collect(maps.Keys(a.findings))) }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -243,18 +244,33 @@ func TestRedIsFoundInAnyBranch(t *testing.T) {
 	}
 }
 
+func checkShape(t *testing.T, a, b string) {
+	files := tree{"a.sls": a, "b.sls": b}
+	got := stateOf(t, files)
+	if again := stateOf(t, files); !slices.Equal(got.Findings, again.Findings) {
+		t.Errorf("%q: first %v, then %v", a, got.Findings, again.Findings)
+	}
+	if (got.Level == risk.None) != (len(got.Findings) == 0) || got.Unparsable != "" && got.Level == risk.None {
+		t.Errorf("%q: got %+v", a, got)
+	}
+}
+
+func TestSplicedStatesGiveSoundRatings(t *testing.T) {
+	all, random := examples(t), rand.New(rand.NewPCG(3, 4))
+	headings := slices.Sorted(maps.Keys(all))
+	for range 1500 {
+		one, other := all[headings[random.IntN(len(all))]], all[headings[random.IntN(len(all))]]
+		a, b := strings.SplitAfter(one["a.sls"], " "), strings.SplitAfter(other["a.sls"], " ")
+		a[random.IntN(len(a))] = b[random.IntN(len(b))]
+		if text := strings.Join(a, ""); !strings.Contains(text, "range(") { // which is slow by design
+			checkShape(t, text, one["b.sls"])
+		}
+	}
+}
+
 func FuzzState(f *testing.F) {
 	for _, files := range examples(f) {
 		f.Add(files["a.sls"], files["b.sls"])
 	}
-	f.Fuzz(func(t *testing.T, a, b string) {
-		files := tree{"a.sls": a, "b.sls": b}
-		got := stateOf(t, files)
-		if again := stateOf(t, files); !slices.Equal(got.Findings, again.Findings) {
-			t.Errorf("first %v, then %v", got.Findings, again.Findings)
-		}
-		if (got.Level == risk.None) != (len(got.Findings) == 0) || got.Unparsable != "" && got.Level == risk.None {
-			t.Errorf("got %+v", got)
-		}
-	})
+	f.Fuzz(checkShape)
 }

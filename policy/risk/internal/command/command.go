@@ -105,7 +105,7 @@ func (r *reader) spend(steps int) bool {
 
 func (r *reader) at(line int) {
 	if r.nested == 0 {
-		r.line = line
+		r.line = max(line, 1)
 	}
 }
 

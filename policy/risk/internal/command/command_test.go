@@ -97,17 +97,27 @@ func TestWhatIsTooMuchIsYellow(t *testing.T) {
 	}
 }
 
+func checkShape(t *testing.T, text string) {
+	for _, interpreter := range []string{"", "powershell", "cmd", "python"} {
+		for _, h := range command.Read(command.Script{Text: text, Interpreter: interpreter}).Harms {
+			if h.Line < 1 || h.Line > strings.Count(text, "\n")+1 || h.Reason == "" || strings.ContainsAny(h.Reason, "\n\x1b") {
+				t.Errorf("%q under %q: %+v", text, interpreter, h)
+			}
+		}
+	}
+}
+
+func TestSplicedCommandsGiveSoundFindings(t *testing.T) {
+	all, random := examples(t), rand.New(rand.NewPCG(3, 4))
+	for range 3000 {
+		a, b := all[random.IntN(len(all))].text, all[random.IntN(len(all))].text
+		checkShape(t, a[:random.IntN(len(a)+1)]+b[random.IntN(len(b)+1):])
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	for _, e := range examples(f) {
 		f.Add(e.text)
 	}
-	f.Fuzz(func(t *testing.T, text string) {
-		for _, interpreter := range []string{"", "powershell", "cmd", "python"} {
-			for _, h := range command.Read(command.Script{Text: text, Interpreter: interpreter}).Harms {
-				if h.Line < 1 || h.Line > strings.Count(text, "\n")+1 || h.Reason == "" || strings.ContainsAny(h.Reason, "\n\x1b") {
-					t.Errorf("under %q: %+v", interpreter, h)
-				}
-			}
-		}
-	})
+	f.Fuzz(checkShape)
 }

@@ -39,7 +39,8 @@ func IsDisk(p string) bool {
 
 // Deleting rates deleting a path, or all that is in it.
 func Deleting(p string) Harm {
-	whole := Clean(p)
+	const maxPath = 4096
+	whole := Clean(p[:min(len(p), maxPath)])
 	for base := path.Base(whole); base == "*" || base == "*.*" || base == "**"; base = path.Base(whole) {
 		whole = Clean(strings.TrimSuffix(whole, base))
 	}
