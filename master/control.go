@@ -1,6 +1,7 @@
 package master
 
 import (
+	"github.com/brinemesh/brine/master/automation/grants"
 	"github.com/brinemesh/brine/master/control"
 	"github.com/brinemesh/brine/master/gate"
 	"github.com/brinemesh/brine/master/groups"
@@ -17,4 +18,13 @@ func (m *Master) wireGate(config Config) {
 	m.Gate = &gate.Gate{
 		Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Pillars: m.Pillars, Groups: m.Groups, Control: m.Control, Audit: m.Audit, Log: m.Log,
 	}
+}
+
+// wireGrants has the sites run the schedules and rules that are marked for them.
+func (m *Master) wireGrants() *grants.Issuer {
+	issuer := grants.Open(grants.Config{
+		Doer: m.Doer, Schedules: m.Scheduler.Schedules, Rules: m.Reactor.Rules, Fleet: m.Fleet, Revisions: m.Revisions, Audit: m.Audit, Log: m.Log,
+	})
+	m.Status.Warnings = append(m.Status.Warnings, issuer.Warnings)
+	return issuer
 }

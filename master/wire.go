@@ -51,7 +51,7 @@ func (m *Master) wire(config Config) (err error) {
 	m.wireAutomation(services)
 	relays := &sites.Server{
 		Office: m.Office, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Groups: m.Groups, Control: m.Control,
-		Pillar: m.Pillars.Answer, Devices: m.Devices.Held, Services: services, Log: log,
+		Pillar: m.Pillars.Answer, Devices: m.Devices.Held, Grants: m.wireGrants().For, Services: services, Log: log,
 	}
 	m.wireAccess(config)
 	m.API = api.New(m.Config)

@@ -25,6 +25,7 @@ import (
 	"github.com/brinemesh/brine/relay/roster"
 	"github.com/brinemesh/brine/relay/services"
 	"github.com/brinemesh/brine/relay/spool"
+	"github.com/brinemesh/brine/relay/standing"
 	"github.com/brinemesh/brine/relay/uplink"
 	"github.com/brinemesh/brine/relay/vitals"
 )
@@ -91,6 +92,7 @@ func Open(config Config) (_ *Relay, err error) {
 	if parts.Dispatcher, err = dispatch.Load(parts.Spool, parts.Roster, parts.Clock, config.Log); err != nil {
 		return nil, err
 	}
+	parts.Standing = standing.Load(standing.Config{Spool: parts.Spool, Clock: parts.Clock, Dispatcher: parts.Dispatcher, Log: config.Log})
 	parts.Uplink = uplink.New(uplink.Config{
 		Connect: config.Connect, Spool: parts.Spool, Clock: parts.Clock, Roster: parts.Roster, Dispatcher: parts.Dispatcher, Log: config.Log,
 	})
@@ -164,7 +166,7 @@ func (r *Relay) Vitals() vitals.Vitals {
 func (r *Relay) Run(ctx context.Context) error {
 	s := r.services
 	group, running := errgroup.WithContext(ctx)
-	for _, loop := range []func(context.Context) error{s.Spool.Run, s.Dispatcher.Run, s.Run, r.devices.Run, r.serveNodes, r.keepRecords} {
+	for _, loop := range []func(context.Context) error{s.Spool.Run, s.Dispatcher.Run, s.Standing.Run, s.Run, r.devices.Run, r.serveNodes, r.keepRecords} {
 		group.Go(func() error { return loop(running) })
 	}
 	group.Go(func() error { return s.Uplink.Run(running, site{s, r.devices}) })

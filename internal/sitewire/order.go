@@ -36,6 +36,7 @@ type Share struct {
 	Queue    bool         `cbor:"3,keyasint,omitempty"` // wait for nodes that are away
 	Revision Revision     `cbor:"4,keyasint"`
 	Terms    Terms        `cbor:"5,keyasint,omitzero"`
+	Run      *Run         `cbor:"6,keyasint,omitempty"` // set if the relay has started the job itself
 }
 
 // State is where a target stands.

@@ -25,6 +25,9 @@ func (b Batch) Size() (n int) {
 		if n += 64 + len(r.Node) + len(r.Reason); r.Result != nil {
 			n += len(r.Result.Return.Data) + len(r.Result.Args.Data)
 		}
+		if r.Run != nil {
+			n += 256 + len(r.Run.Args) + len(r.Run.Tag)
+		}
 		if r.Event != nil {
 			n += len(r.Event.Tag) + len(r.Event.Data)
 		}
@@ -48,6 +51,7 @@ type Report struct {
 	Reason string  `cbor:"5,keyasint,omitempty"` // why it ended without a result
 	Result *Result `cbor:"6,keyasint,omitempty"`
 	Event  *Event  `cbor:"7,keyasint,omitempty"`
+	Run    *Run    `cbor:"8,keyasint,omitempty"`
 }
 
 // Event is an event that a node fired.

@@ -11,6 +11,7 @@ package sitewire
 
 import (
 	"crypto/sha256"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -39,6 +40,12 @@ func (t Time) Std() time.Time {
 		return time.Time{}
 	}
 	return time.UnixMicro(int64(t)).UTC()
+}
+
+// JID is Salt's job id for a moment: its digits in UTC, to the microsecond.
+func (t Time) JID() string {
+	std := time.UnixMicro(int64(t)).UTC()
+	return fmt.Sprintf("%s%06d", std.Format("20060102150405"), std.Nanosecond()/1000)
 }
 
 // Hello opens a session.
@@ -103,6 +110,7 @@ type Health struct {
 	ClockSkew  time.Duration `cbor:"9,keyasint,omitempty"`  // its wall clock less the masters' time
 	BadPillars BadPillars    `cbor:"10,keyasint,omitzero"`  // in the revision that it holds
 	Controls   uint64        `cbor:"11,keyasint,omitempty"` // the version of the [Controls] on its disk
+	Grants     uint64        `cbor:"12,keyasint,omitempty"` // and that of the [Grants]
 }
 
 // BadPillars tells of the pillars that failed to render when a relay fetched them.
@@ -130,11 +138,12 @@ type Down struct {
 	Devices *Devices `cbor:"8,keyasint,omitempty"`
 	// Controls is applied before Orders, and is in a session's first message.
 	Controls *Controls `cbor:"9,keyasint,omitempty"`
+	Grants   *Grants   `cbor:"10,keyasint,omitempty"`
 }
 
 // Empty reports whether a message has no news but, perhaps, the time.
 func (d Down) Empty() bool {
-	return d.Keys == nil && d.Devices == nil && d.Revision == nil && d.Controls == nil && len(d.Orders)+len(d.Introduce) == 0 && !d.CaughtUp
+	return d.Keys == nil && d.Devices == nil && d.Revision == nil && d.Controls == nil && d.Grants == nil && len(d.Orders)+len(d.Introduce) == 0 && !d.CaughtUp
 }
 
 // Keys changes the site's accepted keys.

@@ -4,7 +4,8 @@
 // that the context carries. Every job, and every refusal by those rules, is audited.
 //
 // [Gate.Judge] tells what Submit would do. [Gate.Permit] lets one approval cover
-// several jobs, and [Gate.Approve] is the second person's word.
+// several jobs, and [Gate.Approve] is the second person's word. [Gate.Grant] is
+// for the jobs that a site starts by itself.
 package gate
 
 import (
@@ -66,14 +67,18 @@ func (g *Gate) Prepare(ctx context.Context, request client.JobRequest) (jobs.Rea
 	return g.Jobs.Prepare(ctx, r.job)
 }
 
-// pass examines a request, and audits its refusal by the rules. A permit's
-// holder asks again until a hold has gone, and keeps its own record of that.
 func (g *Gate) pass(ctx context.Context, request client.JobRequest) (*review, error) {
 	r, err := g.examine(ctx, request)
+	return r, g.audited(ctx, "job.submit", request, err)
+}
+
+// audited records an error if it is a refusal by the rules. A permit's holder
+// asks again until a hold has gone, and keeps its own record of that.
+func (g *Gate) audited(ctx context.Context, action string, request client.JobRequest, err error) error {
 	if client.HasCode(err, client.CodeForbidden) || client.HasCode(err, client.CodeHeld) && request.Permit == "" {
-		err = g.Audit.Refuse(ctx, err, "job.submit", "", "function", request.Fun, "target", request.Target, "override", request.Override)
+		err = g.Audit.Refuse(ctx, err, action, "", "function", request.Fun, "target", request.Target, "override", request.Override)
 	}
-	return r, err
+	return err
 }
 
 // Judge tells what Submit would do with a request. It sends and records nothing.

@@ -37,12 +37,16 @@ type review struct {
 // examine takes a request through every step. With an error, the review has what was found until then.
 func (g *Gate) examine(ctx context.Context, request client.JobRequest) (*review, error) {
 	r := &review{Gate: g, who: caller.Of(ctx), request: request, picked: client.Preview{Matched: []string{}}}
-	for _, step := range []func(context.Context) error{r.read, r.pick, r.authorise, r.rate, r.weigh, r.meetHolds} {
+	return r, r.take(ctx, r.read, r.pick, r.authorise, r.rate, r.weigh, r.meetHolds)
+}
+
+func (r *review) take(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
-			return r, err
+			return err
 		}
 	}
-	return r, nil
+	return nil
 }
 
 func (r *review) read(context.Context) (err error) {

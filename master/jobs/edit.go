@@ -64,7 +64,7 @@ func (e *edit) job(jid string) *edited {
 
 // freeFrom gives the first moment from at whose id no job has.
 func (e *edit) freeFrom(at sitewire.Time) sitewire.Time {
-	for e.job(jidAt(at)) != nil {
+	for e.job(at.JID()) != nil {
 		at++
 	}
 	return at
@@ -73,7 +73,7 @@ func (e *edit) freeFrom(at sitewire.Time) sitewire.Time {
 // create makes a job without targets, under the first free id from at.
 func (e *edit) create(at sitewire.Time, fun string, r request) *edited {
 	at = e.freeFrom(at)
-	j := &edited{header: header{JID: jidAt(at), Fun: fun, Created: at, Revision: r.Revision.ID, Counts: map[sitewire.State]int{}, Bytes: r.size()}}
+	j := &edited{header: header{JID: at.JID(), Fun: fun, Created: at, Revision: r.Revision.ID, Counts: map[sitewire.State]int{}, Bytes: r.size()}}
 	e.jobs[j.JID] = j
 	requests.Put(e.tx, j.JID, r)
 	r.Args.keep(e.tx, j.JID)

@@ -40,7 +40,7 @@ func applyInheritance(tx *consensus.Tx, in inheritance) (none struct{}, _ error)
 		return none, nil
 	}
 	sum, _ := totals.Get(tx, "")
-	in.LastJID = jidAt(sum.Last)
+	in.LastJID = sum.Last.JID()
 	inheritances.Put(tx, "", in)
 	for name, l := range ledgers.Scan(tx, "", "") {
 		l.Unproven = true

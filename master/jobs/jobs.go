@@ -51,6 +51,7 @@ type Store struct {
 	open    openJobs
 	changed wake.Topics // by jid: the ids of targets
 	grown   wake.Signal // the history
+	siteRun func(tx *consensus.Tx, site string, run sitewire.Run, jid string)
 	causes  map[string]func(tx *consensus.Tx, data []byte, jid string) error
 
 	submit consensus.Command[Ready, client.Job]

@@ -76,7 +76,7 @@ func (s *Store) applyPermit(tx *consensus.Tx, in permitting) (id string, _ error
 		return "", client.Errorf(client.CodeUnavailable, "%d rollouts are under way, which is the limit: wait for some, or abort them", MaxPermits)
 	}
 	a.Created = e.freeFrom(max(e.now, e.total.Last+1))
-	a.ID, a.State, a.Expires = jidAt(a.Created), client.Approved, e.now.Add(permitLife)
+	a.ID, a.State, a.Expires = a.Created.JID(), client.Approved, e.now.Add(permitLife)
 	if in.Ask == nil {
 		approvals.Put(tx, a.ID, a)
 	} else if err := admitWaiting(tx); err != nil {
@@ -139,7 +139,7 @@ func (s *Store) trimPermits(ctx context.Context) error {
 	before := s.Now().Add(-24 * time.Hour)
 	s.config.Group.View(func(tx *consensus.Tx) {
 		for id := range permitIndex.Scan(tx, "", "") {
-			if id > jidAt(before) {
+			if id > before.JID() {
 				break
 			}
 			if a, _ := approvals.Get(tx, id); a.Expires < before {

@@ -1,9 +1,6 @@
 package jobs
 
 import (
-	"fmt"
-	"time"
-
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/value"
@@ -55,6 +52,9 @@ type request struct {
 	Rating     risk.Rating       `cbor:"10,keyasint,omitzero"`
 	Override   string            `cbor:"11,keyasint,omitempty"`
 	Permit     string            `cbor:"12,keyasint,omitempty"`
+	// A job that a relay has started is told from others by these.
+	Relay string        `cbor:"13,keyasint,omitempty"`
+	Began sitewire.Time `cbor:"14,keyasint,omitempty"`
 }
 
 func (r request) size() int64 {
@@ -112,10 +112,4 @@ type total struct {
 	Last    sitewire.Time `cbor:"1,keyasint"` // of the newest job that passed the gate
 	Bytes   int64         `cbor:"2,keyasint"`
 	Permits int           `cbor:"3,keyasint,omitempty"`
-}
-
-// jidAt is Salt's job id for a moment: its digits in UTC, to the microsecond.
-func jidAt(t sitewire.Time) string {
-	std := time.UnixMicro(int64(t)).UTC()
-	return fmt.Sprintf("%s%06d", std.Format("20060102150405"), std.Nanosecond()/1000)
 }

@@ -110,6 +110,9 @@ func (e *edit) report(relay, site string, r report) {
 		}
 		return
 	}
+	if r.Run != nil {
+		r.JID = e.adopt(relay, site, r)
+	}
 	t, _ := targets.Get(e.tx, r.JID+r.Node)
 	if !endpoint.ValidJID(r.JID) || t.Site != site || t.Owner == "" {
 		return

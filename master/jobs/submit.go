@@ -147,7 +147,7 @@ func (s *Store) Begin(tx *consensus.Tx, in Ready) (client.Job, error) {
 		in.Request.Revision = revision.In(tx).ForRelay()
 	}
 	at := e.freeFrom(max(in.Time, e.total.Last+1))
-	if err := s.advance(tx, in.Cause, jidAt(at)); err != nil {
+	if err := s.advance(tx, in.Cause, at.JID()); err != nil {
 		return client.Job{}, err
 	}
 	j := e.create(at, in.Fun, in.Request)

@@ -13,13 +13,14 @@ import (
 // regroupEvery is how soon a relay hears that grains or pillar have moved a node into a group, or out of one.
 const regroupEvery = 10 * time.Second
 
-// briefing keeps a relay's locks and windows up to date.
+// briefing keeps a relay's locks, windows and grants up to date.
 type briefing struct {
 	*session
-	told *sitewire.Controls
+	told    *sitewire.Controls
+	granted *sitewire.Grants
 	// These end the wait for the next look.
-	changed, regrouped <-chan struct{}
-	due                time.Time
+	changed, regrouped, regranted <-chan struct{}
+	due                           time.Time
 }
 
 func closed(c <-chan struct{}) bool {
@@ -31,9 +32,13 @@ func closed(c <-chan struct{}) bool {
 	}
 }
 
-// add puts the controls in a message if they have changed. They are looked at
+// add puts in a message what has changed. The controls are looked at
 // after its orders were, so no job meets older ones than it did at the gate.
 func (b *briefing) add(ctx context.Context, down *sitewire.Down) error {
+	var grants *sitewire.Grants
+	if grants, b.regranted = b.Grants(b.Name); grants != b.granted {
+		b.granted, down.Grants = grants, grants
+	}
 	holdable := func(o sitewire.Order) bool { return o.Share != nil && o.Share.Terms.Holdable }
 	if time.Now().Before(b.due) && !closed(b.changed) && !closed(b.regrouped) && down.Keys == nil && !slices.ContainsFunc(down.Orders, holdable) {
 		return nil

@@ -158,6 +158,7 @@ func (c *session) speak(ctx context.Context) error {
 		case <-revised:
 		case <-controls.changed:
 		case <-controls.regrouped:
+		case <-controls.regranted:
 		case <-time.After(time.Until(controls.due)):
 		case <-c.ordered.C:
 		case <-c.rekeyed.C:

@@ -36,6 +36,8 @@ type Server struct {
 	Pillar    func(context.Context, sitewire.PillarRequest) (sitewire.Answer, error)
 	// Devices gives a relay's charge of some devices or, with no ids, of all that it holds.
 	Devices func(relay string, ids ...string) map[string]sitewire.Device
+	// Grants gives what a relay may start by itself, if that is known, and a channel that is closed when it changes.
+	Grants func(relay string) (*sitewire.Grants, <-chan struct{})
 	// Services has Salt's other requests, by command.
 	Services map[string]NodeService
 	Log      *slog.Logger

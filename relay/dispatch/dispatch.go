@@ -49,6 +49,7 @@ type Dispatcher struct {
 	nodes     map[string]*node // those with open targets
 	leaving   []departure
 	controls  controls
+	lastOwn   sitewire.Time // the id of the last job that the relay has started
 	heard     time.Time
 }
 
@@ -153,7 +154,8 @@ func (d *Dispatcher) Pinned(id string) (revision sitewire.Revision, ok bool) {
 	if n == nil {
 		return revision, false
 	}
-	for _, t := range n.targets {
+	// A job that was approved late has an older id than those that left before it.
+	for _, t := range slices.SortedStableFunc(slices.Values(n.targets), func(a, b *target) int { return a.sentAt.Compare(b.sentAt) }) {
 		switch {
 		case !t.left() || !t.missing.IsZero():
 		case strings.HasPrefix(t.Job.Fun, "state.") || strings.Contains(t.Job.Fun, ",state."):

@@ -51,7 +51,7 @@ func (d *Dispatcher) Return(ctx context.Context, id string, result endpoint.Resu
 			err = fmt.Errorf("%w: %s has not been sent job %s", endpoint.ErrRefused, id, result.JID)
 			return
 		} else if t != nil {
-			class = spool.Results
+			class, report.Run = spool.Results, t.Run
 		}
 		if err = d.spool.Admit(class); err != nil {
 			return

@@ -69,7 +69,7 @@ func (s *step) take(order sitewire.Order) {
 		state = sitewire.Queued
 		if reason := s.refusal(order.Share); reason != "" {
 			for _, id := range order.IDs {
-				s.change.Report(sitewire.Report{Node: id, Time: s.now, JID: order.JID, State: sitewire.Unreachable, Reason: reason})
+				s.change.Report(sitewire.Report{Node: id, Time: s.now, JID: order.JID, State: sitewire.Unreachable, Reason: reason, Run: order.Share.Run})
 			}
 			return
 		}
@@ -91,6 +91,9 @@ func (s *step) take(order sitewire.Order) {
 func (s *step) refusal(next *sitewire.Share) string {
 	if err := s.spool.Admit(spool.Work); err != nil {
 		return err.Error()
+	}
+	if held := s.shares[next.Job.JID]; held != nil && held.Run != nil {
+		return "a job of the site's own has the same id: try again"
 	}
 	size := len(next.Job.Args)
 	for _, sh := range s.shares {

@@ -89,14 +89,14 @@ func (s *step) reportProgress(n *node) {
 	for _, t := range n.targets {
 		if t.left() && t.state != t.reported && time.Since(t.sentAt) >= tick {
 			t.reported = t.state
-			s.change.Report(sitewire.Report{Node: n.id, Time: s.now, JID: t.Job.JID, State: t.state})
+			s.change.Report(sitewire.Report{Node: n.id, Time: s.now, JID: t.Job.JID, State: t.state, Run: t.Run})
 		}
 	}
 }
 
 // end reports a target's last state and drops it.
 func (s *step) end(t *target, state sitewire.State, reason string) {
-	s.change.Report(sitewire.Report{Node: t.node.id, Time: s.now, JID: t.Job.JID, State: state, Reason: reason})
+	s.change.Report(sitewire.Report{Node: t.node.id, Time: s.now, JID: t.Job.JID, State: state, Reason: reason, Run: t.Run})
 	s.drop(t)
 }
 

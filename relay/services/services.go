@@ -20,6 +20,7 @@ import (
 	"github.com/brinemesh/brine/relay/dispatch"
 	"github.com/brinemesh/brine/relay/roster"
 	"github.com/brinemesh/brine/relay/spool"
+	"github.com/brinemesh/brine/relay/standing"
 	"github.com/brinemesh/brine/relay/uplink"
 )
 
@@ -41,6 +42,7 @@ type Config struct {
 	Roster     *roster.Roster
 	Dispatcher *dispatch.Dispatcher
 	Uplink     *uplink.Uplink
+	Standing   *standing.Runner
 	Trees      Trees
 	// Withhold gives a tree's files without its red states.
 	Withhold func(ctx context.Context, manifest string, files endpoint.Files) (endpoint.Files, error)
@@ -137,6 +139,11 @@ func (s *Services) Key(id string) (string, bool) { return s.Roster.Key(id) }
 // Accepted implements [endpoint.Site].
 func (s *Services) Accepted() []string { return s.Roster.Accepted() }
 
+// SetGrants implements [uplink.Site].
+func (s *Services) SetGrants(grants sitewire.Grants) spool.Receipt {
+	return s.Standing.SetGrants(grants)
+}
+
 // Attach implements [endpoint.Site].
 func (s *Services) Attach(id string, node endpoint.Node) {
 	if s.Roster.Attach(id, node) {
@@ -170,7 +177,5 @@ func (s *Services) Event(ctx context.Context, id, tag string, data value.Packed)
 		s.Spool.Shed()
 		return nil
 	}
-	var change spool.Change
-	change.Report(sitewire.Report{Node: id, Time: s.Clock.Now(), Event: &sitewire.Event{Tag: tag, Data: data}})
-	return s.Spool.Commit(&change).Wait(ctx)
+	return s.Standing.Event(sitewire.Report{Node: id, Time: s.Clock.Now(), Event: &sitewire.Event{Tag: tag, Data: data}}).Wait(ctx)
 }

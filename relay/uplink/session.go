@@ -26,7 +26,8 @@ type session struct {
 	stream   *link.Stream
 	began    time.Time
 	position sitewire.Position
-	controls atomic.Uint64 // the version on disk
+	// These are the versions on disk.
+	controls, grants atomic.Uint64
 }
 
 // open says hello and waits to be welcomed.
@@ -94,11 +95,6 @@ func (s *session) listen(ctx context.Context) error {
 			return err
 		}
 		s.config.Dispatcher.SetHeard(time.Now())
-		if down.Controls != nil {
-			if err := s.setControls(ctx, *down.Controls); err != nil {
-				return err
-			}
-		}
 		if down.Echo != 0 {
 			s.config.Clock.Set(down.Now, s.began.Add(time.Duration(down.Echo-1)))
 		}
@@ -113,6 +109,9 @@ func (s *session) listen(ctx context.Context) error {
 		if down.Revision != nil {
 			s.site.SetRevision(*down.Revision)
 		}
+		if err := s.obey(ctx, down); err != nil {
+			return err
+		}
 		s.site.Introduce(down.Introduce)
 		s.config.Dispatcher.Apply(down.Orders)
 		if down.CaughtUp {
@@ -121,13 +120,22 @@ func (s *session) listen(ctx context.Context) error {
 	}
 }
 
-// setControls applies locks and windows, and confirms them once they are on disk.
-func (s *session) setControls(ctx context.Context, controls sitewire.Controls) error {
-	if err := s.config.Dispatcher.SetControls(controls).Wait(ctx); err != nil {
-		return err
+// obey applies locks, windows and grants, and confirms them once they are on disk.
+func (s *session) obey(ctx context.Context, down sitewire.Down) error {
+	if down.Controls != nil {
+		if err := s.config.Dispatcher.SetControls(*down.Controls).Wait(ctx); err != nil {
+			return err
+		}
+		s.controls.Store(down.Controls.Version)
+		s.Announce()
 	}
-	s.controls.Store(controls.Version)
-	s.Announce()
+	if down.Grants != nil {
+		if err := s.site.SetGrants(*down.Grants).Wait(ctx); err != nil {
+			return err
+		}
+		s.grants.Store(down.Grants.Version)
+		s.Announce()
+	}
 	return nil
 }
 
@@ -138,7 +146,7 @@ func (s *session) speak(ctx context.Context) error {
 	for {
 		up := sitewire.Up{Echo: 1 + int64(time.Since(s.began)), Nodes: roster.Presence(roster.Moved.Take()), Health: s.State().Health}
 		up.Health.Holding, up.Health.BadPillars = s.site.Holding()
-		up.Health.Controls = s.controls.Load()
+		up.Health.Controls, up.Health.Grants = s.controls.Load(), s.grants.Load()
 		if err := s.stream.Send(up); err != nil {
 			return err
 		}

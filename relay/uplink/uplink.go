@@ -46,6 +46,7 @@ type Site interface {
 	SetSecrets(endpoint.Secrets)
 	SetRevision(sitewire.Revision)
 	SetDevices(sitewire.Devices)
+	SetGrants(sitewire.Grants) spool.Receipt
 	Introduce(ids []string)
 	Forget(ids []string)
 	// Holding is the revision whose files and pillar the relay has, but for the bad ones.

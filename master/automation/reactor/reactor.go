@@ -92,7 +92,7 @@ func (r *Reactor) applyBatch(tx *consensus.Tx, b batch) (none struct{}, _ error)
 			continue
 		}
 		if s.Once {
-			marks.Put(tx, markOf(s.Deed), struct{}{})
+			MarkReacted(tx, s.Deed.Source.Name, s.Deed.Entry.Node)
 		}
 		tx.After(func() { r.chains.note(jid, s.Chain) })
 	}

@@ -22,12 +22,16 @@ const (
 // marks has the nodes that a rule with once has reacted to, by node and rule.
 const marks consensus.Table[struct{}] = "reactor.once"
 
-func markOf(d deeds.Deed) string { return d.Entry.Node + "\x00" + d.Source.Name }
+// MarkReacted notes that a rule with once has reacted to a node.
+func MarkReacted(tx *consensus.Tx, rule, node string) { marks.Put(tx, node+"\x00"+rule, struct{}{}) }
 
-func reacted(tx *consensus.Tx, d deeds.Deed) bool {
-	_, marked := marks.Get(tx, markOf(d))
+// HasReacted reports whether a rule with once has reacted to a node.
+func HasReacted(tx *consensus.Tx, rule, node string) bool {
+	_, marked := marks.Get(tx, node+"\x00"+rule)
 	return marked
 }
+
+func reacted(tx *consensus.Tx, d deeds.Deed) bool { return HasReacted(tx, d.Source.Name, d.Entry.Node) }
 
 func (r *Reactor) hasReacted(d deeds.Deed) (marked bool) {
 	r.group.View(func(tx *consensus.Tx) { marked = reacted(tx, d) })
@@ -39,7 +43,8 @@ type rule struct {
 	task deeds.Task
 }
 
-func taskOf(s client.EventRuleSpec) deeds.Task {
+// TaskOf gives what a rule runs.
+func TaskOf(s client.EventRuleSpec) deeds.Task {
 	return deeds.Task{
 		Client: s.Client, Function: s.Function, Args: s.Args,
 		Group: s.Group, Target: s.Target, TargetType: s.TargetType, Queue: s.Queue, Site: s.Site,
@@ -54,7 +59,7 @@ func (r *Reactor) defineRules() {
 	r.Rules = resource.Define(r.config.Resources, resource.Def[client.EventRuleSpec]{
 		Name: client.KindRule, About: "Something to run once for each event that matches.", Switch: true,
 		Check: r.checkRule,
-		Uses:  func(_ context.Context, s client.EventRuleSpec) ([]client.Ref, error) { return taskOf(s).Uses(), nil },
+		Uses:  func(_ context.Context, s client.EventRuleSpec) ([]client.Ref, error) { return TaskOf(s).Uses(), nil },
 		Saved: forgetDeleted,
 	})
 	r.config.Fleet.OnRemove(func(tx *consensus.Tx, id string) {
@@ -78,7 +83,7 @@ func forgetDeleted(tx *consensus.Tx, change resource.Change[client.EventRuleSpec
 }
 
 func (r *Reactor) checkRule(ctx context.Context, _ string, s client.EventRuleSpec) error {
-	task := taskOf(s)
+	task := TaskOf(s)
 	switch {
 	case s.Limit < 0:
 		return errors.New("limit cannot be negative")
@@ -110,7 +115,7 @@ func (r *Reactor) currentRules() []rule {
 	}
 	r.outdated, r.rules = r.Rules.Changed(), nil
 	for _, item := range r.Rules.List() {
-		r.rules = append(r.rules, rule{item, taskOf(item.Spec)})
+		r.rules = append(r.rules, rule{item, TaskOf(item.Spec)})
 	}
 	return r.rules
 }

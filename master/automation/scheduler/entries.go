@@ -82,7 +82,8 @@ func (s *Scheduler) fromConfig(ctx context.Context, name string, schedule *value
 	return e
 }
 
-func taskOf(s client.ScheduleSpec) deeds.Task {
+// TaskOf gives what a schedule runs.
+func TaskOf(s client.ScheduleSpec) deeds.Task {
 	return deeds.Task{
 		Client: s.Client, Function: s.Function, Args: s.Args,
 		Group: s.Group, Target: s.Target, TargetType: s.TargetType, Queue: s.Queue, Site: s.Site,
@@ -100,7 +101,7 @@ func fromResource(item resource.Item[client.ScheduleSpec]) entry {
 	spec := item.Spec
 	e := entry{
 		name: item.Name, hash: item.Hash, trigger: triggerOf(spec), site: spec.Site, enabled: item.Enabled,
-		action: taskOf(spec).Action(), queue: resource.Length(spec.Queue),
+		action: TaskOf(spec).Action(), queue: resource.Length(spec.Queue),
 	}
 	e.action.Args, e.action.Kwargs = saltargs.Parse(spec.Args)
 	if e.plan, e.problem = zoned.Plan(string(spec.Every), spec.Cron, spec.Zone, string(spec.Splay)); e.action.Client != reaction.Local {
@@ -114,14 +115,14 @@ func (s *Scheduler) defineSchedules() {
 		Name: client.KindSchedule, About: "Something to run by the clock, once for each slot.", Switch: true,
 		Check: s.check,
 		Uses: func(_ context.Context, spec client.ScheduleSpec) ([]client.Ref, error) {
-			return taskOf(spec).Uses(), nil
+			return TaskOf(spec).Uses(), nil
 		},
 		Saved: saved,
 	})
 }
 
 func (s *Scheduler) check(ctx context.Context, name string, spec client.ScheduleSpec) error {
-	task := taskOf(spec)
+	task := TaskOf(spec)
 	switch named := task.Selector().Target != ""; {
 	case strings.HasPrefix(name, configPrefix):
 		return fmt.Errorf("names that begin with %s are those of Salt's config", configPrefix)
