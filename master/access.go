@@ -46,7 +46,7 @@ func (m *Master) wireAccess(config Config) {
 			return m.Revisions.Settings(ctx, m.Revisions.Current())
 		},
 	})
-	m.Logins = login.New(m.Users, m.Log)
+	m.Logins = login.New(m.Users, m.Plugins, m.Log)
 	m.Once = idempotency.Open(m.Cluster.Group, m.Gate)
 	if bound, ok := m.HTTPS.(*net.TCPAddr); ok {
 		host, port, _ := net.SplitHostPort(bound.String()) // it has both

@@ -33,7 +33,7 @@ func (m *Master) wireAutomation(services map[string]sites.NodeService) {
 	})
 	m.Scheduler = scheduler.Open(scheduler.Config{Doer: m.Doer, Resources: m.Resources, Revisions: m.Revisions, Log: m.Log})
 	m.Returners = returners.Open(returners.Config{
-		Group: group, Events: m.Events, Resources: m.Resources, Revisions: m.Revisions, Generation: m.Cluster.Generation(), Log: m.Log,
+		Group: group, Events: m.Events, Resources: m.Resources, Revisions: m.Revisions, Plugins: m.Plugins, Generation: m.Cluster.Generation(), Log: m.Log,
 	})
 	presence.Open(presence.Config{Group: group, Events: m.Events, Fleet: m.Fleet, Revisions: m.Revisions, Log: m.Log})
 	m.Status.Warnings = append(m.Status.Warnings, m.Reactor.Warnings, m.Scheduler.Warnings, m.Returners.Warnings)

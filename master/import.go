@@ -8,7 +8,7 @@ import (
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master/fleet"
-	"github.com/brinemesh/brine/master/keydir"
+	"github.com/brinemesh/brine/master/saltcache"
 )
 
 // importsAtOnce lets raft batch the entries of an import.
@@ -29,7 +29,7 @@ func (m *Master) ImportCache(ctx context.Context, cachedir string) error {
 }
 
 func (m *Master) importNode(ctx context.Context, cachedir, id string) error {
-	grains, shared := keydir.Cached(cachedir, id)
+	grains, shared := saltcache.Read(cachedir, id)
 	if load, err := value.Pack(value.MapOf("data", shared.Clone())); err == nil && shared.Len() > 0 {
 		if _, err := m.mine.Answer(ctx, sitewire.NodeRequest{ID: id, Command: "_mine", Load: load}); err != nil {
 			return err

@@ -131,8 +131,8 @@ func (m *Master) checkAccess() error {
 func (m *Master) checkBackend(name string, users any) error {
 	options, ok := users.(*value.Map)
 	switch filetype := options.Text("^filetype"); {
-	case !slices.Contains([]string{"auto", "file", "ldap", "pam", "sharedsecret"}, name):
-		return errors.New("Brine lacks this back end; it has auto, file, ldap, pam and sharedsecret") //nolint:staticcheck // it begins with a name
+	case !slices.Contains([]string{"auto", "file", "ldap", "pam", "sharedsecret"}, name) && m.BrinePlugins == "":
+		return errors.New("Brine lacks this back end; it has auto, file, ldap, pam and sharedsecret; " + needsPlugins) //nolint:staticcheck // it begins with a name
 	case !ok && users != nil:
 		return expected("a mapping of users and groups", users)
 	case name == "sharedsecret" && m.SharedSecret == "":
@@ -141,8 +141,8 @@ func (m *Master) checkBackend(name string, users any) error {
 		return errors.New("it needs ^filename")
 	case filetype != "" && filetype != "text" && filetype != "htpasswd":
 		return fmt.Errorf("^filetype must be text or htpasswd, not '%s'", filetype)
-	case name == "pam":
-		m.warnf("external_auth", "pam: Brine checks the passwords of this machine's own accounts, and applies no other rule of PAM")
+	case name == "pam" && m.BrinePlugins == "":
+		m.warnf("external_auth", "pam: Brine checks the passwords of this machine's own accounts; for all of PAM, set brine_plugins: salt")
 	case name == "auto":
 		m.warnf("external_auth", "auto: anybody can log in, with any password")
 	}

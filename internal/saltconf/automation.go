@@ -67,8 +67,8 @@ func (m *Master) checkAutomation() error {
 	errs := []error{m.loadReactor(), m.readReactions(), m.checkPeers("peer", m.Peer), m.checkPeers("peer_run", m.PeerRun)}
 	for key, names := range map[string][]string{"event_return": m.EventReturn, "master_job_cache": {m.MasterJobCache}, "ext_job_cache": {m.ExtJobCache}} {
 		for _, name := range names {
-			if name != "" && !slices.Contains(Returners(), name) && (name != "local_cache" || key == "event_return") {
-				errs = append(errs, m.Errorf(key, "Brine lacks the returner '%s'; it has %s", name, strings.Join(Returners(), ", ")))
+			if name != "" && (m.BrinePlugins == "" || name == "local_cache") && !slices.Contains(Returners(), name) && (name != "local_cache" || key == "event_return") {
+				errs = append(errs, m.Errorf(key, "Brine lacks the returner '%s'; it has %s; %s", name, strings.Join(Returners(), ", "), needsPlugins))
 			}
 		}
 	}

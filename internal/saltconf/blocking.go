@@ -23,10 +23,6 @@ var blocking = []group{
 		`auth.ldap.auth_by_group_membership_only`,
 	},
 	{
-		"Brine checks only this machine's own accounts, not a PAM service; remove it, and use ldap for others",
-		`auth.pam.service=login`,
-	},
-	{
 		"of salt-api's servers, Brine has rest_cherrypy, without the ssh client; configure that",
 		`rest_tornado rest_wsgi netapi_allow_raw_shell`,
 	},

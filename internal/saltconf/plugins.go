@@ -20,6 +20,7 @@ type Plugins struct {
 	BrinePython        string        `opt:"brine_python" help:"The Python that has Salt; found by itself unless set."`
 	BrinePluginTimeout time.Duration `opt:"brine_plugin_timeout" default:"45" help:"The seconds that a plugin other than a runner may take."`
 	MasterTops         *value.Map    `opt:"master_tops" help:"Plugins that add SLS to a node's highstate."`
+	PAMService         string        `opt:"auth.pam.service" help:"The service that the plugin pam asks; login unless set."`
 	ModuleDirs         []string      `opt:"module_dirs" help:"Folders of plugins, with a folder for each kind."`
 	RunnerDirs         []string      `opt:"runner_dirs" help:"Folders of runners."`
 	OutputterDirs      []string      `opt:"outputter_dirs" help:"Folders of outputters."`
@@ -34,8 +35,8 @@ func (m *Master) checkPlugins() error {
 		return nil
 	}
 	var errs []error
-	for _, key := range []string{"master_tops", "module_dirs", "runner_dirs", "outputter_dirs", "utils_dirs"} {
-		if value.Truthy(m.Opts.Get(key)) {
+	for _, key := range []string{"master_tops", "module_dirs", "runner_dirs", "outputter_dirs", "utils_dirs", "auth.pam.service"} {
+		if v := m.Opts.Get(key); value.Truthy(v) && v != "login" {
 			errs = append(errs, m.Errorf(key, "not supported without plugins: %s", needsPlugins))
 		}
 	}

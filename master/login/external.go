@@ -13,6 +13,7 @@ import (
 	"os/user"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/hook"
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master/login/ldapbind"
@@ -36,16 +37,28 @@ func (s *Service) bySalt(ctx context.Context, backend string, session tokens.Ses
 	case "file":
 		err = checkFile(settings.ExternalAuth.Map(backend), session.User, password)
 	case "pam":
-		session.Groups, err = checkSystem(ctx, session.User, password)
+		if settings.BrinePlugins == "" {
+			session.Groups, err = checkSystem(ctx, session.User, password)
+		} else {
+			session.Groups, err = s.byPlugin(ctx, backend, session.User, password)
+		}
 	case "ldap":
 		directory := saltDirectory(settings.LDAP)
 		if err = directory.Validate(); err == nil {
 			_, session.Groups, err = directory.Check(ctx, session.User, password)
 		}
 	default:
-		err = noSuchMethod(session.Method)
+		session.Groups, err = s.byPlugin(ctx, backend, session.User, password)
 	}
 	return session.Lasting(settings.TokenExpire), err
+}
+
+func (s *Service) byPlugin(ctx context.Context, backend, name, password string) (groups []string, _ error) {
+	got, err := s.plugins.Ask(ctx, hook.Request{Kind: hook.Login, Name: backend, Fields: value.MapOf("username", name, "password", password)})
+	if known, admitted := got.(*value.Map); admitted {
+		return value.Strings(known.Get("groups")), nil
+	}
+	return nil, cmp.Or(err, errWrong)
 }
 
 // compare takes as long wherever two texts differ. Nothing equals an empty one.

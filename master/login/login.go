@@ -21,6 +21,7 @@ import (
 	"github.com/brinemesh/brine/master/jobs"
 	"github.com/brinemesh/brine/master/login/ldapbind"
 	"github.com/brinemesh/brine/master/login/throttle"
+	"github.com/brinemesh/brine/master/plugins"
 	"github.com/brinemesh/brine/master/tokens"
 	"github.com/brinemesh/brine/master/users"
 )
@@ -41,8 +42,9 @@ var errWrong = ldapbind.ErrWrong
 
 // Service is safe for concurrent use.
 type Service struct {
-	users *users.Directory
-	log   *slog.Logger
+	users   *users.Directory
+	plugins *plugins.Plugins
+	log     *slog.Logger
 
 	byPair, bySource, byName *throttle.Limiter
 	turns                    keylock.Set
@@ -50,9 +52,9 @@ type Service struct {
 }
 
 // New returns a service.
-func New(directory *users.Directory, log *slog.Logger) *Service {
+func New(directory *users.Directory, plugins *plugins.Plugins, log *slog.Logger) *Service {
 	return &Service{
-		users: directory, log: log, checking: semaphore.NewWeighted(checksAtOnce),
+		users: directory, plugins: plugins, log: log, checking: semaphore.NewWeighted(checksAtOnce),
 		byPair: throttle.New(failuresOfPair, pairInterval), bySource: throttle.New(failuresOfSource, sourceInterval), byName: throttle.New(failuresOfName, nameInterval),
 	}
 }

@@ -32,7 +32,7 @@ type feed struct {
 func (f *feed) run(ctx context.Context) {
 	defer f.note(f.name, nil)
 	var err error
-	if f.sink, err = f.open(); err != nil {
+	if f.sink, err = f.open(f.config.Plugins); err != nil {
 		f.note(f.name, err)
 		<-ctx.Done()
 		return

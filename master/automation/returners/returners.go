@@ -19,6 +19,7 @@ import (
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/events"
+	"github.com/brinemesh/brine/master/plugins"
 	"github.com/brinemesh/brine/master/resource"
 	"github.com/brinemesh/brine/master/revision"
 )
@@ -38,6 +39,7 @@ type Config struct {
 	Events    *events.Log
 	Resources *resource.Store
 	Revisions *revision.Store
+	Plugins   *plugins.Plugins
 	// Generation changes when the cluster is restored, and its cursors with it.
 	Generation string
 	Log        *slog.Logger

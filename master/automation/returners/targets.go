@@ -11,11 +11,13 @@ import (
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/glob"
+	"github.com/brinemesh/brine/internal/hook"
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master/automation/returners/sink"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/events"
+	"github.com/brinemesh/brine/master/plugins"
 	"github.com/brinemesh/brine/master/resource"
 	"github.com/brinemesh/brine/policy/access"
 )
@@ -39,7 +41,13 @@ func (t target) wantsEvent(tag string) bool {
 	return slices.ContainsFunc(t.spec.Events, matches) && !slices.ContainsFunc(t.spec.Except, matches)
 }
 
-func (t target) open() (sink.Sink, error) {
+func (t target) open(plugins *plugins.Plugins) (sink.Sink, error) {
+	if !slices.Contains(saltconf.Returners(), t.spec.Type) {
+		return sink.Plugin(func(ctx context.Context, function string, args ...any) error {
+			_, err := plugins.Ask(ctx, hook.Request{Kind: hook.Returner, Name: t.spec.Type + "." + function, Fields: value.MapOf("args", value.NewList(args...))})
+			return err
+		}), nil
+	}
 	switch t.spec.Type {
 	case "rawfile_json":
 		return sink.File(t.spec.Address), nil
@@ -57,10 +65,8 @@ func (s *Service) targets(ctx context.Context) (all []target, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range saltconf.Returners() {
-		if t := fromConfig(settings, name); t.spec.Jobs || len(t.spec.Events) > 0 {
-			all = append(all, t)
-		}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(settings.EventReturn, settings.JobReturners())))) {
+		all = append(all, fromConfig(settings, name))
 	}
 	for _, item := range s.kind.List() {
 		spec, err := s.kind.Unsealed(item)
@@ -148,6 +154,6 @@ func check(_ context.Context, name string, spec client.ReturnerSpec) error {
 	case !spec.Jobs && len(spec.Events) == 0:
 		return errors.New("it would be given nothing: set jobs, or list tags under events")
 	}
-	_, err := target{spec: spec}.open()
+	_, err := target{spec: spec}.open(nil)
 	return err
 }

@@ -1,4 +1,5 @@
-package keydir
+// Package saltcache reads what a salt-master has cached of its minions.
+package saltcache
 
 import (
 	"io"
@@ -11,9 +12,9 @@ import (
 // maxCacheFile bounds one of Salt's cache files, which up to 3007 hold a pillar too.
 const maxCacheFile = 64 << 20
 
-// Cached gives the grains and the mine that a salt-master has cached for a minion.
+// Read gives the grains and the mine that a salt-master has cached for a minion.
 // What is missing or damaged is nil: the minion sends both again.
-func Cached(cachedir, id string) (grains, mine *value.Map) {
+func Read(cachedir, id string) (grains, mine *value.Map) {
 	root, err := os.OpenRoot(cachedir)
 	if err != nil {
 		return nil, nil
