@@ -41,6 +41,9 @@ func (m *Master) wire(config Config) (err error) {
 		return err
 	}
 	services := m.wirePillar(config, gpgKeys)
+	if err := m.wireGit(); err != nil {
+		return err
+	}
 	m.Jobs = jobs.Open(jobs.Config{
 		Group: c.Group, Blobs: c.Blobs, Fleet: m.Fleet, Events: m.Events, Revisions: m.Revisions, Retention: m.retention, Wall: config.Wall, Log: log,
 		Generation: c.Generation(),

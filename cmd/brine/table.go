@@ -52,6 +52,7 @@ func commands() []*cobra.Command {
 		operate.Returners(),
 		operate.Pillar(),
 		operate.Publish(),
+		operate.Git(),
 		operate.Apply(),
 		operate.Get(),
 		operate.Delete(),

@@ -7,8 +7,8 @@ const useFolders = "check the files out into a folder, and list that in file_roo
 // where none is given.
 var blocking = []group{
 	{
-		"Brine lacks Git, Mercurial and Subversion sources; " + useFolders,
-		`gitfs_remotes hgfs_remotes svnfs_remotes`,
+		"Brine lacks Mercurial and Subversion sources; " + useFolders,
+		`hgfs_remotes svnfs_remotes`,
 	},
 	{
 		"Brine runs no engines; remove it, and use the option reactor, or follow brine events from a program of yours",

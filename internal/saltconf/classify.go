@@ -34,7 +34,7 @@ type catalogue struct {
 }
 
 func masterCatalogue() catalogue {
-	c := catalogue{fields: &Master{}, unlisted: "include default_include conf_file config_dir keep_jobs __role"}
+	c := catalogue{fields: &Master{}, unlisted: "include default_include conf_file config_dir keep_jobs __role" + gitOptionNames()}
 	c.groups[refused], c.groups[ignored] = blocking, harmless
 	return c
 }

@@ -65,8 +65,13 @@ var harmless = []group{
 			queue_dirs range_server pass_dir pass_gnupghome pass_strict_fetch pass_variable_prefix`,
 	},
 	{
+		"Brine has its own Git client, which fetches only the tips of branches and tags, and keeps no clone to lock.",
+		`gitfs_provider gitfs_depth gitfs_global_lock gitfs_pubkey gitfs_refspecs git_pillar_provider git_pillar_depth
+			git_pillar_global_lock git_pillar_pubkey git_pillar_refspecs git_pillar_verify_config git_pillar_disable_saltenv_mapping`,
+	},
+	{
 		"They have no effect without a blocking option or a backend that Brine refuses.",
-		gitOptions + ` hgfs_base hgfs_branch_method hgfs_mountpoint hgfs_root hgfs_saltenv_blacklist hgfs_saltenv_whitelist
+		`hgfs_base hgfs_branch_method hgfs_mountpoint hgfs_root hgfs_saltenv_blacklist hgfs_saltenv_whitelist
 			hgfs_update_interval svnfs_branches svnfs_mountpoint svnfs_root svnfs_saltenv_blacklist svnfs_saltenv_whitelist
 			svnfs_tags svnfs_trunk svnfs_update_interval minionfs_blacklist minionfs_env minionfs_mountpoint
 			minionfs_update_interval minionfs_whitelist s3fs_update_interval azurefs_update_interval
@@ -84,14 +89,6 @@ var harmless = []group{
 
 // Options that are harmless to masters and minions alike.
 const (
-	gitOptions = `git_pillar_base git_pillar_branch git_pillar_depth git_pillar_disable_saltenv_mapping git_pillar_env
-		git_pillar_fallback git_pillar_global_lock git_pillar_includes git_pillar_insecure_auth git_pillar_passphrase
-		git_pillar_password git_pillar_privkey git_pillar_provider git_pillar_proxy git_pillar_pubkey
-		git_pillar_ref_types git_pillar_refspecs git_pillar_root git_pillar_ssl_verify git_pillar_update_interval
-		git_pillar_user git_pillar_verify_config gitfs_base gitfs_depth gitfs_disable_saltenv_mapping gitfs_fallback
-		gitfs_global_lock gitfs_insecure_auth gitfs_mountpoint gitfs_passphrase gitfs_password gitfs_privkey
-		gitfs_provider gitfs_proxy gitfs_pubkey gitfs_ref_types gitfs_refspecs gitfs_root gitfs_saltenv
-		gitfs_saltenv_blacklist gitfs_saltenv_whitelist gitfs_ssl_verify gitfs_update_interval gitfs_user`
 	logOptions = `log_datefmt log_datefmt_logfile log_fmt_console log_fmt_jid log_fmt_logfile log_fmt_minion_id
 		log_granular_levels log_level_logfile=null log_rotate_backup_count log_rotate_max_bytes`
 	winrepoOptions = `winrepo_branch winrepo_cachefile winrepo_depth winrepo_dir winrepo_dir_ng winrepo_fallback winrepo_insecure_auth

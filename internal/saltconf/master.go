@@ -42,6 +42,7 @@ type Master struct {
 	Files
 	FileBufferSize int `opt:"file_buffer_size" default:"1048576" range:"1 67108864" help:"The bytes of a file that one reply carries."`
 	Pillar
+	Git
 	States
 	Display
 	Automation
@@ -77,7 +78,7 @@ func masterFrom(config Config) (_ *Master, err error) {
 	m := &Master{Config: config}
 	m.Opts.Set("__role", "master")
 	err = errors.Join(m.classify(masterCatalogue()), m.keepJobsInHours(), m.bind(m, "master"))
-	if err = errors.Join(err, m.checkNetwork(), m.checkFiles(&m.Files), m.checkLog(&m.Paths), m.checkPlugins(), m.checkExtPillar(), m.checkMineGet(), m.checkAutomation(), m.checkAccess()); err != nil {
+	if err = errors.Join(err, m.checkNetwork(), m.checkFiles(&m.Files, "roots", "gitfs", "git"), m.checkLog(&m.Paths), m.checkPlugins(), m.checkExtPillar(), m.checkGit(), m.checkMineGet(), m.checkAutomation(), m.checkAccess()); err != nil {
 		return nil, err
 	}
 	if current := m.otherUser(); current != "" && current != "root" {
@@ -157,7 +158,7 @@ func (m *Master) checkNetwork() error {
 }
 
 func (m *Master) checkExtPillar() error {
-	sources := []string{"cmd_json", "cmd_yaml", "extra_minion_data_in_pillar", "file_tree", "gpg", "nodegroups", "stack"}
+	sources := []string{"cmd_json", "cmd_yaml", "extra_minion_data_in_pillar", "file_tree", "git", "gpg", "nodegroups", "stack"}
 	var errs []error
 	for _, item := range m.ExtPillar {
 		entry, ok := item.(*value.Map)

@@ -139,7 +139,7 @@ func TestBadConfigNamesFileLineAndKey(t *testing.T) {
 		"file_roots: /srv/salt":              "file_roots: expected environments",
 		"file_roots: {base: /srv/salt}":      "file_roots: base: expected a list of folders",
 		"file_ignore_regex: ['(']":           "file_ignore_regex: ",
-		"fileserver_backend: [roots, gitfs]": "lacks the backend 'gitfs'",
+		"fileserver_backend: [roots, svnfs]": "lacks the backend 'svnfs'",
 		"ext_pillar: [{vault: x}]":           "lacks the source 'vault'",
 		"mine_get: {'*': [a]}":               "mine_get: it takes regular expressions",
 		"mine_get: {web: a}":                 "mine_get: expected a list of functions for 'web'",

@@ -60,7 +60,7 @@ func ReadMinion(dir string, settings ...Setting) (*Minion, error) {
 	}
 	err = errors.Join(m.classify(minionCatalogue()), m.bind(m, "minion"))
 	if m.FileClient == "local" {
-		err = errors.Join(err, m.checkFiles(&m.Files))
+		err = errors.Join(err, m.checkFiles(&m.Files, "roots"))
 	}
 	if err != nil {
 		return nil, err

@@ -133,3 +133,13 @@ var minionHarmless = []group{
 			reactor_refresh_interval reactor_worker_hwm reactor_worker_threads`,
 	},
 }
+
+// gitOptions are those of gitfs and git_pillar, which only a master honours.
+const gitOptions = `git_pillar_base git_pillar_branch git_pillar_depth git_pillar_disable_saltenv_mapping git_pillar_env
+	git_pillar_fallback git_pillar_global_lock git_pillar_includes git_pillar_insecure_auth git_pillar_passphrase
+	git_pillar_password git_pillar_privkey git_pillar_provider git_pillar_proxy git_pillar_pubkey
+	git_pillar_ref_types git_pillar_refspecs git_pillar_root git_pillar_ssl_verify git_pillar_update_interval
+	git_pillar_user git_pillar_verify_config gitfs_base gitfs_depth gitfs_disable_saltenv_mapping gitfs_fallback
+	gitfs_global_lock gitfs_insecure_auth gitfs_mountpoint gitfs_passphrase gitfs_password gitfs_privkey
+	gitfs_provider gitfs_proxy gitfs_pubkey gitfs_ref_types gitfs_refspecs gitfs_root gitfs_saltenv
+	gitfs_saltenv_blacklist gitfs_saltenv_whitelist gitfs_ssl_verify gitfs_update_interval gitfs_user`

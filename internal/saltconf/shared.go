@@ -3,6 +3,7 @@ package saltconf
 import (
 	"errors"
 	"os/user"
+	"slices"
 
 	"github.com/brinemesh/brine/internal/pyre"
 	"github.com/brinemesh/brine/internal/value"
@@ -28,14 +29,14 @@ type Files struct {
 	FileIgnoreGlob           []string `opt:"file_ignore_glob" default:"[]" help:"Paths that are not served."`
 	FileserverFollowSymlinks bool     `opt:"fileserver_followsymlinks" default:"true" help:"Serve what a link points to."`
 	FileserverIgnoreSymlinks bool     `opt:"fileserver_ignoresymlinks" default:"false" help:"Leave links out of file lists."`
-	FileserverBackend        []string `opt:"fileserver_backend" default:"[\"roots\"]" help:"Only 'roots'."`
+	FileserverBackend        []string `opt:"fileserver_backend" default:"[\"roots\"]" help:"'roots' and, on a master, 'gitfs'. The first that has a file serves it."`
 	HashType                 string   `opt:"hash_type" default:"sha256" oneof:"md5 sha1 sha224 sha256 sha384 sha512" help:"The hash of key fingerprints. Files are always compared by SHA-256."`
 }
 
 // Pillar are the options of pillar rendering.
 type Pillar struct {
 	PillarRoots                 Roots    `opt:"pillar_roots" default:"{\"base\": [\"/srv/pillar\", \"/srv/spm/pillar\"]}" help:"Pillar trees, by environment."`
-	ExtPillar                   []any    `opt:"ext_pillar" default:"[]" help:"External sources: 'cmd_json', 'cmd_yaml', 'extra_minion_data_in_pillar', 'file_tree', 'gpg', 'nodegroups' and 'stack'."`
+	ExtPillar                   []any    `opt:"ext_pillar" default:"[]" help:"External sources: 'cmd_json', 'cmd_yaml', 'extra_minion_data_in_pillar', 'file_tree', 'git', 'gpg', 'nodegroups' and 'stack'."`
 	ExtPillarFirst              bool     `opt:"ext_pillar_first" default:"false" help:"Read external sources before the trees."`
 	ExcludeExtPillar            []string `opt:"exclude_ext_pillar" default:"[]" help:"External sources to pass over."`
 	PillarSourceMergingStrategy string   `opt:"pillar_source_merging_strategy" default:"smart" oneof:"smart recurse aggregate overwrite none list" help:"How sources merge."`
@@ -89,10 +90,10 @@ type Display struct {
 	ShowTimeout        bool   `opt:"show_timeout" default:"true" help:"Name the minions that did not return."`
 }
 
-func (c *Config) checkFiles(files *Files) error {
+func (c *Config) checkFiles(files *Files, backends ...string) error {
 	var errs []error
 	for _, backend := range files.FileserverBackend {
-		if backend != "roots" {
+		if !slices.Contains(backends, backend) {
 			errs = append(errs, c.Errorf("fileserver_backend", "Brine lacks the backend '%s'; %s", backend, useFolders))
 		}
 	}

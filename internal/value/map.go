@@ -22,7 +22,15 @@ type Map struct {
 
 	entries []entry
 	index   map[any]int
+	watch   func(key any)
 }
+
+// Whole is the key that [Map.Watch] reports for a use of more than one key.
+type Whole struct{}
+
+// Watch has see called with each text key that is looked up or set, and with [Whole]
+// when m is counted, listed or copied. Copies are not watched.
+func (m *Map) Watch(see func(key any)) { m.watch = see }
 
 type entry struct{ key, value any }
 
@@ -69,6 +77,9 @@ func (m *Map) find(key any) int {
 	if s, ok := key.(string); ok {
 		return m.findString(s)
 	}
+	if m.watch != nil {
+		m.watch(Whole{})
+	}
 	key = hashKey(key)
 	if m.index == nil {
 		return slices.IndexFunc(m.entries, func(e entry) bool { return hashKey(e.key) == key })
@@ -82,6 +93,9 @@ func (m *Map) find(key any) int {
 func (m *Map) findString(key string) int {
 	if m == nil {
 		return -1
+	}
+	if m.watch != nil {
+		m.watch(key)
 	}
 	if m.index != nil {
 		if i, ok := m.index[key]; ok {
@@ -101,6 +115,9 @@ func (m *Map) findString(key string) int {
 func (m *Map) Len() int {
 	if m == nil {
 		return 0
+	}
+	if m.watch != nil {
+		m.watch(Whole{})
 	}
 	return len(m.entries)
 }
@@ -174,7 +191,11 @@ func (m *Map) Delete(key any) (any, bool) {
 }
 
 // Clear removes every key.
-func (m *Map) Clear() { *m = Map{Ordered: m.Ordered} }
+func (m *Map) Clear() {
+	if m.Len() > 0 {
+		m.entries, m.index = nil, nil
+	}
+}
 
 // At returns the i-th key and its value.
 func (m *Map) At(i int) (key, value any) { return m.entries[i].key, m.entries[i].value }
@@ -211,5 +232,5 @@ func (m *Map) Clone() *Map {
 	if m == nil {
 		return &Map{}
 	}
-	return &Map{Ordered: m.Ordered, entries: slices.Clone(m.entries), index: maps.Clone(m.index)}
+	return &Map{Ordered: m.Ordered, entries: slices.Clone(m.entries[:m.Len()]), index: maps.Clone(m.index)}
 }

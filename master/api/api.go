@@ -31,6 +31,7 @@ import (
 	"github.com/brinemesh/brine/master/login/throttle"
 	"github.com/brinemesh/brine/master/pillars"
 	"github.com/brinemesh/brine/master/plugins"
+	"github.com/brinemesh/brine/master/projects"
 	"github.com/brinemesh/brine/master/resource"
 	"github.com/brinemesh/brine/master/revision"
 	"github.com/brinemesh/brine/master/status"
@@ -53,6 +54,7 @@ type Config struct {
 	Devices   *devices.Store
 	Events    *events.Log
 	Revisions *revision.Store
+	Projects  *projects.Service
 	Plugins   *plugins.Plugins
 	Pillars   *pillars.Service
 	Calls     *calls.Service
@@ -94,6 +96,7 @@ func New(config Config) *Server {
 	s.runnerRoutes()
 	s.automationRoutes()
 	s.publishRoutes()
+	s.gitRoutes()
 	s.pillarRoutes()
 	s.trustRoutes()
 	s.sessionRoutes()

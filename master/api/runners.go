@@ -16,6 +16,7 @@ import (
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/events"
+	"github.com/brinemesh/brine/master/revision"
 	"github.com/brinemesh/brine/master/runners"
 	"github.com/brinemesh/brine/master/runners/wheel"
 	"github.com/brinemesh/brine/policy/access"
@@ -135,12 +136,16 @@ func (in inside) Watch(ctx context.Context, jid string, patience time.Duration) 
 	}
 }
 
-func (in inside) Files(ctx context.Context) (*tree.Tree, error) {
+func (in inside) Files(ctx context.Context, backends ...string) (*tree.Tree, error) {
 	current, err := in.parts.Revisions.Refresh(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return in.parts.Revisions.States(ctx, current)
+	files, err := in.parts.Revisions.OfBackends(ctx, current, backends)
+	if errors.Is(err, revision.ErrNoBackend) {
+		err = client.Errorf(client.CodeInvalid, "%v", err)
+	}
+	return files, err
 }
 
 func (in inside) Fire(ctx context.Context, tag string, data value.Packed) error {

@@ -14,14 +14,15 @@ type GitProjectSpec struct {
 	Folder string `json:"folder,omitempty" help:"The folder that holds the states; the whole repository unless set."`
 	Env    string `json:"env,omitempty" help:"The saltenv that serves them; base unless set."`
 
-	AutoPublish   bool   `json:"auto_publish,omitempty" help:"Publish after each sync, without a review."`
-	Interval      string `json:"interval,omitempty" help:"The time between syncs, such as 90s or 1h; 5m unless set, and 0 for no timer."`
-	WebhookSecret string `json:"webhook_secret,omitempty" secret:"true" help:"The secret of the webhook in GitHub, GitLab or Gitea. Without one, webhooks are refused."`
+	AutoPublish   bool     `json:"auto_publish,omitempty" help:"Publish after each sync, without a review."`
+	Interval      Duration `json:"interval,omitempty" help:"The time between syncs, such as 90s or 1h; 5m unless set."`
+	NoTimer       bool     `json:"no_timer,omitempty" help:"Sync only by webhook and by command."`
+	WebhookSecret string   `json:"webhook_secret,omitempty" secret:"true" help:"The secret of the webhook in GitHub, GitLab or Gitea. Without one, webhooks are refused."`
 
 	Username      string   `json:"username,omitempty" help:"The user for HTTPS, or for SSH if the URL names none."`
-	Password      string   `json:"password,omitempty" secret:"true" help:"The password or access token for HTTPS."`
-	CA            string   `json:"ca,omitempty" help:"Certificates, as PEM, to trust beside the system's."`
-	SSHKey        string   `json:"ssh_key,omitempty" secret:"true" help:"The private key for SSH, as PEM."`
+	Password      string   `json:"password,omitempty" secret:"url" help:"The password or access token for HTTPS."`
+	CA            string   `json:"ca,omitempty" long:"true" help:"Certificates, as PEM, to trust beside the system's."`
+	SSHKey        string   `json:"ssh_key,omitempty" secret:"url" long:"true" help:"The private key for SSH, as PEM."`
 	SSHPassphrase string   `json:"ssh_passphrase,omitempty" secret:"true" help:"The passphrase of that key."`
 	HostKeys      []string `json:"host_keys,omitempty" help:"The server's SSH keys: lines of ssh-keyscan, or SHA256: fingerprints. Unless set, the master's known_hosts decides."`
 
@@ -31,7 +32,7 @@ type GitProjectSpec struct {
 // SavedStateSpec is the spec of a saved-state: one SLS that lives in Brine. The
 // resource's name is the SLS's, such as web.nginx.
 type SavedStateSpec struct {
-	Content string `json:"content" required:"true" help:"The text of the SLS."`
+	Content string `json:"content" required:"true" long:"true" help:"The text of the SLS."`
 	Env     string `json:"env,omitempty" help:"The saltenv that serves it; base unless set."`
 }
 

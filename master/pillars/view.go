@@ -132,6 +132,9 @@ func (n *node) Pillar() (*value.Map, error) {
 // Grains gives a node's last grains, or [target.ErrUnknown]. The caller must not change them.
 func (v *View) Grains(id string) (*value.Map, error) { return v.service.config.Fleet.Grains(id) }
 
+// Saltenv gives the one that a node's own config names, or "".
+func (v *View) Saltenv(id string) string { return v.service.homes.of(id).Saltenv }
+
 // AnyGrains gives those of the first node that has sent some, or nil.
 func (v *View) AnyGrains() *value.Map {
 	for _, id := range v.service.config.Fleet.IDs() {

@@ -20,7 +20,9 @@ type folders struct {
 func (s *Store) newFolders(pillarFolders []string) (*folders, error) {
 	states := scan.Config{NoFollow: !s.conf.FileserverFollowSymlinks, UnlistLinks: s.conf.FileserverIgnoreSymlinks}
 	for _, root := range s.conf.FileRoots {
-		states.Envs = append(states.Envs, scan.Env{Name: root.Env, Roots: root.Dirs})
+		if s.conf.ServesRoots() {
+			states.Envs = append(states.Envs, scan.Env{Name: root.Env, Roots: root.Dirs})
+		}
 	}
 	var err error
 	if states.Ignore, err = s.conf.Ignored(); err != nil {

@@ -91,6 +91,9 @@ func (s *Store) neededBlobs(yield func(hash string)) {
 			manifests[source.States], manifests[source.Pillar] = true, true
 		}
 	}
+	if s.supplier != nil {
+		s.supplier.Trees(func(hash string) { manifests[hash] = true })
+	}
 	for manifest := range manifests {
 		yield(manifest)
 		hashes, err := s.blobsOf(ctx, manifest)

@@ -37,22 +37,33 @@ func (s *Store) applyAdvance(tx *consensus.Tx, in advance) (bool, error) {
 	return true, nil
 }
 
-// change replaces the current revision's sources with what edit makes of them.
-// edit runs again if another change comes first.
+// change is [Store.changeAll] for the two sources that are the store's own.
 func (s *Store) change(ctx context.Context, edit func(from Revision) (published, folders Source, err error)) (Revision, error) {
+	return s.changeAll(ctx, func(from Revision) ([]Source, error) {
+		published, folders, err := edit(from)
+		return arrange(published, folders, from.Supplied()), err
+	})
+}
+
+// changeAll replaces the current revision's sources with what edit makes of them.
+// edit runs again if another change comes first.
+func (s *Store) changeAll(ctx context.Context, edit func(from Revision) ([]Source, error)) (Revision, error) {
 	for range maxAttempts {
 		from := s.Current()
-		published, folders, err := edit(from)
+		sources, err := edit(from)
 		if err != nil {
 			return Revision{}, err
 		}
-		if published == from.Source(Published) && folders == from.Source(Folders) {
+		if slices.Equal(sources, arrange(from.Source(Published), from.Source(Folders), from.Supplied())) {
 			return from, nil
 		}
-		to, err := s.merge(ctx, from, published, folders)
+		to := Revision{Sources: sources}
+		merged, err := s.mergeStates(ctx, from, to, s.put)
 		if err != nil {
 			return Revision{}, err
 		}
+		to.States = merged.Hash()
+		to.ID = idOf(to)
 		if done, err := s.advance.Submit(ctx, advance{From: from.ID, To: to, Now: time.Now()}); done || err != nil {
 			return to, err
 		}
@@ -60,40 +71,41 @@ func (s *Store) change(ctx context.Context, edit func(from Revision) (published,
 	return Revision{}, errors.New("the revision keeps changing under this request: try again")
 }
 
-// merge makes the revision of some sources. It stores only a manifest.
-func (s *Store) merge(ctx context.Context, from Revision, sources ...Source) (Revision, error) {
-	to := Revision{Sources: sources}
-	layers, err := s.stateLayers(ctx, to)
+// mergeStates makes the state tree of the sources of to. It puts only a manifest.
+func (s *Store) mergeStates(ctx context.Context, from, to Revision, put tree.Put) (*tree.Tree, error) {
+	layers, err := s.stateLayers(ctx, to.Sources)
 	if err != nil {
-		return Revision{}, err
+		return nil, err
 	}
 	envs := tree.MergeEnvs(layers...)
+	if others := slices.DeleteFunc(slices.Clone(to.Sources), func(s Source) bool { return s.Joins }); len(others) < len(to.Sources) {
+		standIns, err := s.stateLayers(ctx, others)
+		if err != nil {
+			return nil, err
+		}
+		envs = slices.DeleteFunc(envs, func(env tree.Env) bool { return env.Name == tree.AnyEnv })
+		envs = append(envs, slices.DeleteFunc(tree.MergeEnvs(standIns...), func(env tree.Env) bool { return env.Name != tree.AnyEnv })...)
+	}
 	if len(envs) == 0 {
 		envs = []tree.Env{{Name: "base"}}
 	}
 	slices.SortFunc(envs, byName)
 	options, err := s.nodeOptions(ctx, to, envs)
 	if err != nil {
-		return Revision{}, err
+		return nil, err
 	}
 	// A tree that stays as it was keeps its hash, and relays have nothing to fetch.
 	if before, err := s.States(ctx, from); err == nil {
 		layers = append([]*tree.Tree{before}, layers...)
 	}
-	merged, err := s.trees.NewBuilder(s.put, layers...).Finish(ctx, envs, options)
-	if err != nil {
-		return Revision{}, err
-	}
-	to.States = merged.Hash()
-	to.ID = idOf(to)
-	return to, nil
+	return s.trees.NewBuilder(put, layers...).Finish(ctx, envs, options)
 }
 
 func byName(a, b tree.Env) int { return strings.Compare(a.Name, b.Name) }
 
-func (s *Store) stateLayers(ctx context.Context, r Revision) ([]*tree.Tree, error) {
+func (s *Store) stateLayers(ctx context.Context, sources []Source) ([]*tree.Tree, error) {
 	var layers []*tree.Tree
-	for _, source := range r.Sources {
+	for _, source := range sources {
 		if source.States == "" {
 			continue
 		}
@@ -128,6 +140,9 @@ func idOf(r Revision) string {
 	text := []byte(r.States)
 	for _, source := range r.Sources {
 		text = fmt.Appendf(text, "\n%q %s %s %q", source.Name, source.States, source.Pillar, source.Master)
+		if source.Ahead || source.Joins {
+			text = fmt.Append(text, source.Ahead, source.Joins)
+		}
 	}
 	return tree.HashOf(text)[:digits]
 }

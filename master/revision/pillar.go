@@ -67,7 +67,18 @@ func (s *Store) PillarSources(ctx context.Context, r Revision) (fs.FS, error) {
 	if err != nil {
 		return nil, err
 	}
-	return treefs.New(ctx, append(mounts(published, publishedPillar), mounts(folders, "/")...)), nil
+	all := append(mounts(published, publishedPillar), mounts(folders, "/")...)
+	for _, source := range r.Supplied() {
+		if source.Pillar == "" {
+			continue
+		}
+		t, err := s.trees.Open(ctx, source.Pillar)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, mounts(t, saltconf.GitPillarDir(source.Name))...)
+	}
+	return treefs.New(ctx, all), nil
 }
 
 func mounts(t *tree.Tree, under string) []treefs.Mount {

@@ -57,8 +57,8 @@ func (s *Store) Contents(ctx context.Context) (map[string][]tree.Sum, error) {
 // archive, in one step. A part that the archive lacks stays as it was.
 func (s *Store) Publish(ctx context.Context, request Publication, r io.Reader) (Outcome, error) {
 	request.Env = cmp.Or(request.Env, "base")
-	if err := checkEnv(request.Env); err != nil {
-		return Outcome{}, err
+	if err := CheckEnv(request.Env); err != nil {
+		return Outcome{}, fmt.Errorf("%w: %w", ErrRefused, err)
 	}
 	if err := s.group.Sync(ctx); err != nil {
 		return Outcome{}, err
@@ -89,10 +89,11 @@ func (s *Store) Publish(ctx context.Context, request Publication, r io.Reader) (
 	return outcome, err
 }
 
-func checkEnv(name string) error {
+// CheckEnv refuses what cannot name an environment.
+func CheckEnv(name string) error {
 	odd := func(r rune) bool { return r == '/' || r == '\\' || r == unicode.ReplacementChar || !unicode.IsPrint(r) }
 	if name == "." || name == ".." || name == tree.AnyEnv || len(name) > maxEnvName || strings.ContainsFunc(name, odd) {
-		return fmt.Errorf("%w: %.80q cannot name an environment: use up to %d bytes of printable text without slashes", ErrRefused, name, maxEnvName)
+		return fmt.Errorf("%.80q cannot name an environment: use up to %d bytes of printable text without slashes", name, maxEnvName)
 	}
 	return nil
 }

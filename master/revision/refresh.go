@@ -41,6 +41,8 @@ func (s *Store) Refresh(ctx context.Context) (Revision, error) {
 	}
 	if err != nil {
 		err = fmt.Errorf("rescan the state and pillar folders: %w", err)
+	} else if s.supplier != nil {
+		err = s.supplier.Catch(ctx)
 	}
 	return s.Current(), err
 }
@@ -178,6 +180,9 @@ func (s *Store) Warnings() []string {
 	s.mu.Unlock()
 	if owner != "" && !s.member(owner).Reachable {
 		warnings = append(warnings, fmt.Sprintf("%s cannot be reached, so its state and pillar folders are served as they last were", owner))
+	}
+	if s.supplier != nil {
+		warnings = append(warnings, s.supplier.Warnings()...)
 	}
 	return warnings
 }

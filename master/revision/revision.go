@@ -1,9 +1,10 @@
 // Package revision decides which state trees, pillar sources and Salt options
 // the cluster serves.
 //
-// A [Revision] is immutable, and merges ordered sources: what was published, and
-// then the folders of the one master that runs from a Salt config. Its trees lie
-// in the blob store, so any master serves it, also while that one is down.
+// A [Revision] is immutable, and merges ordered sources: what was published, the
+// folders of the one master that runs from a Salt config, and around those what a
+// [Supplier] keeps. Its trees lie in the blob store, so any master serves it, also
+// while that one is down.
 //
 // Call [New] and [Store.Keep] before the group runs. Serve
 // [Store.Streams] to the other masters, and run [Store.Run]. Call [Store.Refresh]
@@ -29,7 +30,7 @@ import (
 	"github.com/brinemesh/brine/internal/wake"
 )
 
-// The names of the sources, first to last in precedence.
+// The names of the store's own sources, first to last in precedence.
 const (
 	Published = "published"
 	Folders   = "folders"
@@ -51,6 +52,10 @@ type Source struct {
 	Pillar string `cbor:"3,keyasint,omitempty"`
 	// Master names the one that rescans the source, if any still does.
 	Master string `cbor:"4,keyasint,omitempty"`
+	// Ahead puts a supplied source before the folders, not after them.
+	Ahead bool `cbor:"5,keyasint,omitempty"`
+	// Joins keeps its [tree.AnyEnv] to the environments that some source names.
+	Joins bool `cbor:"6,keyasint,omitempty"`
 }
 
 // emptyID names the revision that a cluster begins with.
@@ -79,7 +84,11 @@ func (r Revision) ForRelay() sitewire.Revision {
 func (r Revision) pillarDigest() string {
 	var hashes []byte
 	for _, source := range r.Sources {
-		hashes = fmt.Appendf(hashes, "%s/", source.Pillar)
+		if source.Name == Published || source.Name == Folders {
+			hashes = fmt.Appendf(hashes, "%s/", source.Pillar)
+		} else if source.Pillar != "" {
+			hashes = fmt.Appendf(hashes, "%q %s/", source.Name, source.Pillar)
+		}
 	}
 	return tree.HashOf(hashes)
 }
@@ -109,7 +118,8 @@ type Store struct {
 	advance consensus.Command[advance, bool]
 	drop    consensus.Command[[]string, struct{}]
 
-	keepers []func(*consensus.Tx, func(id string)) // set before Run
+	keepers  []func(*consensus.Tx, func(id string)) // set before Run
+	supplier Supplier                               // likewise; it may be nil
 
 	folders  *folders // nil without a config
 	rescans  chan chan error

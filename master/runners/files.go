@@ -11,7 +11,7 @@ import (
 )
 
 type backendArgs struct {
-	Backend any `arg:"backend" help:"The file server's backends; only roots exists."`
+	Backend any `arg:"backend" help:"The file server's backends: roots, gitfs or both."`
 }
 
 type envArgs struct {
@@ -49,7 +49,6 @@ func (r *Runners) fileFuncs() []*funcs.Func {
 		list("fileserver.empty_dir_list", "List an environment's empty folders.", func(l endpoint.Listing) any { return l.EmptyDirs }),
 		list("fileserver.symlink_list", "List an environment's links and their targets.", func(l endpoint.Listing) any { return l.Links }),
 		list("fileserver.clear_file_list_cache", "Rescan the file server's sources. Lists are never stale, so none is cleared.", func(endpoint.Listing) any { return value.NewMap(0) }),
-		rescan("fileserver.update", "Rescan the file server's sources, as each job also does.", true),
 		rescan("fileserver.clear_cache", "Rescan the file server's sources, which have no cache.", "No cache was cleared"),
 		rescan("fileserver.lock", "Rescan the file server's sources, which take no locks.", "No locks were set"),
 		rescan("fileserver.clear_lock", "Rescan the file server's sources, which take no locks.", "No locks were removed"),
@@ -57,12 +56,7 @@ func (r *Runners) fileFuncs() []*funcs.Func {
 }
 
 func (r *Runners) files(c *funcs.Call, a backendArgs) (*tree.Tree, error) {
-	for _, backend := range funcs.Words(a.Backend) {
-		if backend != "roots" {
-			return nil, invalidf("the file server has no backend '%s'; leave backend out", backend)
-		}
-	}
-	return r.master.Files(c.Ctx)
+	return r.master.Files(c.Ctx, funcs.Words(a.Backend)...)
 }
 
 type syncArgs struct {

@@ -32,8 +32,8 @@ type Master interface {
 	ChangeKeys(ctx context.Context, change client.KeyChange) ([]client.Key, error)
 	Status(ctx context.Context) (client.Status, error)
 
-	// Files rescans the file server's sources and returns what it now serves.
-	Files(ctx context.Context) (*tree.Tree, error)
+	// Files rescans the file server's sources and returns what it now serves, or what some of its backends do.
+	Files(ctx context.Context, backends ...string) (*tree.Tree, error)
 	// Fire adds an event to the log.
 	Fire(ctx context.Context, tag string, data value.Packed) error
 }

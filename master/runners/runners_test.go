@@ -40,7 +40,7 @@ func newRig(t *testing.T, nodes ...fakemaster.Node) *rig {
 	return r
 }
 
-func (r *rig) Files(context.Context) (*tree.Tree, error) {
+func (r *rig) Files(context.Context, ...string) (*tree.Tree, error) {
 	return new(treetest.Blobs).Build(r.t, r.files), nil
 }
 
@@ -96,7 +96,6 @@ func TestMistakesAreRefusedByName(t *testing.T) {
 		"cloud.profile", "error: 'cloud.profile' is not available; `salt-run -d` lists the runners",
 		"jobs.list_job", "error: Passed invalid arguments to jobs.list_job: missing required argument 'jid'; call it as jobs.list_job(jid)",
 		"jobs.active display_progress=1", "error: Passed invalid arguments to jobs.active: unknown or unsupported argument 'display_progress'; call it as jobs.active()",
-		"fileserver.envs hg", "error: the file server has no backend 'hg'; leave backend out",
 		"jobs.list_jobs_filter 0", "error: count must be from 1 to 100000",
 		"jobs.list_jobs end_time=soon", "error: end_time: 'soon' is not a time such as '2026-03-16 19:00' or '2026, Mar 16 19:00'",
 		"salt.execute web1 test.echo hi", "error: arg must be a list, as in arg='[hi]'",
@@ -148,7 +147,6 @@ func TestFileServer(t *testing.T) {
 		"fileserver.file_list backend=roots", "['_modules/shop.py', '_runners.txt', 'top.sls']",
 		"fileserver.file_list nowhere", "[]",
 		"fileserver.symlink_list", "{}",
-		"fileserver.update", "True",
 		"saltutil.sync_runners", "[]",
 	)
 	if got, _ := r.run("saltutil.sync_all"); !strings.Contains(got, "'modules': []") {

@@ -15,6 +15,7 @@ package compile
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path"
 	"slices"
@@ -40,6 +41,8 @@ type Compiler struct {
 	// CanWatch tells whether a state module has a mod_watch; in those that do
 	// not, watch means require. It starts as Salt's own list.
 	CanWatch func(module string) bool
+	// Render, if set, renders the tree's files in place of the node's own renderer.
+	Render func(context.Context, render.Input) (*render.Result, error)
 
 	call     *funcs.Call
 	override *value.Map // the pillar given with the job
@@ -150,9 +153,13 @@ func (c *Compiler) renderFirst(name Name, paths ...string) *File {
 	if c.call.Files == nil {
 		return &File{Name: name, Err: funcs.ErrNoFiles}
 	}
+	renderFile := c.Render
+	if renderFile == nil {
+		renderFile = c.renderer.Render
+	}
 	for _, p := range paths {
 		f := &File{Name: name, Path: path.Clean("/" + p)[1:], call: c.call}
-		f.Result, f.Err = c.renderer.Render(c.call.Ctx, render.Input{
+		f.Result, f.Err = renderFile(c.call.Ctx, render.Input{
 			Saltenv: name.Env, SLS: name.SLS, Path: f.Path,
 			FullPath: path.Join(c.call.Opts.Text("cachedir"), "files", name.Env, f.Path),
 		})

@@ -28,7 +28,7 @@ type source interface {
 
 // Sources lists the kinds of ext_pillar.
 func Sources() []string {
-	return []string{"cmd_json", "cmd_yaml", "extra_minion_data_in_pillar", "file_tree", "gpg", "nodegroups", "stack"}
+	return []string{"cmd_json", "cmd_yaml", "extra_minion_data_in_pillar", "file_tree", "git", "gpg", "nodegroups", "stack"}
 }
 
 func newSource(name string) source {
@@ -41,6 +41,8 @@ func newSource(name string) source {
 		return &extraData{}
 	case "file_tree":
 		return &fileTree{}
+	case "git":
+		return &gitRemotes{}
 	case "gpg":
 		return &decryption{}
 	case "nodegroups":

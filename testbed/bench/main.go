@@ -33,6 +33,7 @@ func benchmarks() []benchmark {
 		{"signin", compareSignIn},
 		{"pillar", comparePillar},
 		{"compile", compareCompile},
+		{"review", compareReview},
 		{"agent", compareAgent},
 		{"apply", compareApply},
 		{"trees", compareTrees},
@@ -48,14 +49,14 @@ func benchmarks() []benchmark {
 type settings struct {
 	run, bin, env, trees                            string
 	minions, rounds, requests, states, sls, results int
-	devices                                         int
+	devices, reviewed                               int
 	nat, alone                                      bool
 	inside                                          string // the scratch folder, in a benchmark's own process
 }
 
 func main() {
 	var s settings
-	flag.StringVar(&s.run, "run", "", "run only the benchmarks that match this `regexp`: ping, fleet, signin, pillar, compile, agent, apply, trees, growth, failover, wan, file, backlog, devices")
+	flag.StringVar(&s.run, "run", "", "run only the benchmarks that match this `regexp`: ping, fleet, signin, pillar, compile, review, agent, apply, trees, growth, failover, wan, file, backlog, devices")
 	flag.StringVar(&s.bin, "brine", "bin", "the `folder` that holds brine")
 	flag.StringVar(&s.env, "salt", "3008", "the `release` of Salt")
 	flag.BoolVar(&s.alone, "alone", false, "leave Salt out, except from trees")
@@ -67,6 +68,7 @@ func main() {
 	flag.StringVar(&s.trees, "trees", "", "a `folder` of checked-out formulas and state trees, for trees")
 	flag.IntVar(&s.results, "results", 1_000_000, "results that wait at the relay, for backlog")
 	flag.IntVar(&s.devices, "devices", 1000, "simulated switches, for devices")
+	flag.IntVar(&s.reviewed, "reviewed", 1000, "nodes, and files in the tree, for review")
 	flag.IntVar(&s.sls, "sls", 10, "the most SLS files to compile of each tree")
 	flag.StringVar(&s.inside, "inside", "", "used by bench itself")
 	flag.Parse()
@@ -105,7 +107,7 @@ func (s *settings) check() ([]benchmark, error) {
 	switch {
 	case len(chosen) == 0 || flag.NArg() > 0:
 		return nil, errors.New("choose benchmarks with -run; -help names them")
-	case min(s.minions, s.rounds, s.requests, s.states, s.sls, s.results, s.devices) < 1 || s.minions > maxMinions:
+	case min(s.reviewed, s.minions, s.rounds, s.requests, s.states, s.sls, s.results, s.devices) < 1 || s.minions > maxMinions:
 		return nil, fmt.Errorf("counts must be at least 1, and -minions at most %d", maxMinions)
 	case os.Geteuid() != 0:
 		return nil, errors.New("network namespaces need root; run `sudo make bench`")
