@@ -101,6 +101,9 @@ func TestOverHTTPS(t *testing.T) {
 }
 
 func TestOverSSH(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts sshd eight times")
+	}
 	repo := gitserver.NewRepo(t)
 	host, client := repo.NewKey(), repo.NewKey()
 	url := repo.SSH(host, client)

@@ -133,6 +133,9 @@ func TestTheReviewedCommitIsPublishedByTheNextLeader(t *testing.T) {
 
 // The leader dies at one write after another, as it syncs a project that publishes by itself.
 func TestAKillDuringSyncDeletesNothing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts eight clusters")
+	}
 	for writes := int64(1); writes < 30; writes += 4 {
 		sim.Run(t, 0, func(world *sim.World) {
 			var left atomic.Int64
