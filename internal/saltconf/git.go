@@ -16,7 +16,7 @@ const (
 	GitPillar = "git_pillar"
 )
 
-// DynamicEnv, as the branch of a pillar remote, stands for the environment asked for.
+// DynamicEnv is the branch of a pillar remote that stands for the environment asked for.
 const DynamicEnv = "__env__"
 
 // Git are the options of gitfs and git_pillar that no remote has for itself.

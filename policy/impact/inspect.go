@@ -2,6 +2,7 @@ package impact
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -74,7 +75,7 @@ func brief(e *render.Error) string {
 	if e.File == "" {
 		return e.Err.Error()
 	}
-	return e.Position.String() + ": " + e.Err.Error()
+	return fmt.Sprintf("%v: %v", e.Position, e.Err)
 }
 
 func (n *node) faultIn(r rendered) *Fault {
