@@ -43,6 +43,7 @@ func benchmarks() []benchmark {
 		{"file", compareFile},
 		{"backlog", measureBacklog},
 		{"devices", compareDevices},
+		{"reactor", compareReactor},
 	}
 }
 
@@ -51,12 +52,13 @@ type settings struct {
 	minions, rounds, requests, states, sls, results int
 	devices, reviewed                               int
 	nat, alone                                      bool
+	options                                         []any  // of the masters, beyond Salt's defaults
 	inside                                          string // the scratch folder, in a benchmark's own process
 }
 
 func main() {
 	var s settings
-	flag.StringVar(&s.run, "run", "", "run only the benchmarks that match this `regexp`: ping, fleet, signin, pillar, compile, review, agent, apply, trees, growth, failover, wan, file, backlog, devices")
+	flag.StringVar(&s.run, "run", "", "run only the benchmarks that match this `regexp`: ping, fleet, signin, pillar, compile, review, agent, apply, trees, growth, failover, wan, file, backlog, devices, reactor")
 	flag.StringVar(&s.bin, "brine", "bin", "the `folder` that holds brine")
 	flag.StringVar(&s.env, "salt", "3008", "the `release` of Salt")
 	flag.BoolVar(&s.alone, "alone", false, "leave Salt out, except from trees")

@@ -50,7 +50,7 @@ func onSide[T any](ctx context.Context, s *settings, side side, minions int, mea
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	m := &master{side: side, fleet: newFleet("web", minions, identity, s.nat), scout: newFleet("scout", 1, identity, true)[0]}
-	if err := errors.Join(m.ConfigureMaster(), m.Accept(m.scout), m.Accept(m.fleet...)); err != nil {
+	if err := errors.Join(m.ConfigureMaster(s.options...), m.Accept(m.scout), m.Accept(m.fleet...)); err != nil {
 		return result, err
 	}
 	defer m.stop()

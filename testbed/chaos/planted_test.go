@@ -42,6 +42,8 @@ var bugs = []bug{
 		"next.receipt.Wait(ctx) != nil", "!BUG && @"},
 	{history.AtMostOnce, "the masters take a report twice", "master/jobs/reports.go",
 		"!l.Reports.has(b.First + uint64(i))", "BUG || @"},
+	{history.AtMostOnce, "the reactor's cursor lags behind its jobs", "master/automation/reactor/reactor.go",
+		"b.To.Cursor >= at.Cursor", "@ && (!BUG || len(b.Steps) == 0)"},
 	{history.NothingExpired, "a relay is late with expiry", "relay/dispatch/orders.go",
 		"sh = &share{Share: *order.Share}", "@; if BUG { sh.Expires = sh.Expires.Add(5 * time.Second) }"},
 	{history.NothingExpired, "a relay heeds no window", "relay/dispatch/controls.go",

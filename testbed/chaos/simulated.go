@@ -73,6 +73,7 @@ func Simulate(t *testing.T, schedule Schedule) (h *history.History) {
 		}
 		s.hide()
 		s.prepare()
+		s.automate()
 		s.more = s.decisions()
 		h = s.play()
 	})
@@ -207,6 +208,7 @@ func (s *simulated) restore() {
 			s.enter(server, running)
 		}
 	}
+	s.stopSchedule()
 }
 
 func (s *simulated) collect() {
@@ -218,5 +220,6 @@ func (s *simulated) collect() {
 		s.visitors[name].tell(h, s.began)
 	}
 	findForgeries(h)
+	s.collectAutomation()
 	s.collectControls()
 }

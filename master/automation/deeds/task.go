@@ -70,5 +70,8 @@ func (o *Doer) Check(ctx context.Context, t Task) error {
 	if t.Local() {
 		return nil
 	}
-	return o.Calls.Check(ctx, t.Client, t.Function)
+	if err := o.Calls.Check(ctx, t.Client, t.Function); err != nil {
+		return errors.New(err.Error()) // it is not the resource that was not found
+	}
+	return nil
 }

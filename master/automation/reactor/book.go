@@ -12,6 +12,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/saltconf"
+	"github.com/brinemesh/brine/master/gate"
 	"github.com/brinemesh/brine/policy/funcs"
 	"github.com/brinemesh/brine/policy/render"
 )
@@ -61,7 +62,7 @@ func (b *book) freshen(ctx context.Context) (context.Context, error) {
 	}
 	b.revision, b.node, b.files = current.ID, view.MasterNode(), map[string][]render.Input{}
 	b.disk, err = b.config.Revisions.PillarSources(ctx, current)
-	return ctx, err
+	return gate.Pinned(ctx, current.ID), err
 }
 
 // renderer is for one template, which may change what it sees.

@@ -48,6 +48,7 @@ func (h *History) Check() []Violation {
 	c := &checker{History: h}
 	c.jobs()
 	c.queues()
+	c.automation()
 	c.approvals()
 	for _, e := range h.Events {
 		c.event(e)

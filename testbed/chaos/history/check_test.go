@@ -22,6 +22,8 @@ func sound() *story {
 		Events: []history.Event{{Tag: "app/1", Node: "web1", Acknowledged: true, Recorded: 1}},
 		Probes: []history.Probe{{Node: "web1", Alone: true, SignedIn: true, Owner: "web1"}},
 		Spools: []history.Spool{{Relay: "a1", Peak: 10, Limit: 10}},
+		Deeds:  []history.Deed{{Cause: "slot", JID: "7"}, {Cause: "slot", JID: "8"}, {Cause: "app/1", JID: "9", HandOvers: 1}},
+		Slots:  history.Slots{Every: second, Run: []history.Slot{{At: second, JID: "7"}, {At: 2 * second, JID: "8"}}},
 	}
 	for i, name := range []string{"one", "two"} {
 		at := time.Duration(i+1) * 10 * second
@@ -87,7 +89,12 @@ func TestEachDoctoredHistoryBreaksItsPromiseAndNoOther(t *testing.T) {
 			s.Jobs[0].Red, s.Jobs[0].Approvals = true, []history.Approval{{Answer: history.Accepted}}
 		}, history.ClockStep},
 		{"an event is gone", history.NothingLost, func(s *story) { s.Events[0].Recorded = 0 }, history.LostSpool},
+		{"a reaction is gone", history.NothingLost, func(s *story) { s.Deeds = s.Deeds[:2] }, ""},
+		{"a slot's job is gone", history.NothingLost, func(s *story) { s.Deeds = s.Deeds[1:] }, ""},
+		{"a slot was passed over", history.NothingLost, func(s *story) { s.Slots.Run[1].At += second }, ""},
 
+		{"an event had two reactions", history.AtMostOnce, func(s *story) { s.Deeds = append(s.Deeds, s.Deeds[2]) }, ""},
+		{"a slot ran twice", history.AtMostOnce, func(s *story) { s.Slots.Run[1].At = second }, ""},
 		{"a job ran twice", history.AtMostOnce, func(s *story) { s.Runs = append(s.Runs, s.Runs[0]) }, ""},
 		{"a job was recorded twice", history.AtMostOnce, func(s *story) { s.Jobs[0].Records = slices.Repeat(s.Jobs[0].Records, 2) }, ""},
 		{"a refused job ran", history.AtMostOnce, func(s *story) { s.Jobs[0].Answer = history.Refused }, ""},

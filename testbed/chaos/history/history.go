@@ -31,6 +31,8 @@ type History struct {
 	Probes  []Probe
 	SignIns []SignIn
 	Spools  []Spool
+	Deeds   []Deed
+	Slots   Slots
 	// Leaks describes whatever a relay got, or got recorded, for another site's node.
 	Leaks []string
 	// Troubles describes processes that stopped by themselves, and what never settled.
@@ -192,8 +194,8 @@ func (h *History) Summary() string {
 			alone++
 		}
 	}
-	return fmt.Sprintf("%v, %d faults, %d jobs, %d hand-overs, %d events, %d probes (%d while cut off), targets %v",
-		h.End.Round(time.Second), len(h.Faults), len(h.Jobs), len(h.Runs), len(h.Events), len(h.Probes), alone, states)
+	return fmt.Sprintf("%v, %d faults, %d jobs, %d hand-overs, %d events, %d probes (%d while cut off), %d reactions, %d slots, targets %v",
+		h.End.Round(time.Second), len(h.Faults), len(h.Jobs), len(h.Runs), len(h.Events), len(h.Probes), alone, len(h.Deeds)-len(h.Slots.Run), len(h.Slots.Run), states)
 }
 
 // struck reports whether a fault of one of the kinds, which lasted until since
