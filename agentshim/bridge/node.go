@@ -35,7 +35,7 @@ func (n *node) Deliver(job *endpoint.Job) error {
 		return fmt.Errorf("options of job %s: %w", job.JID, err)
 	}
 	fields := n.newJob(job.JID, job.Fun, job.Args, job.User)
-	for _, name := range []string{"ret", "ret_config", "ret_kwargs", "metadata", "module_executors", "executor_opts"} {
+	for _, name := range []string{"ret", "ret_config", "ret_kwargs", "metadata", "module_executors", "executor_opts", "id"} {
 		if option := options.Get(name); option != nil {
 			fields.Set(name, option)
 		}

@@ -119,6 +119,9 @@ func TestAPeerGetsOnlyWhatItMayAsk(t *testing.T) {
 			}
 		}
 		l.awaitJobs(l.db1, "[5]")
+		if options := show(l.db1.Executions()[0].Options); options != "{'id': 'web1'}" {
+			l.Errorf("the job's options are %s", options)
+		}
 	})
 }
 

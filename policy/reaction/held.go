@@ -44,7 +44,7 @@ func (h *held) filter(out *jinja.Output) *jinja.Output {
 		if isWord(text) && !strings.Contains(text, stub) || plain && h.wrote(text) {
 			return text
 		}
-		h.parts = append(h.parts, part{text: dedent(text, before), plain: plain, quoted: opensText(before)})
+		h.parts = append(h.parts, part{text: dedent(text, before), plain: plain && !indentsYAML(out, start), quoted: opensText(before)})
 		return stub + strconv.Itoa(len(h.parts)-1) + "x"
 	})
 }
@@ -54,6 +54,18 @@ func (h *held) filter(out *jinja.Output) *jinja.Output {
 func (h *held) wrote(text string) bool {
 	return !strings.ContainsAny(text, "\r\n'\"{}#") && !strings.Contains(text, ": ") && strings.Trim(text, ", :") == text &&
 		(strings.Contains(h.source, "'"+text+"'") || strings.Contains(h.source, `"`+text+`"`))
+}
+
+// indentsYAML reports whether a string at the start of a line was printed as in {{ x | yaml(False) | indent(6) }}.
+func indentsYAML(out *jinja.Output, start int) bool {
+	before := strings.TrimRight(out.Text[:start], " ")
+	if !strings.HasSuffix(before, ":\n") {
+		return false
+	}
+	expression, _, _ := strings.Cut(out.Blame(start, nil).Source, "}}")
+	filters := strings.Split(strings.ReplaceAll(expression, " ", ""), "|")
+	n := len(filters)
+	return n > 2 && strings.HasPrefix(filters[n-1], "indent") && (filters[n-2] == "yaml" || strings.HasPrefix(filters[n-2], "yaml("))
 }
 
 func opensText(before string) bool {

@@ -52,6 +52,8 @@ func TestSaltsForms(t *testing.T) {
 		{onSender + "    - args:\n      - n: {{ data.x }}\n      - t: {{ tag }}", -5, "local f.g web1 [] {'n': -5, 't': 'shop/north'}"},
 		{onSender + "    - args:\n      - p: {{ data.x | json }}\n      - q: {{ data.x }}\n      - r: {{ data.x | yaml }}\n      - s: '{{ data.x | tojson }}'", value.MapOf("a", 1),
 			`local f.g web1 [] {'p': {'a': 1}, 'q': {'a': 1}, 'r': {'a': 1}, 's': '{"a": 1}'}`},
+		{onSender + "    - kwarg:\n        {{ data.x | yaml(False) | indent(8) }}\n", value.MapOf("a", 1, "b", []string{"c"}), "local f.g web1 [] {'a': 1, 'b': ['c']}"},
+		{onSender + "    - args:\n      - k:\n          {{ data.x | indent(10) }}\n", "a: 1\nb: 2", `local f.g web1 [] {'k': 'a: 1\nb: 2'}`},
 		{onSender + "    - kwarg: {{ data.x | json }}", value.MapOf("a", 1), "local f.g web1 [] {'a': 1}"},
 		{onSender + "    - arg: [{{ data.x | yaml_encode }}, {{ data.x | yaml_squote }}]", "a: b", "local f.g web1 ['a: b', 'a: b'] {}"},
 		{onSender + "    - arg:\n      - |\n        {{ data.x | indent(8) }}\n", "a\nb", `local f.g web1 ['a\nb\n'] {}`},

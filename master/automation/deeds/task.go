@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/master/client"
@@ -37,15 +36,6 @@ func (t Task) Selector() client.Selector {
 func (t Task) Action() reaction.Action {
 	on := t.Selector()
 	return reaction.Action{Client: cmp.Or(t.Client, reaction.Local), Function: t.Function, Target: on.Target, TargetType: on.TargetType}
-}
-
-// Uses names the saved states that a task could run. A state may include any other, so that is all or none.
-func (t Task) Uses() []client.Ref {
-	names := func(word string) bool { return strings.Contains(word, "salt://") || reaction.IsTemplate(word) }
-	if strings.Contains(t.Function, "state.") || t.Client == reaction.Runner || slices.ContainsFunc(t.Args, names) {
-		return []client.Ref{{Kind: "saved-state", Name: "*"}}
-	}
-	return nil
 }
 
 // Check refuses a task that could never start.

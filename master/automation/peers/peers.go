@@ -15,7 +15,6 @@ import (
 
 	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/link"
-	"github.com/brinemesh/brine/internal/pyjson"
 	"github.com/brinemesh/brine/internal/pyre"
 	"github.com/brinemesh/brine/internal/saltargs"
 	"github.com/brinemesh/brine/internal/sitewire"
@@ -114,7 +113,7 @@ func (s *Server) serve(ctx context.Context, request sitewire.NodeRequest) (any, 
 		return nil, fmt.Errorf("the masters' option %s: %w", option, err)
 	}
 	who.Rights = access.Rights{Held: []access.Right{access.Run}, ACL: acl}
-	return start(caller.With(ctx, who), load)
+	return start(caller.With(ctx, who), request.ID, load)
 }
 
 // entriesFor joins the lists whose keys match the start of an id, as Salt does.
@@ -149,7 +148,7 @@ func callOf(load *value.Map) (call client.Call, err error) {
 	return call, err
 }
 
-func (s *Server) publish(ctx context.Context, load *value.Map) (any, error) {
+func (s *Server) publish(ctx context.Context, id string, load *value.Map) (any, error) {
 	request := client.JobRequest{Selector: client.Selector{Target: value.Str(load.Get("tgt")), TargetType: cmp.Or(load.Text("tgt_type"), "glob")}}
 	var err error
 	if request.Call, err = callOf(load); err != nil {
@@ -163,11 +162,17 @@ func (s *Server) publish(ctx context.Context, load *value.Map) (any, error) {
 	case request.TargetType == "list":
 		request.Target = strings.Join(funcs.Words(load.Get("tgt")), ",")
 	}
-	if returner := load.Text("ret"); returner != "" {
-		options, _ := value.Pack(value.MapOf("ret", returner)) // text always packs
-		request.Options = pyjson.Strict(options)
+	ready, err := s.Gate.Prepare(ctx, request)
+	if err != nil {
+		return nil, err
 	}
-	job, err := s.Gate.Submit(ctx, request)
+	// Functions such as x509's admit a peer by __pub_id, which the gate lets no request set.
+	options := value.MapOf("id", id)
+	if returner := load.Text("ret"); returner != "" {
+		options.Set("ret", returner[:min(len(returner), gate.MaxFun)])
+	}
+	ready.Request.Options, _ = value.Pack(options) // text always packs
+	job, err := s.Jobs.Submit(ctx, ready)
 	if err == nil {
 		job, err = s.Jobs.Job(ctx, job.JID)
 	}
@@ -209,7 +214,7 @@ func (s *Server) results(ctx context.Context, who caller.Caller, jid string) (an
 	return results, nil
 }
 
-func (s *Server) callRunner(ctx context.Context, load *value.Map) (any, error) {
+func (s *Server) callRunner(ctx context.Context, _ string, load *value.Map) (any, error) {
 	call, err := callOf(load)
 	if err != nil {
 		return nil, err

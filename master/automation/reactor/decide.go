@@ -40,7 +40,7 @@ type verdict struct {
 // decide gives the verdict of each file that is for an event, and then of each rule that passes.
 func (b *book) decide(ctx context.Context, e reaction.Event, passes func(rule) bool) (verdicts []verdict) {
 	for _, name := range b.namesFor(e.Tag) {
-		verdicts = append(verdicts, b.byFile(ctx, name, e))
+		verdicts = append(verdicts, b.byFiles(ctx, name, e)...)
 	}
 	for _, r := range b.rules {
 		if passes(r) && glob.Match(r.Spec.Tag, e.Tag) {
@@ -54,24 +54,28 @@ func limited(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, renderLimit, fmt.Errorf("a reaction may take %v to render", renderLimit))
 }
 
-func (b *book) byFile(ctx context.Context, name string, e reaction.Event) verdict {
+// byFiles gives a verdict for each file that a name in the config stands for.
+func (b *book) byFiles(ctx context.Context, name string, e reaction.Event) (verdicts []verdict) {
 	v := verdict{name: name, who: caller.Automation("reactor", path.Base(name)), limit: b.settings.BrineReactorLimit}
 	v.who.User = saltUser
 	if data, _ := e.Data.(*value.Map); data.Text("user") == saltUser && jobs.JIDOf(e.Tag) != "" && !strings.HasPrefix(e.Tag, "salt/job/") {
 		v.skipped = "the reactor made this call itself"
-		return v
+		return []verdict{v}
 	}
-	ctx, cancel := limited(ctx)
-	defer cancel()
 	files, err := b.open(ctx, name)
+	if v.fault = err; err != nil {
+		return []verdict{v}
+	}
 	for _, file := range files {
-		actions, fault := reaction.Compile(ctx, b.renderer(ctx), file, e)
-		v.actions, err = append(v.actions, actions...), cmp.Or(err, fault)
+		ctx, cancel := limited(ctx)
+		own := v
+		if own.actions, own.fault = reaction.Compile(ctx, b.renderer(ctx), file, e); own.fault == nil && len(own.actions) == 0 {
+			own.skipped = "the file gave nothing for this event"
+		}
+		cancel()
+		verdicts = append(verdicts, own)
 	}
-	if v.fault = err; err == nil && len(v.actions) == 0 {
-		v.skipped = "the file gave nothing for this event"
-	}
-	return v
+	return verdicts
 }
 
 func (b *book) byRule(ctx context.Context, r rule, e reaction.Event) verdict {
