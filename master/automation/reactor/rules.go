@@ -59,13 +59,9 @@ func (r *Reactor) defineRules() {
 	r.Rules = resource.Define(r.config.Resources, resource.Def[client.EventRuleSpec]{
 		Name: client.KindRule, About: "Something to run once for each event that matches.", Switch: true,
 		Check: r.checkRule,
-<<<<<<< HEAD
-		Uses:  func(_ context.Context, s client.EventRuleSpec) ([]client.Ref, error) { return TaskOf(s).Uses(), nil },
-=======
 		Uses: func(ctx context.Context, s client.EventRuleSpec) ([]client.Ref, error) {
-			return r.config.Doer.Uses(ctx, taskOf(s))
+			return r.config.Doer.Uses(ctx, TaskOf(s))
 		},
->>>>>>> 90c2f59 (Describe automation, and tell a peer's job who asked for it)
 		Saved: forgetDeleted,
 	})
 	r.config.Fleet.OnRemove(func(tx *consensus.Tx, id string) {

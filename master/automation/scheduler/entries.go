@@ -114,13 +114,8 @@ func (s *Scheduler) defineSchedules() {
 	s.Schedules = resource.Define(s.config.Resources, resource.Def[client.ScheduleSpec]{
 		Name: client.KindSchedule, About: "Something to run by the clock, once for each slot.", Switch: true,
 		Check: s.check,
-<<<<<<< HEAD
-		Uses: func(_ context.Context, spec client.ScheduleSpec) ([]client.Ref, error) {
-			return TaskOf(spec).Uses(), nil
-=======
 		Uses: func(ctx context.Context, spec client.ScheduleSpec) ([]client.Ref, error) {
-			return s.config.Doer.Uses(ctx, taskOf(spec))
->>>>>>> 90c2f59 (Describe automation, and tell a peer's job who asked for it)
+			return s.config.Doer.Uses(ctx, TaskOf(spec))
 		},
 		Saved: saved,
 	})
