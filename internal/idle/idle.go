@@ -23,7 +23,7 @@ type Pace struct {
 // The paces of Brine's daemons.
 var (
 	Server = Pace{Quiet: 4 << 20, Burst: 16 << 20}
-	Agent  = Pace{Quiet: 64 << 10, Burst: 256 << 10}
+	Agent  = Pace{Quiet: 64 << 10, Burst: 128 << 10}
 )
 
 // Trim releases memory whenever a burst of work has ended, until ctx does.

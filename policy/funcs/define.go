@@ -39,12 +39,20 @@ type None struct{}
 //
 // The result of run is converted with [value.From]. A is inspected on first
 // use, which keeps building a table cheap.
+//
+//go:noinline
 func Define[A any](name, doc string, run func(*Call, A) (any, error)) *Func {
-	f := &Func{Name: name, Doc: doc}
-	f.params = sync.OnceValue(func() []Param { return ParamsOf(reflect.TypeFor[A]()) })
+	return define(name, doc, (*A)(nil), func(c *Call, bound any) (any, error) { return run(c, *bound.(*A)) })
+}
+
+// define is all of Define that need not be generic. Go copies a generic function
+// for each struct, and an inlined one for each call, which comes to megabytes.
+func define(name, doc string, pointer any, run func(c *Call, bound any) (any, error)) *Func {
+	f, arguments := &Func{Name: name, Doc: doc}, reflect.TypeOf(pointer).Elem()
+	f.params = sync.OnceValue(func() []Param { return ParamsOf(arguments) })
 	f.run = func(c *Call, args []any, kwargs *value.Map) (any, error) {
-		var bound A
-		if err := Bind(&bound, f.params(), args, kwargs); err != nil {
+		bound := reflect.New(arguments).Interface()
+		if err := Bind(bound, f.params(), args, kwargs); err != nil {
 			return nil, &ArgumentError{Func: f, Problem: err.Error()}
 		}
 		result, err := run(c, bound)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/brinemesh/brine/internal/value"
@@ -89,6 +90,15 @@ func (t *turn) value() *value.Map {
 	return entry
 }
 
+func (t *turn) valueOf(part state.Part, number int) *value.Map {
+	entry := t.value()
+	entry.Update(value.MapOf("result", part.Result.Get("result"), "duration", 0.0, "__state_ran__", true, "__run_num__", number))
+	if !value.Truthy(t.Low.Get("no_log")) {
+		entry.Update(value.MapOf("changes", part.Result.Get("changes"), "comment", part.Result.Get("comment")))
+	}
+	return entry
+}
+
 func (t *turn) name() any {
 	if t.Report.Name != nil {
 		return t.Report.Name
@@ -123,9 +133,17 @@ func (r *run) report() (*value.Map, bool) {
 			}
 		}
 	}
-	all := value.NewMap(len(r.turns))
+	all, parts := value.NewMap(len(r.turns)), 0
 	for _, t := range r.turns {
-		all.Set(t.Tag(), t.value())
+		entry := t.value()
+		entry.Set("__run_num__", int64(t.number+parts))
+		all.Set(t.Tag(), entry)
+		for _, part := range t.Parts {
+			parts++
+			chunk := *t.Chunk
+			chunk.Module, chunk.Function, _ = strings.Cut(part.Function, ".")
+			all.Set(chunk.Tag(), t.valueOf(part, t.number+parts))
+		}
 	}
 	return all, len(r.turns) > 0 && !slices.ContainsFunc(r.turns, func(t *turn) bool { return t.verdict == failed && !rescued[t] })
 }

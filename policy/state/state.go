@@ -31,6 +31,14 @@ type Report struct {
 	Cosmetic bool
 	// JID is the job that a step of an orchestration started.
 	JID string
+	// Parts are reported after the state, as states of their own. It is Salt's sub_state_run.
+	Parts []Part
+}
+
+// Part is what another state function did for a state, as [Call.Delegate] returns it.
+type Part struct {
+	Function string
+	Result   *value.Map
 }
 
 // Plan is what a state would do.
@@ -73,13 +81,20 @@ type Checker interface{ Check() error }
 
 // Define declares a state function whose arguments are the fields of struct A,
 // tagged as for [funcs.Define]. plan must change nothing.
+//
+//go:noinline
 func Define[A any](name, doc string, plan func(*Call, A) (Plan, error)) *Func {
-	f := &Func{Name: name, Doc: doc}
-	f.params = sync.OnceValue(func() []funcs.Param { return funcs.ParamsOf(reflect.TypeFor[A]()) })
+	return define(name, doc, (*A)(nil), func(c *Call, bound any) (Plan, error) { return plan(c, *bound.(*A)) })
+}
+
+// define is apart from Define to keep programs small, as in package funcs.
+func define(name, doc string, pointer any, plan func(c *Call, bound any) (Plan, error)) *Func {
+	f, arguments := &Func{Name: name, Doc: doc}, reflect.TypeOf(pointer).Elem()
+	f.params = sync.OnceValue(func() []funcs.Param { return funcs.ParamsOf(arguments) })
 	f.bind = func(args *value.Map) (func(*Call) (Plan, error), error) {
-		var bound A
-		err := funcs.Bind(&bound, f.params(), nil, args)
-		if checker, ok := any(bound).(Checker); ok && err == nil {
+		bound := reflect.New(arguments).Interface()
+		err := funcs.Bind(bound, f.params(), nil, args)
+		if checker, ok := bound.(Checker); ok && err == nil {
 			err = checker.Check()
 		}
 		return func(c *Call) (Plan, error) { return plan(c, bound) }, err
