@@ -114,6 +114,7 @@ class Shim:
         self.folder = ""
         self.faults: dict[str, str] = {}
         self.loaded: set[str] = set()
+        self.prepared: set[str] = set()
         self.modules: list[types.ModuleType] = []
         self.tables = {
             "modules": Functions(self.remote_function),
@@ -268,7 +269,10 @@ class Shim:
 
     def do_state(self, request: Message) -> Any:
         self.load("modules", "states")
-        function = self.tables["states"].own[request["function"]]
+        own, module = self.tables["states"].own, request["function"].partition(".")[0]
+        function, prepare = own[request["function"]], own.get(module + ".mod_init")
+        if prepare and module not in self.prepared and prepare(request["low"]):
+            self.prepared.add(module)
         kwargs = request["kwargs"]
         spec = inspect.getfullargspec(function)
         if not spec.varkw and "sfun" not in spec.args:

@@ -63,6 +63,10 @@ func reportOf(answer any) (state.Report, error) {
 		Name: entry.Get("name"), Changes: entry.Map("changes"), Pending: entry.Get("result") == nil, Current: entry.Get("result") != nil,
 		Comment: strings.Join(texts(entry.Get("comment")), "\n"), Warnings: texts(entry.Get("warnings")),
 	}
+	for _, item := range state.List(entry.Get("sub_state_run")) {
+		part, _ := item.(*value.Map)
+		report.Parts = append(report.Parts, state.Part{Function: part.Map("low").Text("state") + "." + part.Map("low").Text("fun"), Result: part})
+	}
 	if !report.Pending && !value.Truthy(entry.Get("result")) {
 		return report, errors.New(report.Comment)
 	}

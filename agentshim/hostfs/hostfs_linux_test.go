@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -51,6 +52,24 @@ func TestTheOldFileStaysUntilTheNewIsWhole(t *testing.T) {
 		t.Errorf("got %v, and left %v", err, entries)
 	}
 	holds(t, "a", "old")
+}
+
+func TestAKillDuringAWriteLeavesTheOldFile(t *testing.T) {
+	const victim = "BRINE_TEST_KILL_WRITING"
+	if path := os.Getenv(victim); path != "" {
+		kill := readerFunc(func([]byte) (int, error) { return 0, unix.Kill(os.Getpid(), unix.SIGKILL) })
+		t.Fatal(hostfs.Write(path, io.MultiReader(strings.NewReader(strings.Repeat("half", 1<<18)), kill), hostfs.Perms{}))
+	}
+	path := filepath.Join(t.TempDir(), "a")
+	must(t, hostfs.WriteText(path, "old"))
+	writer := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	writer.Env = append(os.Environ(), victim+"="+path)
+	if out, err := writer.CombinedOutput(); err == nil || err.Error() != "signal: killed" {
+		t.Fatalf("the writer ended with %v: %s", err, out)
+	}
+	holds(t, path, "old")
+	must(t, hostfs.WriteText(path, "new"))
+	holds(t, path, "new")
 }
 
 func TestWriteKeepsOwnerModeAndAttributes(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 	"github.com/brinemesh/brine/agentshim/modules"
 	"github.com/brinemesh/brine/agentshim/returner"
 	"github.com/brinemesh/brine/agentshim/schedule"
+	"github.com/brinemesh/brine/agentshim/sitefuncs"
 	"github.com/brinemesh/brine/agentshim/vitals"
 	"github.com/brinemesh/brine/internal/proc"
 	"github.com/brinemesh/brine/internal/saltconf"
@@ -33,7 +34,7 @@ import (
 // Table returns the functions that every host has, and more.
 func Table(more ...[]*funcs.Func) *funcs.Table {
 	return funcs.NewTable(append([][]*funcs.Func{builtin.All(), show.All(), modules.All(), Runner().Funcs(), extension.Funcs(), upkeepFuncs(),
-		schedule.Funcs(), beacon.Funcs(), vitals.Funcs()}, more...)...)
+		pauseFuncs(), dataFuncs(), schedule.Funcs(), beacon.Funcs(), vitals.Funcs()}, more...)...)
 }
 
 // Host returns this host as a node with no files, pillar or mine. log may be nil.
@@ -65,6 +66,7 @@ func Masterless(ctx context.Context, node *funcs.Node, conf *saltconf.Minion) er
 		return err
 	}
 	node.Files, node.Mine = roots, ownMine{node}
+	node.Table = node.Table.With(sitefuncs.Mine(ownMine{node}))
 	compiler := &pillar.Compiler{
 		Opts: node.Opts, Disk: os.DirFS("/"), Run: proc.Run, Decrypt: node.Engine.Decrypt,
 		Table: node.Table, Files: roots, Mine: node.Mine, Log: node.Log,

@@ -2,19 +2,15 @@ package local
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 	"github.com/brinemesh/brine/policy/target"
 )
 
-// ownMine is the mine of a masterless node: what Salt has stored for the node
-// itself, under mine_cache in the file datastore.
+const mineKey = "mine_cache"
+
+// ownMine is the mine of a masterless node, which is kept in its datastore as by Salt.
 type ownMine struct{ node *funcs.Node }
 
 func (m ownMine) Get(_ context.Context, expr any, kind string, function any) (*value.Map, error) {
@@ -25,7 +21,8 @@ func (m ownMine) Get(_ context.Context, expr any, kind string, function any) (*v
 	if self, err := matcher.Match(target.Facts{Name: m.node.ID, GrainData: m.node.Grains, PillarData: m.node.Pillar}); !self {
 		return nil, err
 	}
-	stored, err := m.stored()
+	all, err := datastoreOf(m.node).read()
+	stored := all.Map(mineKey)
 	names, found := funcs.Words(function), &value.Map{}
 	_, isList := value.Items(function)
 	for _, name := range names {
@@ -42,18 +39,15 @@ func (m ownMine) Get(_ context.Context, expr any, kind string, function any) (*v
 	return found, err
 }
 
-func (m ownMine) stored() (*value.Map, error) {
-	path := filepath.Join(m.node.Opts.Text("cachedir"), "datastore")
-	packed, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	var store *value.Map
-	if err == nil {
-		store, err = value.Packed(packed).Map()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read the mine from %s: %w", path, err)
-	}
-	return store.Map("mine_cache"), nil
+// Call implements [sitefuncs.Masters] for the commands of the mine.
+func (m ownMine) Call(ctx context.Context, command string, load *value.Map) (any, error) {
+	return nil, datastoreOf(m.node).edit(m.node.NewCall(ctx), func(all *value.Map) {
+		mine := all.Map(mineKey).Clone()
+		if command == "_mine_flush" || value.Truthy(load.Get("clear")) {
+			mine.Clear()
+		}
+		mine.Delete(load.Get("fun"))
+		mine.Update(load.Map("data"))
+		all.Set(mineKey, mine)
+	})
 }

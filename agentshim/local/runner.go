@@ -23,7 +23,7 @@ import (
 
 // Runner returns the runner of a host's states.
 func Runner() *run.Runner {
-	return &run.Runner{States: states.Table(), Extensions: extension.States, Lock: lockRuns, Grains: reloadGrains}
+	return &run.Runner{States: states.Table(), Extensions: extension.States, Lock: lockRuns, Hold: awaitResume, Grains: reloadGrains}
 }
 
 // FreshGrains gathers a host's grains anew. As in Salt, an edit of the option

@@ -203,8 +203,8 @@ func (a getArgs) rendered(c *funcs.Call) (source.Ref, string, error) {
 	if err := source.CheckTemplate(a.Template); err != nil || !value.Truthy(a.Template) {
 		return ref, a.Dest, err
 	}
-	from, errFrom := ref.Render(c, source.Content{Text: a.Path})
-	to, errTo := ref.Render(c, source.Content{Text: a.Dest})
+	from, errFrom := ref.Render(c, a.Template, source.Content{Text: a.Path})
+	to, errTo := ref.Render(c, a.Template, source.Content{Text: a.Dest})
 	ref.URL = from.Text
 	return ref, to.Text, cmp.Or(errFrom, errTo)
 }
@@ -290,7 +290,7 @@ func getTemplate(c *funcs.Call, a getTemplateArgs) (any, error) {
 	if err = cmp.Or(source.CheckTemplate(a.Template), err); err != nil {
 		return orIfMissing("", nil, err)
 	}
-	if content, err = ref.Render(c, content, a.Variables, a.Variables.Map("context")); err != nil {
+	if content, err = ref.Render(c, a.Template, content, a.Variables, a.Variables.Map("context")); err != nil {
 		return nil, err
 	}
 	if a.Dest == "" {

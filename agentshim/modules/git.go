@@ -28,6 +28,25 @@ type gitRevArgs struct {
 	Options string `arg:"opts,keyword" help:"More options of the command."`
 }
 
+type gitFileArgs struct {
+	gitArgs
+	File    string `arg:"filename,required" help:"A file or folder."`
+	Options string `arg:"opts" help:"More options of the command."`
+}
+
+type gitCommitArgs struct {
+	gitArgs
+	Message string `arg:"message,required" help:"The commit's message."`
+	Options string `arg:"opts" help:"More options of the command."`
+}
+
+type gitPushArgs struct {
+	gitArgs
+	Remote  string `arg:"remote" help:"The remote's name."`
+	Ref     string `arg:"ref" help:"What to push."`
+	Options string `arg:"opts" help:"More options of the command."`
+}
+
 type gitRevisionArgs struct {
 	gitArgs
 	Rev   string `arg:"rev" default:"HEAD" help:"A commit, branch or tag."`
@@ -80,7 +99,20 @@ func gitFuncs() []*funcs.Func {
 		return funcs.Define("git."+name, "Run git "+command+"; return its output.", func(c *funcs.Call, a gitRevArgs) (any, error) { return a.run(c, command, a.Options, a.Rev) })
 	}
 	return []*funcs.Func{
-		plain("pull"), plain("reset"),
+		plain("pull"), plain("reset"), withRev("rebase", "rebase"),
+		funcs.Define("git.add", "Stage a file; return git's output.", func(c *funcs.Call, a gitFileArgs) (any, error) {
+			return a.run(c, "add --verbose", a.Options, a.File)
+		}),
+		funcs.Define("git.commit", "Commit what is staged; return git's output.", func(c *funcs.Call, a gitCommitArgs) (any, error) {
+			words, err := proc.Split(a.Options)
+			if err != nil {
+				return nil, err
+			}
+			return a.repo(c).Run(append([]string{"commit", "-m", a.Message}, words...)...)
+		}),
+		funcs.Define("git.push", "Run git push; return its output.", func(c *funcs.Call, a gitPushArgs) (any, error) {
+			return a.run(c, "push", a.Options, a.Remote, a.Ref)
+		}),
 		withRev("checkout", "checkout"), withRev("merge", "merge"), withRev("rev_parse", "rev-parse"), withRev("describe", "describe --always"),
 		funcs.Define("git.version", "Return the version of git.", func(c *funcs.Call, _ funcs.None) (any, error) {
 			text, err := gitcmd.Repo{Call: c}.Run("--version")

@@ -2,7 +2,6 @@ package modules
 
 import (
 	"cmp"
-	"crypto/tls"
 	"fmt"
 	"io"
 	"net/http"
@@ -10,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/agentshim/hostfs"
+	"github.com/brinemesh/brine/agentshim/source"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 )
@@ -23,7 +23,7 @@ type httpArgs struct {
 	Username   string     `arg:"username,keyword" help:"Name for basic authentication."`
 	Password   string     `arg:"password,keyword" help:"Password for it."`
 	VerifySSL  any        `arg:"verify_ssl,keyword" help:"With False, accept any certificate."`
-	Timeout    float64    `arg:"timeout,keyword" default:"60" help:"Seconds that the whole exchange may take."`
+	Timeout    float64    `arg:"timeout,keyword" help:"Seconds that the whole exchange may take; the option http_request_timeout unless given."`
 	Decode     bool       `arg:"decode,keyword" help:"Also return the body as data, under dict."`
 	DecodeType string     `arg:"decode_type,keyword" default:"auto" help:"One of json, yaml and plain; auto goes by the content type."`
 	Status     bool       `arg:"status,keyword" help:"Also return the status."`
@@ -38,7 +38,7 @@ func httpQuery(c *funcs.Call, a httpArgs) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	reply, body, err := a.exchange(request)
+	reply, body, err := a.exchange(c, request)
 	switch {
 	case err != nil && a.Status:
 		return value.MapOf("status", 0, "error", err.Error()), c.Ctx.Err()
@@ -105,16 +105,17 @@ type httpReply struct {
 	header http.Header
 }
 
-func (a httpArgs) exchange(request *http.Request) (httpReply, string, error) {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: a.VerifySSL == false}}
-	response, err := (&http.Client{Transport: transport, Timeout: seconds(a.Timeout)}).Do(request)
+func (a httpArgs) exchange(c *funcs.Call, request *http.Request) (httpReply, string, error) {
+	client, limit := source.Client(c.Opts, a.VerifySSL), source.MaxBody(c.Opts, hostfs.MaxRead)
+	client.Timeout = cmp.Or(seconds(a.Timeout), client.Timeout)
+	response, err := client.Do(request)
 	if err != nil {
 		return httpReply{}, "", err
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, hostfs.MaxRead+1))
-	if len(body) > hostfs.MaxRead {
-		err = fmt.Errorf("the reply is larger than %d MiB", hostfs.MaxRead>>20)
+	body, err := io.ReadAll(io.LimitReader(response.Body, limit+1))
+	if int64(len(body)) > limit {
+		err = fmt.Errorf("the reply is larger than %d bytes", limit)
 	}
 	return httpReply{response.StatusCode, response.Header}, string(body), err
 }

@@ -16,7 +16,7 @@ import (
 func All() []*funcs.Func {
 	return slices.Concat(
 		cmdFuncs(), receiveFuncs(), fileFuncs(), fileContentFuncs(), networkFuncs(), accountFuncs(),
-		environFuncs(), statusFuncs(), system.Funcs(),
+		environFuncs(), tempFuncs(), statusFuncs(), system.Funcs(),
 		scriptFuncs(), grainsFuncs(), hostsFuncs(),
 		cpFuncs(), fileChangeFuncs(), fileEditFuncs(), fileInfoFuncs(), archiveFuncs(), gitFuncs(), iniFuncs(),
 		[]*funcs.Func{

@@ -23,7 +23,8 @@ type deleteArgs struct {
 	Name string `arg:"fun,required" help:"Name under which the data is shared."`
 }
 
-func mineFuncs(site Site) []*funcs.Func {
+// Mine returns the functions that share data.
+func Mine(site Masters) []*funcs.Func {
 	tell := func(c *funcs.Call, command string, fields ...any) (any, error) {
 		_, err := site.Call(c.Ctx, command, value.MapOf(append(fields, "id", c.ID)...))
 		return true, err

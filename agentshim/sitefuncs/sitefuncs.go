@@ -14,20 +14,25 @@ import (
 	"github.com/brinemesh/brine/policy/funcs"
 )
 
+// Masters answer a node's commands.
+type Masters interface {
+	Call(ctx context.Context, command string, load *value.Map) (any, error)
+}
+
 // Site is the node's way to its masters.
 type Site interface {
+	Masters
 	Event(ctx context.Context, tag string, data any) error
-	Call(ctx context.Context, command string, load *value.Map) (any, error)
 }
 
 // All returns every function of this package.
 func All(site Site) []*funcs.Func {
-	return slices.Concat(eventFuncs(site, true), mineFuncs(site), publishFuncs(site))
+	return slices.Concat(eventFuncs(site, true), Mine(site), publishFuncs(site))
 }
 
 // Confined returns those for a node that has no process of its own, and so no environment.
 func Confined(site Site) []*funcs.Func {
-	return slices.Concat(eventFuncs(site, false), mineFuncs(site))
+	return slices.Concat(eventFuncs(site, false), Mine(site))
 }
 
 type fireArgs struct {

@@ -104,17 +104,17 @@ func (c Content) head() (string, error) {
 	return string(data), err
 }
 
-// CheckTemplate refuses every engine but jinja.
+// CheckTemplate refuses every engine but jinja and py.
 func CheckTemplate(engine any) error {
-	if value.Truthy(engine) && engine != "jinja" {
-		return fmt.Errorf("the template '%s' is not supported; use jinja", value.Str(engine))
+	if value.Truthy(engine) && engine != "jinja" && engine != "py" {
+		return fmt.Errorf("the template '%s' is not supported; use jinja or py", value.Str(engine))
 	}
 	return nil
 }
 
-// Render treats content, which r names, as a Jinja template. Of the maps of
-// variables, the later win.
-func (r Ref) Render(c *funcs.Call, content Content, variables ...*value.Map) (Content, error) {
+// Render treats content, which r names, as a template for an engine. Of the maps
+// of variables, the later win.
+func (r Ref) Render(c *funcs.Call, engine any, content Content, variables ...*value.Map) (Content, error) {
 	text, err := content.Read()
 	if err != nil {
 		return content, err
@@ -122,6 +122,11 @@ func (r Ref) Render(c *funcs.Call, content Content, variables ...*value.Map) (Co
 	context := &value.Map{}
 	for _, more := range variables {
 		context.Update(more)
+	}
+	if engine == "py" {
+		context.Update(value.MapOf("context", context.Clone(), "saltenv", r.Env))
+		returned, err := c.Invoke("extension.render", []any{text, context}, nil)
+		return Content{Text: value.Text(returned), Mode: content.Mode}, err
 	}
 	in := render.Input{Saltenv: r.Env, Path: r.String(), Source: []byte(text), Context: value.Copy(context).(*value.Map)}
 	if r.Where() == Tree {

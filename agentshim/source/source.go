@@ -119,7 +119,7 @@ func Choose(c *funcs.Call, sources any, like Ref) (Ref, error) {
 
 func (r Ref) exists(c *funcs.Call) (bool, error) {
 	if r.Where() == Web {
-		return r.answers(c.Ctx), c.Ctx.Err()
+		return r.answers(c), c.Ctx.Err()
 	}
 	_, err := r.Fetch(c)
 	if errors.Is(err, fs.ErrNotExist) {

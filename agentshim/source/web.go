@@ -2,7 +2,6 @@ package source
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -36,7 +35,7 @@ func (r Ref) fromWeb(c *funcs.Call) (Content, error) {
 	if etag, _ := hostfs.Read(path + etagSuffix); cached && r.UseETag && etag != "" {
 		header.Set("If-None-Match", strings.TrimSpace(etag))
 	}
-	err = r.request(c.Ctx, http.MethodGet, header, func(reply *http.Response, body io.Reader) error {
+	err = r.request(c, http.MethodGet, header, func(reply *http.Response, body io.Reader) error {
 		if reply.StatusCode == http.StatusNotModified {
 			return nil
 		}
@@ -51,12 +50,12 @@ func (r Ref) fromWeb(c *funcs.Call) (Content, error) {
 	return content, nil
 }
 
-func (r Ref) answers(ctx context.Context) bool {
-	return r.request(ctx, http.MethodHead, http.Header{}, func(*http.Response, io.Reader) error { return nil }) == nil
+func (r Ref) answers(c *funcs.Call) bool {
+	return r.request(c, http.MethodHead, http.Header{}, func(*http.Response, io.Reader) error { return nil }) == nil
 }
 
-func (r Ref) request(ctx context.Context, method string, header http.Header, take func(*http.Response, io.Reader) error) error {
-	ctx, cancel := context.WithCancelCause(ctx)
+func (r Ref) request(c *funcs.Call, method string, header http.Header, take func(*http.Response, io.Reader) error) error {
+	ctx, cancel := context.WithCancelCause(c.Ctx)
 	defer cancel(nil)
 	silence := time.AfterFunc(MaxSilence, func() { cancel(fmt.Errorf("the server sent nothing for %v", MaxSilence)) })
 	defer silence.Stop()
@@ -65,11 +64,7 @@ func (r Ref) request(ctx context.Context, method string, header http.Header, tak
 		return withoutAddress(err)
 	}
 	request.Header = header
-	client := http.Client{Transport: &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, DisableCompression: true,
-		TLSClientConfig: &tls.Config{InsecureSkipVerify: r.VerifySSL == false},
-	}}
-	reply, err := client.Do(request)
+	reply, err := Client(c.Opts, r.VerifySSL).Do(request)
 	if err != nil {
 		return withoutAddress(err)
 	}
@@ -77,7 +72,7 @@ func (r Ref) request(ctx context.Context, method string, header http.Header, tak
 	if reply.StatusCode >= http.StatusMultipleChoices && (reply.StatusCode != http.StatusNotModified || header.Get("If-None-Match") == "") {
 		return fmt.Errorf("HTTP %d: %s", reply.StatusCode, http.StatusText(reply.StatusCode))
 	}
-	return take(reply, &watched{body: reply.Body, silence: silence})
+	return take(reply, &watched{body: reply.Body, silence: silence, limit: MaxBody(c.Opts, MaxDownload)})
 }
 
 // withoutAddress keeps credentials out of an error.
@@ -90,16 +85,16 @@ func withoutAddress(err error) error {
 
 // watched holds a body to the limits of a download.
 type watched struct {
-	body    io.Reader
-	silence *time.Timer
-	size    int64
+	body        io.Reader
+	silence     *time.Timer
+	size, limit int64
 }
 
 func (w *watched) Read(p []byte) (int, error) {
 	w.silence.Reset(MaxSilence)
 	n, err := w.body.Read(p)
-	if w.size += int64(n); w.size > MaxDownload {
-		err = fmt.Errorf("it is larger than %d GiB", MaxDownload>>30)
+	if w.size += int64(n); w.size > w.limit {
+		err = fmt.Errorf("it is larger than %d bytes; see the option http_max_body", w.limit)
 	}
 	return n, err
 }

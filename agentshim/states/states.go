@@ -8,6 +8,7 @@ import (
 	"github.com/brinemesh/brine/agentshim/states/cmd"
 	"github.com/brinemesh/brine/agentshim/states/file"
 	"github.com/brinemesh/brine/agentshim/states/git"
+	"github.com/brinemesh/brine/agentshim/states/health"
 	"github.com/brinemesh/brine/agentshim/states/ini"
 	"github.com/brinemesh/brine/agentshim/states/node"
 	"github.com/brinemesh/brine/agentshim/states/standing"
@@ -23,7 +24,7 @@ func Table() *state.Table {
 		basic.All(),
 		cmd.All(),
 		file.All(), archive.All(), git.All(), ini.All(),
-		node.All(),
+		node.All(), health.All(),
 		standing.All(),
 		extension.SyncStates(),
 	)

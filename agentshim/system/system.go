@@ -7,10 +7,13 @@ import (
 	"slices"
 
 	"github.com/brinemesh/brine/agentshim/system/account"
+	"github.com/brinemesh/brine/agentshim/system/acl"
 	"github.com/brinemesh/brine/agentshim/system/apache"
 	"github.com/brinemesh/brine/agentshim/system/cron"
 	"github.com/brinemesh/brine/agentshim/system/docker"
+	"github.com/brinemesh/brine/agentshim/system/iptables"
 	"github.com/brinemesh/brine/agentshim/system/kernel"
+	"github.com/brinemesh/brine/agentshim/system/logrotate"
 	"github.com/brinemesh/brine/agentshim/system/mount"
 	"github.com/brinemesh/brine/agentshim/system/names"
 	"github.com/brinemesh/brine/agentshim/system/network"
@@ -35,6 +38,7 @@ func Funcs() []*funcs.Func {
 		cron.Funcs(),
 		docker.Funcs(),
 		kernel.Funcs(),
+		logrotate.Funcs(),
 		mount.Funcs(),
 		names.Funcs(),
 		network.Funcs(),
@@ -55,10 +59,13 @@ func Funcs() []*funcs.Func {
 func States() []*state.Func {
 	return slices.Concat(
 		account.States(),
+		acl.States(),
 		apache.States(),
 		cron.States(),
 		docker.States(),
+		iptables.States(),
 		kernel.States(),
+		logrotate.States(),
 		mount.States(),
 		names.States(),
 		pkg.States(),

@@ -27,6 +27,7 @@ func counterFuncs() []*funcs.Func {
 		define("status.vmstats", "Return the kernel's counters of paging.", "/proc/vmstat", readStat),
 		define("status.cpuinfo", "Describe the processor.", "/proc/cpuinfo", readCPU),
 		define("status.netdev", "Return the counters of each network interface.", "/proc/net/dev", readInterface),
+		define("status.netstats", "Return the kernel's counters of TCP and IP.", "/proc/net/netstat", readProtocol),
 		define("status.diskstats", "Return the counters of each disk.", "/proc/diskstats", readDisk),
 	}
 }
@@ -89,5 +90,15 @@ func readDisk(into *value.Map, line string) {
 	if words := strings.Fields(line); len(words) > 2 {
 		into.Set(words[2], named(`major minor device reads_issued reads_merged sectors_read ms_spent_reading writes_completed
 			writes_merged sectors_written ms_spent_writing io_in_progress ms_spent_in_io weighted_ms_spent_in_io`, words))
+	}
+}
+
+// readProtocol meets two lines for each protocol: the names of its counters, and then those.
+func readProtocol(into *value.Map, line string) {
+	protocol, rest, _ := strings.Cut(line, ":")
+	if names := into.Text(protocol); names != "" {
+		into.Set(protocol, named(names, strings.Fields(rest)))
+	} else {
+		into.Set(protocol, rest)
 	}
 }

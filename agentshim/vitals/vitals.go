@@ -15,7 +15,9 @@ import (
 )
 
 // Funcs returns every function of this package.
-func Funcs() []*funcs.Func { return slices.Concat(diskFuncs(), psFuncs(), counterFuncs()) }
+func Funcs() []*funcs.Func {
+	return slices.Concat(diskFuncs(), psFuncs(), processFuncs(), loadFuncs(), counterFuncs())
+}
 
 // plain defines a function without arguments.
 func plain(name, doc string, read func(context.Context) (any, error)) *funcs.Func {

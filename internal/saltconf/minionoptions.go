@@ -12,7 +12,8 @@ const minionUnlisted = `include default_include conf_file config_dir __role envi
 	enable_legacy_startup_events pass_to_ext_pillars schedule={} beacons={} schedule_returner return
 	beacons_before_connect scheduler_before_connect startup_states="" sls_list=[] top_file="" grains_refresh_every
 	extension_modules extmod_blacklist extmod_whitelist autoload_dynamic_modules clean_dynamic_modules
-	master_tops_first=false disabled_requisites=[] global_state_conditions state_max_parallel state_queue=false backup_mode=""`
+	master_tops_first=false disabled_requisites=[] global_state_conditions state_max_parallel state_queue=false backup_mode=""
+	http_connect_timeout=20.0 http_request_timeout=3600.0 http_max_body=107374182400`
 
 // minionBlocking would change what a function may do, or what it returns.
 var minionBlocking = []group{
@@ -114,9 +115,8 @@ var minionHarmless = []group{
 			saltpip_use_pythonpath`,
 	},
 	{
-		"They tune downloads, which have limits of their own, or belong to masters or to a blocking option.",
-		`snapper_states_config http_connect_timeout
-			http_max_body http_request_timeout use_os_truststore proxy_port=0 proxy_username proxy_password
+		"They belong to masters or to a blocking option. Downloads always trust the system's certificates.",
+		`snapper_states_config use_os_truststore proxy_port=0 proxy_username proxy_password
 			on_demand_ext_pillar file_recv file_recv_max_size`,
 	},
 	{

@@ -105,6 +105,9 @@ func (r *Runner) Funcs() []*funcs.Func {
 			return job{treeArgs: a.treeArgs, load: func(c *compile.Compiler) (*compile.High, error) { return c.LoadData("", a.Data) }}
 		}),
 		define(r, "state.single", "Apply one state function.", func(a singleArgs) job {
+			if f := r.States.Lookup(a.Function); a.Force && (f == nil || f.Declares("force")) {
+				a.Arguments.Set("force", true) // it is meant for the state as much as for the pillar
+			}
 			return job{treeArgs: treeArgs{runArgs: a.runArgs}, load: a.load}
 		}),
 		define(r, "state.low", "Apply one state that is given as low data.", func(a lowArgs) job {

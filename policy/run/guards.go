@@ -70,7 +70,8 @@ func allHold(c *state.Call, low *value.Map, tests []any, unstarted bool) (bool, 
 				holds = unstarted
 			}
 		default:
-			holds = value.Truthy(test)
+			c.Logger().Warn("A guard is neither a command nor a function; as in Salt, the state runs", "state", low.Get("__id__"))
+			return !unstarted, nil
 		}
 		if err != nil || !holds {
 			return false, err

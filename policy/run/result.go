@@ -142,6 +142,7 @@ func (r *run) report() (*value.Map, bool) {
 			parts++
 			chunk := *t.Chunk
 			chunk.Module, chunk.Function, _ = strings.Cut(part.Function, ".")
+			chunk.Name = cmp.Or(part.Result.Map("low").Text("name"), chunk.Name)
 			all.Set(chunk.Tag(), t.valueOf(part, t.number+parts))
 		}
 	}

@@ -37,6 +37,8 @@ type Runner struct {
 	// Lock keeps a node to one run at a time. It waits if fewer than queue others
 	// are waiting, and otherwise fails with a [*BusyError].
 	Lock func(c *funcs.Call, queue int) (unlock func(), err error)
+	// Hold is called before each state, with its ID. It may wait, and ends the run with false.
+	Hold func(c *funcs.Call, id string) (proceed bool)
 	// Grains gathers a node's grains anew, for reload_grains.
 	Grains func(*funcs.Call) (*value.Map, error)
 	// Journal makes the runner good for one run, which it can resume.
@@ -136,6 +138,9 @@ func (r *run) take(t *turn) error {
 	parallel := value.Truthy(t.Low.Get("parallel")) && !t.Preview
 	if !parallel {
 		t.await()
+	}
+	if r.Hold != nil && !r.Hold(r.call, t.ID) {
+		r.halted.Store(true)
 	}
 	if r.call.Ctx.Err() != nil || r.halted.Load() {
 		return context.Cause(r.call.Ctx)

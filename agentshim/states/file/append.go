@@ -61,7 +61,7 @@ func (s snippets) text(c *state.Call, address any, like source.Ref) (string, err
 	}
 	content, err := ref.Verified(c.Call, "")
 	if err == nil && value.Truthy(s.Template) {
-		content, err = ref.Render(c.Call, content, s.Defaults, s.Context)
+		content, err = ref.Render(c.Call, s.Template, content, s.Defaults, s.Context)
 	}
 	if err != nil {
 		return "", err

@@ -17,7 +17,7 @@ import (
 // copying holds what file.managed and file.recurse share.
 type copying struct {
 	writing
-	Template       any        `arg:"template" help:"Render the content first; only jinja is supported."`
+	Template       any        `arg:"template" help:"Render the content first; jinja or py."`
 	Defaults       *value.Map `arg:"defaults" help:"Variables for the template."`
 	Context        *value.Map `arg:"context" help:"Variables that win over defaults."`
 	Replace        bool       `arg:"replace" default:"true" help:"With False, leave the content of a file that exists."`
@@ -194,7 +194,7 @@ func (a managedArgs) finish(f *wanted, given any) (content source.Content, err e
 		content.Text = strings.TrimRight(strings.TrimRight(content.Text, "\n"), "\r")
 	}
 	if value.Truthy(a.Template) {
-		if content, err = (source.Ref{URL: "contents", Env: f.c.Env}).Render(f.c.Call, content, a.Defaults, a.Context); err != nil {
+		if content, err = (source.Ref{URL: "contents", Env: f.c.Env}).Render(f.c.Call, a.Template, content, a.Defaults, a.Context); err != nil {
 			return content, err
 		}
 	}
@@ -226,7 +226,7 @@ func (a managedArgs) planSource(f *wanted, keepMode bool) (state.Plan, error) {
 	fetched, err := ref.Fetch(c.Call)
 	if f.content, f.sourced = fetched, true; err == nil && value.Truthy(a.Template) {
 		if err = ref.Verify(fetched, sum); err == nil { // before it can run anything
-			f.content, err = ref.Render(c.Call, fetched, a.variables(f, ref), a.Variables, a.Defaults, a.Context)
+			f.content, err = ref.Render(c.Call, a.Template, fetched, a.variables(f, ref), a.Variables, a.Defaults, a.Context)
 		}
 	}
 	if err != nil {

@@ -21,7 +21,7 @@ type patchArgs struct {
 	target
 	Source any `arg:"source,required" help:"The patch: a salt:// address, a URL or a path."`
 	source.Trust
-	Template   any        `arg:"template" help:"Render the patch first; only jinja is supported."`
+	Template   any        `arg:"template" help:"Render the patch first; jinja or py."`
 	Defaults   *value.Map `arg:"defaults" help:"Variables for the template."`
 	Context    *value.Map `arg:"context" help:"Variables that win over defaults."`
 	Options    string     `arg:"options" help:"More options for the command patch."`

@@ -14,7 +14,7 @@ type fileArgs struct {
 	Name string `arg:"name,required" help:"Address of the crontab."`
 	ownerArgs
 	source.Trust
-	Template any        `arg:"template" help:"Render it first; only jinja is supported."`
+	Template any        `arg:"template" help:"Render it first; jinja or py."`
 	Defaults *value.Map `arg:"defaults" help:"Variables for the template."`
 	Context  *value.Map `arg:"context" help:"Variables that win over defaults."`
 	Replace  bool       `arg:"replace" default:"true" help:"Replace a crontab that is there."`
@@ -27,7 +27,7 @@ func (a fileArgs) wanted(c *state.Call) (string, error) {
 	ref := source.Ref{URL: a.Name, Env: c.Env, Trust: a.Trust}
 	content, err := ref.Verified(c.Call, a.Name)
 	if err == nil && value.Truthy(a.Template) {
-		content, err = ref.Render(c.Call, content, a.Defaults, a.Context)
+		content, err = ref.Render(c.Call, a.Template, content, a.Defaults, a.Context)
 	}
 	if err != nil {
 		return "", state.Failf("Unable to manage file: %w", err)

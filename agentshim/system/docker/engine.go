@@ -133,7 +133,7 @@ func (e engine) call(method, path string, body *value.Map) (answer any, err erro
 		}
 	}
 	err = e.exchange(method, path, http.Header{"Content-Type": {"application/json"}}, strings.NewReader(text), func(line string) (err error) {
-		if strings.TrimSpace(line) != "" {
+		if strings.HasPrefix(line, "{") || strings.HasPrefix(line, "[") { // Podman also says a bare OK
 			answer, err = pyjson.Load(line)
 		}
 		return err

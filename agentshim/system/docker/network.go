@@ -137,6 +137,9 @@ func planNetwork(c *state.Call, a networkArgs) (state.Plan, error) {
 			}
 		}
 		if _, err := e.post("/networks/create", want); err != nil {
+			if old != nil {
+				return state.Report{Changes: value.MapOf("removed", true)}, state.Failf("Failed to create network '%s' anew: %w", a.Name, err)
+			}
 			return state.Report{}, state.Failf("Failed to create network '%s': %w", a.Name, err)
 		}
 		return done, a.join(e, nil, wanted, done.Changes)

@@ -25,6 +25,8 @@ func States() []*state.Func {
 	return []*state.Func{
 		state.Define("mount.mounted", "Mount a file system, and put it in fstab.", planMounted).OnWatch(remount),
 		state.Define("mount.unmounted", "Unmount a file system.", planUnmounted),
+		state.Define("mount.fstab_present", "Put a file system in fstab.", planListed),
+		state.Define("mount.fstab_absent", "Take a file system out of fstab.", planUnlisted),
 		state.Define("mount.swap", "Use a swap area, and put it in fstab.", planSwap),
 	}
 }
