@@ -1,6 +1,7 @@
 package impact
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -47,13 +48,17 @@ type highstate struct {
 	problems []string
 	// failed has the SLS that did not render, and why if the change touches them.
 	failed map[string]string
+	// touched has the SLS that could render otherwise in the other tree.
+	touched map[compile.Name]bool
+	// disabled is set if the node's grains leave some states out.
+	disabled bool
 
 	tree     *tree.Tree
 	compiler *compile.Compiler
 	high     *compile.High
 }
 
-func (n *node) compare() (outcome Outcome) {
+func (n *node) compare() Outcome {
 	var before, after highstate
 	if n.traced(func() { before = n.top(n.Before) }).touched() {
 		after = n.top(n.After)
@@ -61,38 +66,66 @@ func (n *node) compare() (outcome Outcome) {
 		after = before
 		after.tree, after.failed = n.After, maps.Clone(before.failed)
 	}
-	key := fmt.Sprint(n.facts[inOpts].Get("saltenv"), before.names, after.names)
-	shared := !n.alone && len(before.problems)+len(after.problems)+len(before.failed)+len(after.failed) == 0
-	if shared {
-		if known, ok := n.outcomes.get(key, n); ok {
-			return known
-		}
-		mutates := n.trace.mutates
-		n.trace = newTrace() // the key stands for all that the top files read
-		n.trace.mutates = mutates
+	if n.alone || n.trace.mutates || len(before.problems)+len(after.problems)+len(before.failed)+len(after.failed) > 0 {
+		outcome, _ := n.inFull(&before, &after)
+		return outcome
 	}
+	// The key stands for all that the top files read.
+	key := fmt.Sprint(n.facts[inOpts].Get("saltenv"), before.names, after.names)
+	n.trace = newTrace()
+	if known, ok := n.outcomes.get(key, n); ok {
+		return known
+	}
+	if k, ok := n.classes.get(key, n); ok {
+		if outcome, ok := n.within(k); ok {
+			return outcome
+		}
+	}
+	outcome, pairs := n.inFull(&before, &after)
+	if n.trace.mutates {
+		return outcome
+	}
+	shaping := maps.Clone(n.trace.inputs)
+	maps.DeleteFunc(shaping, func(_ input, shapes bool) bool { return !shapes })
+	if k, ok := classify(&before, &after, pairs, outcome); ok && len(shaping) < len(n.trace.inputs) {
+		if alike, ok := n.within(k); ok { // so that the first of a class is described as the others are
+			n.classes.put(key, n, shaping, k)
+			outcome = alike
+		}
+	}
+	n.outcomes.put(key, n, n.trace.inputs, outcome)
+	return outcome
+}
+
+// inFull compiles the whole highstate: in both trees, unless the change cannot reach it.
+func (n *node) inFull(before, after *highstate) (outcome Outcome, pairs []pair) {
 	n.trace.inputs[input{in: inGrains, key: "state_runs_disabled"}] = true
-	if n.load(&before); n.trace.touched() || !slices.Equal(before.names, after.names) {
-		n.load(&after)
-		outcome = n.contrast(&before, &after)
+	if n.load(before); n.trace.touched() || !slices.Equal(before.names, after.names) {
+		n.load(after)
+		var problems []string
+		pairs, problems = n.contrast(before, after)
+		outcome = n.describe(pairs, problems)
+	} else {
+		after.high = before.high
 	}
 	for _, sls := range slices.Sorted(maps.Keys(before.failed)) {
 		if before.failed[sls] == "" {
 			outcome.Unread = append(outcome.Unread, sls)
 		}
 	}
-	if shared && !n.trace.mutates {
-		n.outcomes.put(key, n, n.trace, outcome)
-	}
-	return outcome
+	return outcome, pairs
 }
 
 func (n *node) open(h *highstate) {
+	h.touched = map[compile.Name]bool{}
 	h.compiler = n.compiler(h.tree, func(in render.Input, r rendered) {
-		name := in.SLS
-		if name == "" {
-			name = in.Path
+		if r.trace.touched() {
+			h.touched[compile.Name{Env: in.Saltenv, SLS: in.SLS}] = true
 		}
+		if r.err == nil || render.IsMissing(r.err) {
+			return
+		}
+		name := cmp.Or(in.SLS, in.Path)
 		if h.failed[name] = ""; r.trace.touched() {
 			h.failed[name] = describe(r)
 		}
@@ -132,6 +165,7 @@ func (h *highstate) plan() bool {
 		}
 		return false
 	}
+	h.disabled = len(plan.Disabled) > 0
 	for _, step := range plan.Steps {
 		if !step.Preview {
 			h.chunks = append(h.chunks, step.Chunk)
@@ -145,15 +179,16 @@ func (h *highstate) asDeclared() {
 	h.chunks = high.Chunks()
 }
 
-func (n *node) contrast(before, after *highstate) (o Outcome) {
+func (n *node) contrast(before, after *highstate) (pairs []pair, problems []string) {
 	if planned := before.plan(); !after.plan() || !planned {
 		before.asDeclared()
 		after.asDeclared()
 	}
 	// The states of an SLS that fails in one tree are neither new nor removed, but unknown.
 	unknown := func(c *compile.Chunk) bool { return before.failed[c.SLS]+after.failed[c.SLS] != "" }
-	pairs := n.differing(slices.DeleteFunc(before.chunks, unknown), slices.DeleteFunc(after.chunks, unknown))
-	problems := slices.DeleteFunc(slices.Clone(after.problems), func(p string) bool { return slices.Contains(before.problems, p) })
+	before.chunks, after.chunks = slices.DeleteFunc(before.chunks, unknown), slices.DeleteFunc(after.chunks, unknown)
+	pairs = n.differing(before.chunks, after.chunks)
+	problems = slices.DeleteFunc(slices.Clone(after.problems), func(p string) bool { return slices.Contains(before.problems, p) })
 	for _, sls := range slices.Sorted(maps.Keys(after.failed)) {
 		if _, was := before.failed[sls]; after.failed[sls] != "" {
 			problems = append(problems, after.failed[sls])
@@ -166,6 +201,10 @@ func (n *node) contrast(before, after *highstate) (o Outcome) {
 			problems = append(problems, "what the SLS "+sls+" does now is not known, since it does not render here")
 		}
 	}
+	return pairs, problems
+}
+
+func (n *node) describe(pairs []pair, problems []string) (o Outcome) {
 	if len(pairs)+len(problems) == 0 {
 		return o
 	}

@@ -28,6 +28,8 @@ type pair struct {
 	moved         bool
 }
 
+func (p pair) either() *compile.Chunk { return cmp.Or(p.after, p.before) }
+
 // differing pairs up the states that are not alike: by tag, and what is left by ID.
 func (c *Change) differing(before, after []*compile.Chunk) (pairs []pair) {
 	unpaired := make(map[string]*compile.Chunk, len(before))
@@ -76,7 +78,7 @@ func alike(a, b *value.Map) bool {
 }
 
 func (p pair) describe(mask *masker) Difference {
-	chunk := cmp.Or(p.after, p.before)
+	chunk := p.either()
 	d := Difference{
 		ID: mask.text(chunk.ID), Function: mask.text(chunk.Module + "." + chunk.Function), SLS: chunk.SLS,
 		New: p.before == nil, Removed: p.after == nil, Uses: p.uses,

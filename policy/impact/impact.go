@@ -7,7 +7,9 @@
 // A render is traced: which files it read, and which top-level keys of grains,
 // pillar and options. Its result then serves every node that agrees on those keys,
 // and both trees unless one of the files has changed. Whole comparisons are
-// shared in the same way.
+// shared in the same way. Nodes that differ only in keys which are printed into
+// arguments form a class: one of them is compiled in full, and for the others only
+// the SLS that the change reaches.
 package impact
 
 import (
@@ -53,6 +55,8 @@ type Change struct {
 
 	renders   memo[renderKey, rendered]
 	outcomes  memo[string, Outcome]
+	classes   memo[string, class]
+	usages    map[source]usage
 	mentioned map[place][]place
 	reached   map[place][]string // by what follows salt://
 	words     vocabulary
@@ -65,7 +69,7 @@ type place struct{ env, path string }
 func New(ctx context.Context, config Config) *Change {
 	c := &Change{
 		Config: config, ctx: ctx, table: funcs.NewTable(builtin.All()), templates: jinja.NewCache(),
-		mentioned: map[place][]place{}, reached: map[place][]string{},
+		usages: map[source]usage{}, mentioned: map[place][]place{}, reached: map[place][]string{},
 	}
 	before, _ := c.Before.Env(c.Env)
 	after, _ := c.After.Env(c.Env)

@@ -150,6 +150,12 @@ func TestSharingChangesNoOutcome(t *testing.T) {
 		sls := func(id string) string {
 			return fmt.Sprintf("%s: {t.n: [a: '{{ %s }}', b: '{{ %s }}']}\n", id, readers[random.IntN(len(readers))], readers[random.IntN(len(readers))])
 		}
+		if seed%2 == 0 { // in block style, where nodes form classes
+			sls = func(id string) string {
+				return fmt.Sprintf("%s:\n  t.n:\n    - a: '{{ %s }}'\n    - b:\n      - '{{ %s }}'\n{%% if %s %%}\n%[1]s2: t.n\n{%% endif %%}\n",
+					id, readers[random.IntN(len(readers)-1)], readers[random.IntN(5)], readers[random.IntN(len(readers)-1)])
+			}
+		}
 		before := files{
 			"top.sls": "base: {'*': [a], 'G@os:Rocky': [c]}", "b.sls": sls("y"), "c.sls": sls("z"),
 			"a.sls": sls("x") + "{% if pillar.get('more') %}include: [b]{% endif %}",
@@ -181,6 +187,33 @@ func TestNodesThatAgreeShareTheWork(t *testing.T) {
 	}
 	if len(outcomes) != 2 {
 		t.Errorf("two kinds of node took %d comparisons", len(outcomes))
+	}
+}
+
+func TestAClassIsCompiledOnlyWhereTheChangeReaches(t *testing.T) {
+	const printer = "%s:\n  t.n:\n    - host: {{ grains.id }}\n    - n: %s\n"
+	edit := files{"b.sls": fmt.Sprintf(printer, "y", "{{ 2 if grains.id == 'web2' else 1 }}")}
+	for rest, want := range map[string]struct {
+		renders int // of a.sls
+		web2    string
+	}{
+		"include: [b]":                                                  {1, "t.n y -n: 1 +n: 2"},
+		"include: [b]\nextend: {y: {t: [n: 3]}}":                        {3, ""},
+		"{% if grains.id != 'web2' %}include: [b]{% endif %}":           {3, ""},
+		"{% set me = grains.id %}include: [{{ 'b' if me }}]":            {3, "t.n y -n: 1 +n: 2"},
+		"include:\n  - base: {{ 'c' if grains.id == 'web2' else 'b' }}": {3, ""},
+		"include: [b]\nz: {t.n: [use: [t: y]]}":                         {3, "t.n y -n: 1 +n: 2\nt.n z -n: 1 +n: 2"},
+	} {
+		before := files{"top.sls": everyoneGetsA, "a.sls": fmt.Sprintf(printer, "x", "0") + rest, "b.sls": fmt.Sprintf(printer, "y", "1"), "c.sls": "{}"}
+		c := changeOf(t, before, edit)
+		var got []string
+		for _, id := range []string{"web1", "web2", "web3"} {
+			got = append(got, summary(c.Compare(nodeOf(id, "", ""))))
+		}
+		renders := len(c.renders.byKey[renderKey{place: place{"base", "a.sls"}, sls: "a"}].results)
+		if !slices.Equal(got, []string{"", want.web2, ""}) || renders != want.renders {
+			t.Errorf("%q: got %q with %d renders, want %+v", rest, got, renders, want)
+		}
 	}
 }
 

@@ -28,6 +28,8 @@ type node struct {
 	// alone is set once a template has changed its inputs. Nothing is shared then.
 	alone bool
 	trace *trace // of the work in progress
+	// calling is set inside a function that may read keys which the template does not name.
+	calling bool
 }
 
 func (c *Change) newNode(given Node) *node {
@@ -74,8 +76,8 @@ func (n *node) plain(t *tree.Tree) *funcs.Node {
 	}
 }
 
-// compiler returns one for a tree. It reports each file that fails to render to failed.
-func (n *node) compiler(t *tree.Tree, failed func(render.Input, rendered)) *compile.Compiler {
+// compiler returns one for a tree. It shows each render to see.
+func (n *node) compiler(t *tree.Tree, see func(render.Input, rendered)) *compile.Compiler {
 	subject := n.plain(t)
 	var own *render.Renderer
 	if n.alone {
@@ -90,9 +92,7 @@ func (n *node) compiler(t *tree.Tree, failed func(render.Input, rendered)) *comp
 		} else {
 			r = n.render(t, in)
 		}
-		if r.err != nil && !render.IsMissing(r.err) {
-			failed(in, r)
-		}
+		see(in, r)
 		return r.result, r.err
 	}
 	return c
@@ -140,7 +140,7 @@ func (n *node) render(t *tree.Tree, in render.Input) rendered {
 	if !r.trace.touched() {
 		key.tree = nil
 	}
-	n.renders.put(key, n, r.trace, r)
+	n.renders.put(key, n, r.trace.inputs, r)
 	return r
 }
 
@@ -149,7 +149,8 @@ func (n *node) watch(copies facts, on bool) {
 		if m.Watch(nil); on {
 			m.Watch(func(key any) {
 				text, isText := key.(string)
-				n.trace.inputs[input{in, text, !isText}] = true
+				i := input{in, text, !isText}
+				n.trace.inputs[i] = n.trace.inputs[i] || n.calling
 			})
 		}
 	}
@@ -167,6 +168,9 @@ func (n *node) renderWith(renderer *render.Renderer, in render.Input) (r rendere
 			for _, path := range n.servedBy(in.Saltenv, r.result.Data) {
 				n.trace.changed[path] = true
 			}
+		}
+		for i, shaping := range n.trace.inputs {
+			n.trace.inputs[i] = shaping || i.whole || r.err != nil || !n.onlyPrinted(i.key, n.trace.sources)
 		}
 	})
 	return r
@@ -191,6 +195,8 @@ func (f tracedFunctions) Call(name string, args []any, kwargs *value.Map) (any, 
 		f.n.trace.inputs[input{in: inOpts, key: "id"}] = true
 	}
 	f.n.trace.needsNode = f.n.trace.needsNode || module == "mine"
+	defer func(was bool) { f.n.calling = was }(f.n.calling)
+	f.n.calling = f.n.calling || !slices.Contains([]string{"grains.get", "pillar.get", "config.get"}, name)
 	return f.Functions.Call(name, args, kwargs)
 }
 
@@ -217,6 +223,7 @@ func (f tracedFiles) Read(ctx context.Context, env, path string) ([]byte, error)
 	data, err := f.tree.ReadFile(ctx, env, path)
 	if info, ok := f.tree.Stat(env, path); ok {
 		f.n.words.offer(info.Hash, data)
+		f.n.trace.sources[source{info.Hash, len(f.n.trace.sources) > 0}] = data
 	} else {
 		f.n.trace.missing = path
 	}

@@ -49,7 +49,10 @@ func (f facts) digest(i input) digest {
 
 // trace is what some work depended on.
 type trace struct {
+	// inputs has true for those that may have a say in the shape of the states.
 	inputs map[input]bool
+	// sources are the files that one render read.
+	sources map[source][]byte
 	// changed holds the changed files that it read, or that its states serve.
 	changed map[string]bool
 	// relisted is set if it listed files, and the list has changed.
@@ -62,13 +65,17 @@ type trace struct {
 	mutates bool
 }
 
-func newTrace() *trace { return &trace{inputs: map[input]bool{}, changed: map[string]bool{}} }
+func newTrace() *trace {
+	return &trace{inputs: map[input]bool{}, changed: map[string]bool{}, sources: map[source][]byte{}}
+}
 
 // touched reports whether the work could end otherwise in the other tree.
 func (t *trace) touched() bool { return len(t.changed) > 0 || t.relisted }
 
 func (t *trace) add(other *trace) {
-	maps.Copy(t.inputs, other.inputs)
+	for i, shaping := range other.inputs {
+		t.inputs[i] = t.inputs[i] || shaping
+	}
 	maps.Copy(t.changed, other.changed)
 	t.relisted, t.mutates = t.relisted || other.relisted, t.mutates || other.mutates
 }
@@ -91,20 +98,20 @@ const maxVariants = 64
 type memo[K comparable, V any] struct{ byKey map[K]*variants[V] }
 
 type variants[V any] struct {
-	shapes  [][]input // each set of inputs that some result read
-	results map[variant]V
-	latest  variant // may be replaced, once there are too many
+	readings [][]input // each set of inputs that some result read
+	results  map[variant]V
+	latest   variant // may be replaced, once there are too many
 }
 
 type variant struct {
-	shape  int
-	values digest
+	reading int
+	values  digest
 }
 
 func (m *memo[K, V]) get(key K, n *node) (result V, ok bool) {
 	if v := m.byKey[key]; v != nil {
-		for i, shape := range v.shapes {
-			if result, ok = v.results[variant{i, n.digestOf(shape)}]; ok {
+		for i, reading := range v.readings {
+			if result, ok = v.results[variant{i, n.digestOf(reading)}]; ok {
 				break
 			}
 		}
@@ -112,7 +119,7 @@ func (m *memo[K, V]) get(key K, n *node) (result V, ok bool) {
 	return result, ok
 }
 
-func (m *memo[K, V]) put(key K, n *node, t *trace, result V) {
+func (m *memo[K, V]) put(key K, n *node, inputs map[input]bool, result V) {
 	if m.byKey == nil {
 		m.byKey = map[K]*variants[V]{}
 	}
@@ -121,16 +128,16 @@ func (m *memo[K, V]) put(key K, n *node, t *trace, result V) {
 		v = &variants[V]{results: map[variant]V{}}
 		m.byKey[key] = v
 	}
-	shape := slices.SortedFunc(maps.Keys(t.inputs), compareInputs)
-	i := slices.IndexFunc(v.shapes, func(other []input) bool { return slices.Equal(shape, other) })
-	if i < 0 && len(v.shapes) == maxVariants {
+	reading := slices.SortedFunc(maps.Keys(inputs), compareInputs)
+	i := slices.IndexFunc(v.readings, func(other []input) bool { return slices.Equal(reading, other) })
+	if i < 0 && len(v.readings) == maxVariants {
 		return
 	} else if i < 0 {
-		i, v.shapes = len(v.shapes), append(v.shapes, shape)
+		i, v.readings = len(v.readings), append(v.readings, reading)
 	}
 	if len(v.results) == maxVariants {
 		delete(v.results, v.latest)
 	}
-	v.latest = variant{i, n.digestOf(shape)}
+	v.latest = variant{i, n.digestOf(reading)}
 	v.results[v.latest] = result
 }

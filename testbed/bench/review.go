@@ -69,8 +69,9 @@ func reviewedGrains(id string, serial, files int) *value.Map {
 	return grains
 }
 
-// compareReview changes a service that every node has. Each SLS reads the node's
-// id, so no two nodes can share a render: this is a review's worst case.
+// compareReview changes a service that every node has. Each SLS prints the
+// node's id. Then it does so again with a map file that keeps the id in a variable,
+// which could steer anything: each node is then compiled in full, the worst case.
 func compareReview(ctx context.Context, s *settings) ([]row, error) {
 	var salt time.Duration
 	var err error
@@ -79,9 +80,12 @@ func compareReview(ctx context.Context, s *settings) ([]row, error) {
 			return nil, fmt.Errorf("under Salt: %w", err)
 		}
 	}
-	brine, err := onSide(ctx, s, s.brine(), s.reviewed, func(ctx context.Context, m *master) (time.Duration, error) { return m.timeReview(ctx, s) })
+	brine, err := onSide(ctx, s, s.brine(), s.reviewed, func(ctx context.Context, m *master) ([2]time.Duration, error) { return m.timeReviews(ctx, s) })
 	what := fmt.Sprintf("Review for %d nodes; %d highstates in Salt", s.reviewed, highstates)
-	return []row{compared(what, milliseconds(salt), milliseconds(brine), 1)}, err
+	return []row{
+		compared(what, milliseconds(salt), milliseconds(brine[0]), 1),
+		{what: "The same, if no two nodes can share any work", brine: milliseconds(brine[1]).String()},
+	}, err
 }
 
 func timeHighstates(ctx context.Context, s *settings) (time.Duration, error) {
@@ -101,13 +105,13 @@ func timeHighstates(ctx context.Context, s *settings) (time.Duration, error) {
 	return time.ParseDuration(strings.TrimSpace(string(out)) + "s")
 }
 
-func (m *master) timeReview(ctx context.Context, s *settings) (time.Duration, error) {
+func (m *master) timeReviews(ctx context.Context, s *settings) (times [2]time.Duration, _ error) {
 	source := side{Root: stock.Root(m.Join("source"))}
 	const commit = "git add -A && git -c user.name=ops -c user.email=ops@example.com commit -qm states"
 	project := fmt.Sprintf("{kind: git-project, name: infra, spec: {url: %q, folder: salt, no_timer: true}}", source.Join())
 	err := errors.Join(writeReviewed(source, s.reviewed), m.Write("project.yaml", project))
 	if err = errors.Join(err, os.CopyFS(m.Join("pillar"), os.DirFS(source.Join("pillar")))); err != nil {
-		return 0, err
+		return times, err
 	}
 	for i, minion := range m.fleet {
 		minion.Grains.Update(reviewedGrains(minion.ID, i, s.reviewed))
@@ -119,19 +123,24 @@ func (m *master) timeReview(ctx context.Context, s *settings) (time.Duration, er
 		command.Env = append(os.Environ(), "SALT_CONFIG_DIR="+m.Join("etc"), "PATH="+s.bin+":"+os.Getenv("PATH"))
 		return command.Output()
 	}
-	if err == nil {
-		_, err = run("git init -q; " + commit + "; brine apply -f ../project.yaml; brine git sync infra; brine git publish infra\n" +
-			"sed -i 's/systemctl reload/systemctl restart/' salt/services/service5.sls; " + commit + "; brine git sync infra")
-	}
-	if err != nil {
-		return 0, err
-	}
-	return medianTime(1, func() error {
+	for i, prepare := range []string{"git init -q; brine apply -f ../project.yaml", "echo '{% set host = grains.id %}' >>salt/map.jinja"} {
+		if err == nil {
+			_, err = run(prepare + "; " + commit + "; brine git sync infra; brine git publish infra\n" +
+				"sed -i 's/systemctl /&--quiet /' salt/services/service5.sls; " + commit + "; brine git sync infra")
+		}
+		if err != nil {
+			return times, err
+		}
 		var review client.Review
-		out, err := run("brine git review infra --json")
-		if err = errors.Join(err, json.Unmarshal(out, &review)); err == nil && (len(review.States) != 1 || len(review.Nodes.Affected) != s.reviewed) {
+		begun := time.Now()
+		out, failure := run("brine git review infra --json")
+		times[i], err = time.Since(begun), errors.Join(failure, json.Unmarshal(out, &review))
+		if err == nil && (len(review.States) != 1 || len(review.Nodes.Affected) != s.reviewed) {
 			err = fmt.Errorf("the review has %d states and %d nodes: %.2000s", len(review.States), len(review.Nodes.Affected), out)
 		}
-		return err
-	})
+		if err == nil {
+			_, err = run("brine git publish infra")
+		}
+	}
+	return times, err
 }
