@@ -34,7 +34,7 @@ func TestARedJobWaitsForASecondPersonThroughAFailover(t *testing.T) {
 		r.AddNode("db2", r.relay)
 		r.publish("harmless: test.nop\n")
 		r.Must(r.Leader().Kill())
-		time.Sleep(10 * time.Minute)
+		time.Sleep(70 * time.Second) // longer than a job may take to leave
 		r.wantRuns("db1", 0)
 
 		for want, who := range map[string]caller.Caller{
@@ -176,7 +176,12 @@ func TestOneApprovalCoversAPermitsJobsAndNoOthers(t *testing.T) {
 		r.refuses(r.one, wave(red(0, "db1")), client.CodeForbidden, "is awaiting-approval")
 		r.approve(permit.ID)
 		r.publish(retire + "more: test.nop\n")
-		time.Sleep(2 * time.Hour) // a revision that nothing keeps is gone by now
+		if !testing.Short() {
+			r.Must(r.relay.Kill())
+			time.Sleep(62 * time.Minute) // a revision that nothing keeps is gone by now
+			r.Must(r.relay.Start())
+			r.AwaitPresence("db1", true)
+		}
 
 		r.refuses(r.one, wave(red(0, "*")), client.CodeForbidden, "does not cover web1")
 		r.refuses(r.one, wave(sim.Request(0, "db1", "state.apply", "retire,motd")), client.CodeForbidden, "with these arguments")

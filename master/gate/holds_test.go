@@ -15,16 +15,16 @@ func change(queue time.Duration, glob string) client.JobRequest {
 	return sim.Request(queue, glob, "cmd.run", "true")
 }
 
-// Simulated time begins at midnight in UTC, so this opens after ten minutes, for five.
+// Simulated time begins at midnight in UTC, so this opens after two minutes and after four, for one.
 func (r rig) addWindow() (opens time.Time) {
-	r.Save("window", "early", client.WindowSpec{Group: "web", Zone: "Europe/Berlin", Cron: "10,30 1 * * *", Duration: "5m"})
-	return time.Now().Truncate(time.Hour).Add(10 * time.Minute)
+	r.Save("window", "early", client.WindowSpec{Group: "web", Zone: "Europe/Berlin", Cron: "2,4 1 * * *", Duration: "1m"})
+	return time.Now().Truncate(time.Hour).Add(2 * time.Minute)
 }
 
 func TestAClosedWindowStopsChangesAlone(t *testing.T) {
 	run(t, 1, func(r rig) {
 		opens := r.addWindow()
-		r.refuses(r.one, change(0, "*"), client.CodeHeld, "web1 is outside the change windows of group 'web' ('early' opens Sat 2000-01-01 01:10 CET)")
+		r.refuses(r.one, change(0, "*"), client.CodeHeld, "web1 is outside the change windows of group 'web' ('early' opens Sat 2000-01-01 01:02 CET)")
 		r.wantRuns("db1", 0)
 		r.Await(r.Submit("db1", "cmd.run", "true"), "db1", client.Succeeded)
 		r.Await(r.Submit("web1", "test.ping"), "web1", client.Succeeded)
@@ -37,7 +37,7 @@ func TestAClosedWindowStopsChangesAlone(t *testing.T) {
 		urgent.Override = " "
 		r.refuses(r.one, urgent, client.CodeInvalid, "a reason must say something")
 
-		waits, lapses := r.submit(r.one, change(time.Hour, "*")), r.submit(r.one, change(time.Minute, "web1"))
+		waits, lapses := r.submit(r.one, change(time.Hour, "*")), r.submit(r.one, change(10*time.Second, "web1"))
 		r.Await(waits.JID, "db1", client.Succeeded)
 		if got := r.Await(lapses.JID, "web1", client.Expired); got.Reason == "" {
 			r.Errorf("it has expired for no reason")
@@ -59,11 +59,11 @@ func TestADelayedJobMeetsItsWindowAgainAtARelayThatIsCutOff(t *testing.T) {
 		job := r.submit(r.one, change(time.Hour, "web1"))
 		time.Sleep(time.Second)
 		r.relay.CutFromMasters(true)
-		time.Sleep(6 * time.Minute)
+		time.Sleep(time.Minute)
 		r.Must(r.relay.Kill())
 		r.Must(r.relay.Start())
 		web1.Connect(r.relay)
-		time.Sleep(time.Until(opens.Add(20*time.Minute - time.Second)))
+		time.Sleep(time.Until(opens.Add(2*time.Minute - time.Second)))
 		r.wantRuns("web1", 0)
 		time.Sleep(2 * time.Second)
 		r.wantRuns("web1", 1)
@@ -96,21 +96,20 @@ func TestALockIsPendingUntilItsSiteHasIt(t *testing.T) {
 		queued := r.submit(r.one, change(time.Hour, "web1"))
 		time.Sleep(time.Second)
 		r.relay.CutFromMasters(true)
-		r.Save("lock", "sale", client.LockSpec{Target: "* and not db1", TargetType: "compound", Reason: "a sale", Expires: time.Now().Add(5 * time.Minute).Format(time.RFC3339)})
+		r.Save("lock", "sale", client.LockSpec{Target: "* and not db1", TargetType: "compound", Reason: "a sale", Expires: time.Now().Add(2 * time.Minute).Format(time.RFC3339)})
 		r.refuses(r.one, change(0, "*"), client.CodeHeld, "far1 and 1 more are locked by root until")
-		if time.Sleep(time.Minute); state() != "pending[lab]" {
+		if time.Sleep(20 * time.Second); state() != "pending[lab]" {
 			r.Errorf("the lock is %s", state())
 		}
 		r.relay.CutFromMasters(false)
 		r.Eventually("the lock is confirmed", func() bool { return state() == "held[]" })
 		r.Nodes["web1"].Connect(r.relay)
-		time.Sleep(time.Minute)
+		time.Sleep(10 * time.Second)
 		r.wantRuns("web1", 0)
 
 		ops, lock := r.as("ops", access.All().Within(access.Operate)), client.Ref{Kind: "lock", Name: "sale"}
 		_, err := r.Leader().Parts.Resources.Delete(ops, lock)
 		r.wantError(err, client.CodeForbidden, "a lock that root holds")
-		time.Sleep(3 * time.Minute)
 		if r.Await(queued.JID, "web1", client.Succeeded); state() != "expired[]" {
 			r.Errorf("the lock is %s", state())
 		}
