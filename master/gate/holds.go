@@ -10,9 +10,14 @@ import (
 	"github.com/brinemesh/brine/policy/hold"
 )
 
+// holdable reports whether locks and windows apply. Neither keeps anybody from stopping a job.
+func (r *review) holdable() bool {
+	return r.effect == effect.Change && r.job.Fun != "saltutil.kill_job" && r.job.Fun != "saltutil.term_job"
+}
+
 // meetHolds refuses a change that a lock or a window is in the way of, unless it can wait or has an override.
 func (r *review) meetHolds(ctx context.Context) error {
-	if r.effect != effect.Change {
+	if !r.holdable() {
 		return nil
 	}
 	switch r.holds = r.holdsOn(ctx, r.job.IDs); {

@@ -30,6 +30,8 @@ func TestAClosedWindowStopsChangesAlone(t *testing.T) {
 		r.Await(r.Submit("web1", "test.ping"), "web1", client.Succeeded)
 		r.Await(r.Submit("web1", "state.apply", preview()), "web1", client.Succeeded)
 
+		r.Await(r.Submit("web1", "saltutil.kill_job", "20000101000000000000"), "web1", client.Succeeded)
+
 		urgent := change(0, "web1")
 		urgent.Override = "the site is down"
 		r.refuses(r.as("ops", access.All().Within(access.Operate)), urgent, client.CodeForbidden, "may not override")
@@ -44,10 +46,10 @@ func TestAClosedWindowStopsChangesAlone(t *testing.T) {
 		}
 		time.Sleep(time.Until(opens))
 		r.Await(waits.JID, "web1", client.Succeeded)
-		if runs := r.Nodes["web1"].Executions(); len(runs) != 4 || runs[3].Began.Before(opens) {
+		if runs := r.Nodes["web1"].Executions(); len(runs) != 5 || runs[4].Began.Before(opens) {
 			r.Errorf("web1 has run %+v", runs)
 		}
-		r.wantAudit("one submit!, root submit, root submit, root submit, ops submit!, one submit, one submit, one submit")
+		r.wantAudit("one submit!, root submit, root submit, root submit, root submit, ops submit!, one submit, one submit, one submit")
 	})
 }
 

@@ -10,6 +10,9 @@ import (
 	"github.com/brinemesh/brine/policy/risk"
 )
 
+// fewNodes is for how many nodes pillar is rendered merely to tell a yellow highstate from a harmless one.
+const fewNodes = 100
+
 // rate finds the job's risk at its revision. A read has none.
 func (r *review) rate(ctx context.Context) error {
 	if r.effect == effect.Read {
@@ -27,8 +30,10 @@ func (r *review) rate(ctx context.Context) error {
 	if r.job.Rating, err = rater.Job(ctx, job); err != nil {
 		return fmt.Errorf("rate the job's risk: %w", err)
 	}
-	// That was by all that the top files name. If it is anything, ask what they give these nodes.
-	if saltenv, plain := highstateOf(effect.Calls(r.job.Fun, r.args)); plain && r.job.Rating.Level > risk.None {
+	// That was by all that the top files name. If it matters, ask what they give these nodes.
+	level := r.job.Rating.Level
+	matters := level == risk.Red || level == risk.Yellow && len(r.job.IDs) <= fewNodes
+	if saltenv, plain := highstateOf(effect.Calls(r.job.Fun, r.args)); plain && matters {
 		if job.Top = r.top(ctx, saltenv); job.Top != nil {
 			r.job.Rating, err = rater.Job(ctx, job)
 		}

@@ -136,7 +136,7 @@ func (r *review) weigh(context.Context) error {
 		r.effect = effect.Change // test=True does not prevent it
 	}
 	r.job.Terms = sitewire.Terms{
-		Holdable: r.effect == effect.Change && r.job.Override == "", Red: rating.Level == risk.Red, Preview: r.effect == effect.Preview,
+		Holdable: r.holdable() && r.job.Override == "", Red: rating.Level == risk.Red, Preview: r.effect == effect.Preview,
 	}
 	if !r.job.Terms.Red {
 		return nil

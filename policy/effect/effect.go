@@ -59,6 +59,7 @@ func Of(fun string, args []any) (most Effect) {
 func (c Call) Effect() Effect {
 	module, name, _ := strings.Cut(c.Fun, ".")
 	switch {
+	case module == "test" && listed("cross_test try try_", name): // they call any function
 	case listed(reads(module), name):
 		return Read
 	case listed(previews(module), name), listed(testable(module), name) && c.Kwargs.Get("test") == true:

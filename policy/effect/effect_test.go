@@ -15,7 +15,7 @@ func TestTheEffectOfACommandLine(t *testing.T) {
 		effect.Preview: {"state.apply~web~test=True", "state.show_sls~web", "state.test", "net.load_config~text=a~test=true"},
 		effect.Change: {
 			"cmd.run~ls", "cmd.run~ls~test=True", "state.apply", "state.apply~test=False", "state.apply~test=maybe", "state.low~test=True",
-			"grains.setval~a~b", "file.find~/~delete", "own.list_things", "test", "net.cli~reload", "net.cli~show run | redirect flash:a",
+			"grains.setval~a~b", "file.find~/~delete", "own.list_things", "test", "test.cross_test~cmd.run", "net.cli~reload", "net.cli~show run | redirect flash:a",
 			"net.cli~show clock\nreload",
 		},
 	} {

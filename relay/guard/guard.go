@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/endpoint"
+	"github.com/brinemesh/brine/internal/keylock"
 	"github.com/brinemesh/brine/internal/tree"
 	"github.com/brinemesh/brine/policy/risk"
 )
@@ -27,6 +28,7 @@ type Guard struct {
 	// Open gives a tree by the hash of its manifest.
 	Open   func(ctx context.Context, manifest string) (*tree.Tree, error)
 	raters risk.Raters
+	rating keylock.Set // so that a thousand nodes which ask for a new state have it rated once
 }
 
 // Withhold gives the files of a tree without its red states, for the request that ctx belongs to.
@@ -36,13 +38,23 @@ func (g *Guard) Withhold(ctx context.Context, manifest string, files endpoint.Fi
 		return nil, err
 	}
 	rater, err := g.raters.For(t)
-	return guarded{files, ctx, rater}, err
+	return guarded{files, ctx, rater, &g.rating}, err
 }
 
 type guarded struct {
 	endpoint.Files
-	ctx   context.Context
-	rater *risk.Rater
+	ctx    context.Context
+	rater  *risk.Rater
+	rating *keylock.Set
+}
+
+func (g guarded) rate(env, sls string) (*risk.State, error) {
+	unlock, err := g.rating.Lock(g.ctx, sls)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	return g.rater.State(g.ctx, env, sls)
 }
 
 // standIn gives what to serve in place of a file, or nil.
@@ -52,7 +64,7 @@ func (g guarded) standIn(env, name string) []byte {
 		return nil
 	}
 	notice := redNotice
-	switch state, err := g.rater.State(g.ctx, env, strings.ReplaceAll(stem, "/", ".")); {
+	switch state, err := g.rate(env, strings.ReplaceAll(stem, "/", ".")); {
 	case errors.Is(err, fs.ErrNotExist): // no name of an SLS leads to it
 		return nil
 	case err != nil:
