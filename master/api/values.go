@@ -39,7 +39,7 @@ func show(r *http.Request, packed *[]byte, text *json.RawMessage) {
 // showJob is [show] for a job's values, which it leaves out if the caller may not see them.
 func showJob(r *http.Request, job client.Job) client.Job {
 	if job.Withheld = !caller.Of(r.Context()).MaySee(job.User, job.Fun); job.Withheld {
-		job.PackedArgs, job.Options = nil, nil
+		job.PackedArgs, job.Options, job.Findings = nil, nil, nil
 	}
 	show(r, &job.PackedArgs, &job.Args)
 	for id, t := range job.Targets {
