@@ -4,7 +4,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/policy/access"
 )
 
 func (l lab) slots(name string) (slots []time.Time) {
@@ -63,5 +65,24 @@ func TestSaltsScheduleKeepsItsIntervalAcrossARestartAndAStepOfTheClock(t *testin
 		}
 		m.StepClock(-time.Hour)
 		l.Eventually("it beats on", func() bool { return len(l.events("beat")) == 3 })
+	})
+}
+
+func TestAChangeByAKeyTurnsOffOnlyWhatCouldRunIt(t *testing.T) {
+	inLab(t, 1, nil, func(l lab) {
+		for name, content := range map[string]string{"motd": "a: test.nop", "other": "b: test.nop", "both": "include: [other]"} {
+			l.save("saved-state", name, client.SavedStateSpec{Content: content})
+			l.save(client.KindSchedule, name, client.ScheduleSpec{Function: "state.apply", Args: []string{name, "test=True"}, Target: "*", Every: "1d"})
+		}
+		key := caller.With(l.Context(), caller.Caller{User: "ci", Rights: access.Rights{Held: []access.Right{access.Read, access.Configure}}})
+		_, err := l.Leader().Parts.Resources.Apply(key, client.ApplyRequest{Resources: []client.Resource{{Kind: "saved-state", Name: "other", Spec: []byte(`{"content": "c: test.nop"}`)}}})
+		l.Must(err)
+		list, err := l.client().Schedules(l.Context())
+		l.Must(err)
+		for _, s := range list {
+			if s.Enabled != (s.Name == "motd") {
+				l.Errorf("%s is on: %v", s.Name, s.Enabled)
+			}
+		}
 	})
 }

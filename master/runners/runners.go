@@ -123,7 +123,9 @@ func shownAs(outputter string, data any) any {
 
 func (r *Runners) unknown(name string) error {
 	hint := suggest.Hint(name, r.node.Table.Names())
-	if hint == "" && r.master != nil {
+	if name == "reactor.add" || name == "reactor.delete" {
+		hint = "; every leader must have the same rules, so use `brine apply` with an event-rule"
+	} else if hint == "" && r.master != nil {
 		hint = "; `salt-run -d` lists the runners"
 	}
 	return &client.Error{Status: http.StatusNotFound, Code: client.CodeNotFound, Message: "'" + name + "' is not available" + hint}
