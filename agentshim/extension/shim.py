@@ -336,7 +336,18 @@ def traverse(data: Any, key: str, default: Any = None, delimiter: str = ":") -> 
     return data
 
 
-def stand_in_for_salt() -> None:
+def stand_in_for_salt(agent: Agent) -> None:
+    def call(name: str, *args: object, **kwargs: object) -> Any:
+        return agent.ask({"call": name, "args": args, "kwargs": kwargs})
+
+    def load_yaml(source: Any) -> Any:
+        text = source.read() if hasattr(source, "read") else source
+        return call("slsutil.deserialize", "yaml", to_str(text))
+
+    def dump_yaml(data: object, stream: Any = None, **options: object) -> Any:
+        text = call("slsutil.serialize", "yaml", data, **options) + "\n"
+        return stream.write(text) if stream else text
+
     errors: Message = {e.__name__: e for e in (SaltException, CommandExecutionError)}
     for kind in ("CommandNotFound", "Minion", "SaltInvocation", "SaltRender"):
         errors[kind + "Error"] = type(kind + "Error", (SaltException,), {})
@@ -376,6 +387,16 @@ def stand_in_for_salt() -> None:
             "to_unicode": to_str,
             "to_bytes": to_bytes,
         },
+        "salt.utils.versions": {
+            "version_cmp": lambda one, other: call("pkg.version_cmp", one, other),
+            "warn_until": lambda *_, **__: None,
+        },
+        "salt.utils.yaml": {
+            "load": load_yaml,
+            "safe_load": load_yaml,
+            "dump": dump_yaml,
+            "safe_dump": dump_yaml,
+        },
     }
     for name, members in contents.items():
         module = sys.modules[name] = types.ModuleType(name)
@@ -387,6 +408,7 @@ def stand_in_for_salt() -> None:
 
 if __name__ == "__main__":
     logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
+    shim = Shim()
     if not importlib.util.find_spec("salt"):
-        stand_in_for_salt()
-    Shim().serve()
+        stand_in_for_salt(shim.agent)
+    shim.serve()

@@ -9,12 +9,17 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/shirou/gopsutil/v4/mem"
+
 	"github.com/brinemesh/brine/internal/value"
 )
 
-func (h *host) hardware(context.Context) {
+func (h *host) hardware(ctx context.Context) {
 	h.set("num_cpus", runtime.NumCPU())
 	if !h.exists("proc/cpuinfo") {
+		if memory, err := mem.VirtualMemoryWithContext(ctx); err == nil {
+			h.set("mem_total", memory.Total>>20)
+		}
 		return
 	}
 	h.processors()

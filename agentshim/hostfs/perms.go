@@ -2,9 +2,11 @@ package hostfs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
 
@@ -19,6 +21,9 @@ type Mode string
 func ParseMode(v any) (Mode, error) {
 	if v == nil || v == "" {
 		return "", nil
+	}
+	if runtime.GOOS == "windows" {
+		return "", errors.New("a mode is not supported on Windows")
 	}
 	digits := strings.Trim(strings.ReplaceAll(value.Str(v), "0o", "0"), `"'`)
 	bits, err := strconv.ParseUint(digits, 8, 12)

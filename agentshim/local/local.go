@@ -14,6 +14,7 @@ import (
 	"github.com/brinemesh/brine/agentshim/beacon"
 	"github.com/brinemesh/brine/agentshim/extension"
 	"github.com/brinemesh/brine/agentshim/grains"
+	"github.com/brinemesh/brine/agentshim/hostfs"
 	"github.com/brinemesh/brine/agentshim/modules"
 	"github.com/brinemesh/brine/agentshim/returner"
 	"github.com/brinemesh/brine/agentshim/schedule"
@@ -53,7 +54,7 @@ func Engine(opts *value.Map) render.Renderer {
 	keys := sync.OnceValues(func() (*gpg.Keyring, error) { return gpg.ReadKeyring(os.DirFS(gpg.Dir(opts))) })
 	return render.Renderer{
 		Decrypt: gpg.Renderer(opts, keys),
-		Host:    jinja.Host{Now: time.Now, Random: rand.Reader, Disk: os.DirFS("/")},
+		Host:    jinja.Host{Now: time.Now, Random: rand.Reader, Disk: hostfs.Disk()},
 		Cache:   jinja.NewCache(),
 	}
 }
@@ -68,7 +69,7 @@ func Masterless(ctx context.Context, node *funcs.Node, conf *saltconf.Minion) er
 	node.Files, node.Mine = roots, ownMine{node}
 	node.Table = node.Table.With(sitefuncs.Mine(ownMine{node}))
 	compiler := &pillar.Compiler{
-		Opts: node.Opts, Disk: os.DirFS("/"), Run: proc.Run, Decrypt: node.Engine.Decrypt,
+		Opts: node.Opts, Disk: hostfs.Disk(), Run: proc.Run, Decrypt: node.Engine.Decrypt,
 		Table: node.Table, Files: roots, Mine: node.Mine, Log: node.Log,
 		Host: node.Engine.Host, Limits: node.Engine.Limits, Cache: node.Engine.Cache,
 	}

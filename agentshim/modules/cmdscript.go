@@ -60,7 +60,7 @@ func runScript(c *funcs.Call, a scriptArgs) (any, error) {
 	}
 	words := value.Strings(a.Args)
 	if err == nil && words == nil && a.Args != nil {
-		words, err = proc.Split(value.Str(a.Args))
+		words, err = proc.SplitArgs(value.Str(a.Args))
 	}
 	if err != nil {
 		return nil, err

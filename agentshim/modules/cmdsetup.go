@@ -84,7 +84,7 @@ func (a runArgs) argv(c *funcs.Call) ([]string, error) {
 	case words != nil:
 		return words, nil
 	case !useShell:
-		return proc.Split(line)
+		return proc.SplitArgs(line)
 	case proc.Which(a.Shell) == "":
 		return nil, fmt.Errorf("the shell %s is not available", a.Shell)
 	}

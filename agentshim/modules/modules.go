@@ -4,16 +4,17 @@
 package modules
 
 import (
+	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/brinemesh/brine/agentshim/system"
-	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/policy/funcs"
 )
 
 // All returns every function of this package.
 func All() []*funcs.Func {
+	versions := funcs.Define("test.versions_report", "Tell what this node runs, and on what.", versionsReport)
 	return slices.Concat(
 		cmdFuncs(), receiveFuncs(), fileFuncs(), fileContentFuncs(), networkFuncs(), accountFuncs(),
 		environFuncs(), tempFuncs(), statusFuncs(), system.Funcs(),
@@ -25,6 +26,11 @@ func All() []*funcs.Func {
 			funcs.Define("http.query", "Make an HTTP request, and return the reply or an error.", httpQuery),
 			funcs.Define("minion.list", "List the keys of a salt-master on this host.", listMinions),
 			funcs.Define("test.provider", "Return the name of the Salt module that a module follows on this host, or ''.", provider),
+			versions, versions.Alias("test.versions"),
+			funcs.Define("test.fib", "Return a Fibonacci number, and the seconds that this took.", fibonacci),
+			funcs.Define("test.rand_sleep", "Wait for a random time, then return True.", func(c *funcs.Call, a randomSleepArgs) (any, error) {
+				return sleep(c, sleepArgs{rand.Float64() * a.Max})
+			}),
 			funcs.Define("test.sleep", "Wait, then return True.", sleep),
 		},
 	)
@@ -32,15 +38,6 @@ func All() []*funcs.Func {
 
 type nameArgs struct {
 	Name string `arg:"name,required" help:"Name to look up."`
-}
-
-type sleepArgs struct {
-	Length float64 `arg:"length,required" help:"Seconds to wait."`
-}
-
-func sleep(c *funcs.Call, a sleepArgs) (any, error) {
-	wake.Sleep(c.Ctx, seconds(a.Length))
-	return true, c.Ctx.Err()
 }
 
 func seconds(n float64) time.Duration { return time.Duration(min(n, 1e9) * float64(time.Second)) }

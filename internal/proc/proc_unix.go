@@ -19,6 +19,9 @@ func DefaultShell() string {
 // ShellArgv is how shell is asked to run a command line.
 func ShellArgv(shell, line string) []string { return []string{shell, "-c", line} }
 
+// SplitArgs cuts a command line into words as this system does.
+func SplitArgs(line string) ([]string, error) { return Split(line) }
+
 func isolate(cmd *exec.Cmd, c Command) error {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	// Only root may set groups, and nobody else needs to become themselves.

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sys/windows"
 )
 
 // DefaultShell is the shell for commands that name none.
@@ -20,6 +22,9 @@ func ShellArgv(shell, line string) []string {
 	}
 	return []string{shell, "/c", line}
 }
+
+// SplitArgs cuts a command line into words as this system does, which keeps the backslashes of paths.
+func SplitArgs(line string) ([]string, error) { return windows.DecomposeCommandLine(line) }
 
 func isolate(cmd *exec.Cmd, c Command) error {
 	if c.As != nil || c.Umask != "" {

@@ -1,6 +1,7 @@
 package cron
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/brinemesh/brine/agentshim/source"
@@ -45,7 +46,7 @@ func planFile(c *state.Call, a fileArgs) (state.Plan, error) {
 	if err != nil || text == old {
 		return state.Settled("Crontab for user %s is in the correct state", a.User), err
 	}
-	diff := udiff.Text(old, text)
+	diff := udiff.Text(cmp.Or(old, "\n"), text) // Salt shows no crontab as an empty line
 	return state.Simple("The following values are set to be changed:\ndiff: "+diff+"\n", "Crontab for user "+a.User+" was updated", value.MapOf("diff", diff),
 		func() error { return install(c.Call, a.User, text) }), nil
 }

@@ -241,7 +241,10 @@ func toUlimits(v any) (any, error) {
 func toHealthcheck(v any) (any, error) {
 	check := &value.Map{}
 	for _, item := range state.List(v) {
-		given, _ := item.(*value.Map)
+		given, isDict := item.(*value.Map)
+		if !isDict {
+			return nil, fmt.Errorf("'%s' is no dict of test, interval and their kin", value.Str(item))
+		}
 		for key, setting := range given.All() {
 			name := strings.ToLower(strings.ReplaceAll(value.Str(key), "_", ""))
 			field := map[string]string{"test": "Test", "interval": "Interval", "timeout": "Timeout", "retries": "Retries", "startperiod": "StartPeriod"}[name]
