@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/revision"
 	"github.com/brinemesh/brine/policy/effect"
 	"github.com/brinemesh/brine/policy/risk"
 )
@@ -13,16 +14,30 @@ import (
 // fewNodes is for how many nodes pillar is rendered merely to tell a yellow highstate from a harmless one.
 const fewNodes = 100
 
+func (g *Gate) raterOf(ctx context.Context, at revision.Revision) (*risk.Rater, error) {
+	states, err := g.Revisions.States(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	return g.raters.For(states)
+}
+
+// Reach is [risk.Rater.Reach] under the newest revision.
+func (g *Gate) Reach(ctx context.Context, fun string, args []any) (names []string, closed bool, _ error) {
+	current, _ := g.Revisions.Refresh(ctx) // after an error it is the last good one, which jobs use too
+	rater, err := g.raterOf(ctx, current)
+	if err != nil {
+		return nil, false, err
+	}
+	return rater.Reach(ctx, risk.Job{Function: fun, Args: args})
+}
+
 // rate finds the job's risk at its revision. A read has none.
 func (r *review) rate(ctx context.Context) error {
 	if r.effect == effect.Read {
 		return nil
 	}
-	states, err := r.Revisions.States(ctx, r.revision)
-	if err != nil {
-		return err
-	}
-	rater, err := r.raters.For(states)
+	rater, err := r.raterOf(ctx, r.revision)
 	if err != nil {
 		return err
 	}

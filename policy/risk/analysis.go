@@ -31,6 +31,7 @@ const (
 type notes struct {
 	findings map[Finding]bool
 	reached  map[file]bool
+	open     bool // whether it looked for a file by a pattern, or in vain
 	applies  []application
 	// The rest matter only together with other SLS.
 	states, extends []declared
@@ -212,6 +213,7 @@ func (a *analysis) served(source string) (files []file) {
 			files = append(files, file{env, path})
 		}
 	}
+	a.open = a.open || len(files) == 0 || harm.IsVague(name)
 	return files
 }
 
@@ -224,4 +226,5 @@ func (a *analysis) take(other *notes, onlyEarly bool) {
 		}
 	}
 	maps.Copy(a.reached, other.reached)
+	a.open = a.open || other.open
 }

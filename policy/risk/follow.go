@@ -55,7 +55,9 @@ func (a *analysis) apply(next application) {
 		}
 	} else if path := a.pathOf(next.env, next.sls); path != "" {
 		a.join(a.readSLS(file{next.env, path}, next.pillar), next)
+		return
 	}
+	a.open = true
 }
 
 func (a *analysis) highstate(by application) {

@@ -78,13 +78,18 @@ func (r *Rater) State(ctx context.Context, env, sls string) (_ *State, err error
 // An SLS that is not there adds nothing, as the job will fail.
 func (r *Rater) Job(ctx context.Context, job Job) (_ Rating, err error) {
 	defer catch(&err)
+	a := r.analyse(ctx, job)
+	return a.rating(), a.failure()
+}
+
+func (r *Rater) analyse(ctx context.Context, job Job) *analysis {
 	a := r.begin(ctx, "base")
 	a.top = job.Top
 	for _, c := range effect.Calls(job.Function, job.Args) {
 		a.call(call{function: c.Fun, args: c.Args, kwargs: c.Kwargs})
 	}
 	a.follow()
-	return a.rating(), a.failure()
+	return a
 }
 
 // RedFiles lists the paths of an environment's red SLS, sorted.

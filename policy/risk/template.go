@@ -111,6 +111,7 @@ func (h *templateHost) isDoubtful() bool {
 func (h *templateHost) Envs(ctx context.Context) ([]string, error) { return h.files.Envs(ctx) }
 
 func (h *templateHost) List(_ context.Context, env string) ([]string, error) {
+	h.open = true
 	return slices.Clone(h.list(env).paths), nil
 }
 
@@ -120,7 +121,8 @@ func (h *templateHost) Read(_ context.Context, env, path string) ([]byte, error)
 	if len(paths) > 1 {
 		paths = paths[h.guide.Pick(jinja.Site{File: path}, len(paths)):]
 	}
-	if len(paths) > 0 && h.list(env).has(paths[0]) {
+	found := len(paths) > 0 && h.list(env).has(paths[0])
+	if h.open = h.open || !found || harm.IsVague(path); found {
 		text, _ := h.read(file{env, paths[0]})
 		return []byte(text), nil
 	}
