@@ -8,7 +8,7 @@ PLATFORMS ?= linux-amd64 linux-arm64 linux-arm darwin-amd64 darwin-arm64 windows
 # The linter caches findings with their absolute paths, so clones must not share its cache.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build cross demo test lint fuzz bench chaos chaos-seeds chaos-planted chaos-real vendor-check formulas clean
+.PHONY: build cross demo test lint fuzz bench chaos chaos-seeds chaos-planted chaos-real vendor-check formulas netbox clean
 
 # Static programs in bin/.
 build:
@@ -83,6 +83,12 @@ vendor-check:
 formulas: build
 	.ci/install tests
 	go run ./testbed/formulas -trees '$(TREES)'
+
+# Devices and pillar from a real NetBox. It needs root and micromamba, and takes some minutes.
+netbox: build
+	.ci/install tests
+	.ci/install netbox
+	unshare --net --pid --fork --mount-proc testbed/netbox/run.sh bin $(HOME)/.cache/brine-netbox
 
 clean:
 	rm -rf bin .cache

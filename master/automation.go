@@ -27,7 +27,7 @@ func (m *Master) wireCalls() {
 // wireAutomation adds what the masters do by themselves, and the requests of peers to services.
 func (m *Master) wireAutomation(services map[string]sites.NodeService) {
 	group := m.Cluster.Group
-	m.Doer = &deeds.Doer{Group: group, Gate: m.Gate, Jobs: m.Jobs, Calls: m.Calls, Resources: m.Resources}
+	m.Doer = &deeds.Doer{Group: group, Gate: m.Gate, Jobs: m.Jobs, Calls: m.Calls}
 	m.Reactor = reactor.Open(reactor.Config{
 		Doer: m.Doer, Events: m.Events, Fleet: m.Fleet, Resources: m.Resources, Revisions: m.Revisions, Pillars: m.Pillars, Groups: m.Groups, Log: m.Log,
 	})

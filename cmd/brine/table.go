@@ -42,6 +42,7 @@ func commands() []*cobra.Command {
 		operate.Doctor(),
 		operate.Trace(),
 		operate.Nodes(),
+		operate.Inventory(),
 		operate.Node(),
 		operate.Site(),
 		operate.Device(),

@@ -158,7 +158,7 @@ func (m *Master) checkNetwork() error {
 }
 
 func (m *Master) checkExtPillar() error {
-	sources := []string{"cmd_json", "cmd_yaml", "extra_minion_data_in_pillar", "file_tree", "git", "gpg", "nodegroups", "stack"}
+	sources := []string{"cmd_json", "cmd_yaml", "extra_minion_data_in_pillar", "file_tree", "git", "gpg", "netbox", "nodegroups", "stack"}
 	var errs []error
 	for _, item := range m.ExtPillar {
 		entry, ok := item.(*value.Map)

@@ -36,7 +36,7 @@ type Files struct {
 // Pillar are the options of pillar rendering.
 type Pillar struct {
 	PillarRoots                 Roots    `opt:"pillar_roots" default:"{\"base\": [\"/srv/pillar\", \"/srv/spm/pillar\"]}" help:"Pillar trees, by environment."`
-	ExtPillar                   []any    `opt:"ext_pillar" default:"[]" help:"External sources: 'cmd_json', 'cmd_yaml', 'extra_minion_data_in_pillar', 'file_tree', 'git', 'gpg', 'nodegroups' and 'stack'."`
+	ExtPillar                   []any    `opt:"ext_pillar" default:"[]" help:"External sources: 'cmd_json', 'cmd_yaml', 'extra_minion_data_in_pillar', 'file_tree', 'git', 'gpg', 'netbox', 'nodegroups' and 'stack'."`
 	ExtPillarFirst              bool     `opt:"ext_pillar_first" default:"false" help:"Read external sources before the trees."`
 	ExcludeExtPillar            []string `opt:"exclude_ext_pillar" default:"[]" help:"External sources to pass over."`
 	PillarSourceMergingStrategy string   `opt:"pillar_source_merging_strategy" default:"smart" oneof:"smart recurse aggregate overwrite none list" help:"How sources merge."`

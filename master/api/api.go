@@ -107,6 +107,7 @@ func New(config Config) *Server {
 	s.resourceRoutes()
 	s.auditRoutes()
 	s.exportRoutes()
+	s.inventoryRoutes()
 	s.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, client.Errorf(client.CodeNotFound, "there is no route %s %.200s: if a newer brine asked, upgrade the masters", r.Method, r.URL.Path))
 	})

@@ -9,12 +9,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/brinemesh/brine/internal/plain"
 	"github.com/brinemesh/brine/master/client"
 )
 
@@ -95,12 +95,7 @@ func (w *writer) resource(file *hclwrite.Body, kind client.ManagedKind, r client
 
 // label makes an identifier of a name, which no other of its kind has.
 func (w *writer) label(kind, name string) string {
-	base := strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
-			return r
-		}
-		return '_'
-	}, name)
+	base := plain.Identifier(name)
 	if base[0] <= '9' {
 		base = "_" + base
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/brinemesh/brine/internal/hook"
@@ -79,7 +80,7 @@ func (v *View) compile(ctx context.Context, id string, fn func(context.Context, 
 func (r *rendering) compiler() *pillar.Compiler {
 	s, revision := r.view.service, r.view.revision
 	c := &pillar.Compiler{
-		Opts: revision.Settings.Opts, Disk: revision.Disk, Run: r.run, Hook: r.ask,
+		Opts: revision.Settings.Opts, Disk: revision.Disk, Run: r.run, HTTP: r.fetch, Hook: r.ask,
 		Table: s.sandboxed, Files: stateFiles{revision.States, &r.uses}, Log: s.config.Log,
 		Host: jinja.Host{Now: time.Now, Random: rand.Reader, Disk: sourceDisk{r.view}}, Cache: s.templates,
 	}
@@ -96,6 +97,12 @@ func (r *rendering) compiler() *pillar.Compiler {
 func (r *rendering) run(ctx context.Context, command proc.Command) (proc.Result, error) {
 	r.world = true
 	return proc.Run(ctx, command)
+}
+
+// fetch makes a request of ext_pillar, to an address that the master's own config names.
+func (r *rendering) fetch(request *http.Request) (*http.Response, error) {
+	r.world = true
+	return http.DefaultClient.Do(request)
 }
 
 // ask has a plugin answer, which may read anything.

@@ -28,7 +28,7 @@ type source interface {
 
 // Sources lists the kinds of ext_pillar.
 func Sources() []string {
-	return []string{"cmd_json", "cmd_yaml", "extra_minion_data_in_pillar", "file_tree", "git", "gpg", "nodegroups", "stack"}
+	return []string{"cmd_json", "cmd_yaml", "extra_minion_data_in_pillar", "file_tree", "git", "gpg", "netbox", "nodegroups", "stack"}
 }
 
 func newSource(name string) source {
@@ -45,6 +45,8 @@ func newSource(name string) source {
 		return &gitRemotes{}
 	case "gpg":
 		return &decryption{}
+	case "netbox":
+		return &netBox{}
 	case "nodegroups":
 		return &memberships{}
 	case "stack":

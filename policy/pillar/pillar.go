@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"net/http"
 
 	"github.com/brinemesh/brine/internal/hook"
 	"github.com/brinemesh/brine/internal/proc"
@@ -38,6 +39,8 @@ type Compiler struct {
 	Disk fs.FS
 	// Run runs the commands of cmd_json and cmd_yaml.
 	Run func(context.Context, proc.Command) (proc.Result, error)
+	// HTTP makes the requests of netbox.
+	HTTP func(*http.Request) (*http.Response, error)
 	// Hook runs the sources and renderers that Brine lacks, if Opts asks for plugins.
 	Hook func(context.Context, hook.Request) (any, error)
 	// Decrypt is the gpg renderer.

@@ -1,4 +1,5 @@
-// Package inventory reads a list of devices from CSV or YAML. Start at [Read].
+// Package inventory reads lists of devices from CSV, YAML and NetBox, and writes
+// lists of nodes for other tools. Start at [Read].
 package inventory
 
 import (

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,23 +59,34 @@ func deviceAdd() *cobra.Command {
 }
 
 func deviceImport() *cobra.Command {
-	var site string
+	var site, netbox string
+	var filters []string
 	c := onMaster(&cobra.Command{
-		Use:   "import FILE",
-		Short: "Add the devices that a CSV or YAML file lists",
+		Use:   "import FILE | --netbox URL",
+		Short: "Add the devices that a CSV or YAML file lists, or NetBox has",
 		Long: "Add the devices that a CSV or YAML file lists: all of them, or after an error none.\n" +
 			"Each has an id, and may have a site and a host_key. CSV names its columns in the first line.\n" +
 			"YAML is a list of ids or of maps, or a map from each id to the rest.",
-		Example: "  brine device import switches.csv --site oslo",
-		Args:    cobra.ExactArgs(1),
-	}, func(ctx context.Context, s *session, args []string) error {
-		specs, err := inventory.Read(args[0], site)
+		Example: "  brine device import switches.csv --site oslo\n  NETBOX_TOKEN=... brine device import --netbox https://netbox.example.com --filter role=switch",
+		Args:    cobra.MaximumNArgs(1),
+	}, func(ctx context.Context, s *session, args []string) (err error) {
+		var specs []client.DeviceSpec
+		switch {
+		case netbox != "" && len(args) == 0:
+			specs, err = inventory.FromNetBox(ctx, netbox, os.Getenv("NETBOX_TOKEN"), filters, site)
+		case netbox == "" && len(filters) == 0 && len(args) == 1:
+			specs, err = inventory.Read(args[0], site)
+		default:
+			err = optparse.Usagef("give a file, or else --netbox with any --filter")
+		}
 		if err != nil {
 			return err
 		}
 		return s.showDeviceChanges(s.master.AddDevices(ctx, specs))
 	})
-	c.Flags().StringVar(&site, "site", "", "The `SITE` of the devices for which the file names none.")
+	c.Flags().StringVar(&site, "site", "", "The `SITE` of the devices for which the file names none, or of all from NetBox.")
+	c.Flags().StringVar(&netbox, "netbox", "", "Take the active devices of the NetBox at this `URL`, with the token in NETBOX_TOKEN.")
+	c.Flags().StringArrayVar(&filters, "filter", nil, "Only those that NetBox's `FIELD=VALUE` picks. May be repeated.")
 	return c
 }
 

@@ -20,7 +20,6 @@ import (
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/gate"
 	"github.com/brinemesh/brine/master/jobs"
-	"github.com/brinemesh/brine/master/resource"
 	"github.com/brinemesh/brine/policy/reaction"
 )
 
@@ -68,11 +67,10 @@ func (d Deed) undone(outcome client.Outcome, reason string) Deed {
 
 // Doer holds its collaborators, and is safe for concurrent use.
 type Doer struct {
-	Group     *consensus.Group
-	Gate      *gate.Gate
-	Jobs      *jobs.Store
-	Calls     *calls.Service
-	Resources *resource.Store
+	Group *consensus.Group
+	Gate  *gate.Gate
+	Jobs  *jobs.Store
+	Calls *calls.Service
 }
 
 // Prepare makes d the deed of an action, for the caller that ctx carries. A job
