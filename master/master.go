@@ -21,6 +21,7 @@ import (
 	"github.com/brinemesh/brine/master/mine"
 	"github.com/brinemesh/brine/master/owncert"
 	"github.com/brinemesh/brine/policy/funcs"
+	"github.com/brinemesh/brine/policy/state"
 )
 
 // APIPort is where masters serve HTTPS unless they are told otherwise.
@@ -44,6 +45,8 @@ type Config struct {
 	Socket string
 	// Commands are the functions that brine_template_commands lets pillar call on this machine.
 	Commands []*funcs.Func
+	// HostStates are the states that it lets orchestrations run there.
+	HostStates func() *state.Table
 	// Wall is the clock that jobs are timed by; time.Now unless set.
 	Wall func() time.Time
 	Log  *slog.Logger

@@ -50,6 +50,7 @@ func (m *Master) wire(config Config) (err error) {
 	})
 	m.wireGate(config)
 	m.wireCalls()
+	m.wireRollouts(config)
 	m.Status = &status.Reporter{Cluster: c, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Retention: m.retention}
 	m.wireAutomation(services)
 	relays := &sites.Server{

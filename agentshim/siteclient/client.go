@@ -140,7 +140,8 @@ func (c *Client) signIn(ctx context.Context, conn link.Conn) (agentwire.Welcome,
 	}
 	defer stream.Close()
 	stream.SetLimit(agentwire.MaxSignIn)
-	err = errors.Join(stream.SetDeadline(time.Now().Add(welcomeTimeout)), stream.Send(agentwire.Hello{Version: agentwire.Version, ID: c.conf.ID}))
+	hello := agentwire.Hello{Version: agentwire.Version, ID: c.conf.ID, Ticket: c.conf.Grains.Text(endpoint.TicketGrain)}
+	err = errors.Join(stream.SetDeadline(time.Now().Add(welcomeTimeout)), stream.Send(hello))
 	for err == nil {
 		var welcome agentwire.Welcome
 		if err = stream.Recv(&welcome); err != nil {

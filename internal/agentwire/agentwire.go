@@ -65,6 +65,7 @@ const (
 type Hello struct {
 	Version int    `cbor:"1,keyasint"`
 	ID      string `cbor:"2,keyasint"`
+	Ticket  string `cbor:"3,keyasint,omitempty"`
 }
 
 // Welcome says where the agent's key stands.

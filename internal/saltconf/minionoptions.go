@@ -70,8 +70,8 @@ var agentBlocking = []group{
 		`open_mode ssl fips_mode`,
 	},
 	{
-		"the agent sends no grains with its key or its start event; remove it",
-		`autosign_grains start_event_grains`,
+		"the agent sends no grains with its start event; remove it",
+		`start_event_grains`,
 	},
 	{
 		"the agent reads its config only from the usual files; remove it, and use include",
@@ -102,6 +102,10 @@ var minionHarmless = []group{
 	{
 		"Brine runs as whoever starts it, and makes its own folders. The agent does not start as root if user names another.",
 		`user=root verify_env permissive_pki_access`,
+	},
+	{
+		"The masters heed only an enrollment's grain brine_ticket, which the agent always shows with its key.",
+		`autosign_grains`,
 	},
 	{
 		"Brine has one log, in one format, and none of Salt's telemetry.",

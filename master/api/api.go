@@ -13,9 +13,14 @@ import (
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/automation/calls"
 	"github.com/brinemesh/brine/master/automation/deeds"
+	"github.com/brinemesh/brine/master/automation/drift"
+	"github.com/brinemesh/brine/master/automation/enrollment"
 	"github.com/brinemesh/brine/master/automation/reactor"
 	"github.com/brinemesh/brine/master/automation/returners"
+	"github.com/brinemesh/brine/master/automation/rollout"
+	"github.com/brinemesh/brine/master/automation/runbook"
 	"github.com/brinemesh/brine/master/automation/scheduler"
+	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/cluster"
 	"github.com/brinemesh/brine/master/control"
@@ -69,6 +74,12 @@ type Config struct {
 	Status    *status.Reporter
 	Audit     *audit.Log
 	Resources *resource.Store
+
+	Rollouts    *rollout.Store
+	Drift       *drift.Store
+	Runbooks    *runbook.Service
+	Enrollments *enrollment.Service
+
 	// Runners are offered beside the built-in ones.
 	Runners []*funcs.Func
 	// Address is the HOST:PORT at which browsers reach this master, or "".
@@ -95,6 +106,8 @@ func New(config Config) *Server {
 	s.eventRoutes()
 	s.runnerRoutes()
 	s.automationRoutes()
+	s.rolloutRoutes()
+	s.runbookRoutes()
 	s.publishRoutes()
 	s.gitRoutes()
 	s.pillarRoutes()

@@ -32,6 +32,8 @@ type Fleet struct {
 	// KeysChanged fires when any key has, whatever its state.
 	KeysChanged wake.Signal
 	Presence    *Presence
+	// Tickets may be set before the group runs.
+	Tickets Tickets
 
 	group    *consensus.Group
 	sealer   Sealer

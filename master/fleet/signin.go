@@ -23,6 +23,7 @@ type signIn struct {
 	Key        key           `cbor:"2,keyasint"`
 	AutoAccept bool          `cbor:"3,keyasint,omitempty"`
 	Time       sitewire.Time `cbor:"4,keyasint"`
+	Ticket     string        `cbor:"5,keyasint,omitempty"`
 }
 
 // SignIn decides on a key that a node showed to a relay of site. Raft is
@@ -37,9 +38,15 @@ func (f *Fleet) SignIn(ctx context.Context, site string, request sitewire.SignIn
 	if _, err := saltcrypt.ParsePublic(request.Key); err != nil {
 		return "", fmt.Errorf("the key of %s: %w", request.ID, err)
 	}
-	in := signIn{request.ID, key{request.Key, site}, autoAccept, sitewire.At(time.Now())}
+	in := signIn{request.ID, key{request.Key, site}, autoAccept, sitewire.At(time.Now()), request.Ticket}
 	var old, next node
-	f.group.View(func(tx *consensus.Tx) { old, next, state, err = decide(tx, in) })
+	f.group.View(func(tx *consensus.Tx) {
+		tried := in
+		if admitted, _ := f.admits(tx, in); admitted {
+			tried.AutoAccept = true
+		}
+		old, next, state, err = decide(tx, tried)
+	})
 	// A follower may be behind, and a minion that is turned away exits.
 	if err != nil || old == next && (state == endpoint.Accepted || state == endpoint.Pending || f.group.IsLeader()) {
 		return state, err
@@ -72,6 +79,8 @@ func decide(tx *consensus.Tx, in signIn) (old, next node, state endpoint.KeyStat
 }
 
 func (f *Fleet) applySignIn(tx *consensus.Tx, in signIn) (endpoint.KeyState, error) {
+	admitted, fault := f.admits(tx, in)
+	in.AutoAccept = in.AutoAccept || admitted
 	old, next, state, err := decide(tx, in)
 	if err != nil || next == old {
 		return state, err
@@ -79,5 +88,10 @@ func (f *Fleet) applySignIn(tx *consensus.Tx, in signIn) (endpoint.KeyState, err
 	f.put(tx, in.ID, old, next)
 	act := map[endpoint.KeyState]string{endpoint.Accepted: "accept", endpoint.Pending: "pend", endpoint.Denied: "denied"}[state]
 	f.events.Append(tx, events.New("salt/auth", in.Time, "result", state != endpoint.Denied, "act", act, "id", in.ID, "pub", in.Key.PEM, "site", in.Key.Site))
+	if admitted {
+		f.Tickets.Spend(tx, in.applicant())
+	} else if fault != nil {
+		f.events.Append(tx, events.New("brine/ticket/refused", in.Time, "id", in.ID, "reason", fault.Error()))
+	}
 	return state, nil
 }

@@ -25,6 +25,8 @@ const retryEvery = time.Second
 // sends a result once, and keeps a copy that can be asked for.
 type Node struct {
 	ID, Key string
+	// Ticket is shown with its key.
+	Ticket string
 	// Work says how long a job takes and what it gives. Unless it is replaced, a
 	// job of test.sleep takes that many seconds, one of test.fail fails, and every
 	// job returns its first argument, or true.
@@ -121,7 +123,7 @@ func (n *Node) stay(ctx context.Context, s *serving) {
 	a.ctx, a.close = context.WithCancel(s.ctx)
 	defer a.close()
 	defer context.AfterFunc(ctx, a.close)()
-	if s.site.SignIn(a.ctx, n.ID, n.Key) != endpoint.Accepted {
+	if s.site.SignIn(a.ctx, n.ID, n.Key, n.Ticket) != endpoint.Accepted {
 		return
 	}
 	n.mu.Lock()

@@ -14,6 +14,7 @@ import (
 
 	"github.com/brinemesh/brine/agentshim/bridge"
 	"github.com/brinemesh/brine/agentshim/modules"
+	"github.com/brinemesh/brine/agentshim/states"
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/datadir"
 	"github.com/brinemesh/brine/internal/endpoint"
@@ -50,7 +51,7 @@ func openDropIn(ctx context.Context, conf *saltconf.Master, log *slog.Logger) (d
 	d.master, err = master.Open(ctx, master.Config{
 		Cluster: cluster.Config{Dir: filepath.Join(conf.RootDir, dataDir), Listen: hostPort(host, conf.BrineMeshPort)},
 		Salt:    conf, HTTPS: hostPort(host, conf.BrineAPIPort), Socket: filepath.Join(conf.SockDir, socketName), Log: log,
-		Monitor: conf.BrineHTTP, Commands: modules.All(),
+		Monitor: conf.BrineHTTP, Commands: modules.All(), HostStates: states.Table,
 	})
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fmt.Errorf("%w (brine_mesh_port is %d, and brine_api_port is %d)", err, conf.BrineMeshPort, conf.BrineAPIPort)

@@ -149,17 +149,19 @@ func jobWatch() *cobra.Command {
 		Long:    "Print a job's results as they come, until it ends. With --json, print a line whenever a\nnode's state changes. The exit code is 1 unless every node succeeded.",
 		Example: "  brine job watch " + exampleJID,
 		Args:    oneJID,
-	}, func(ctx context.Context, s *session, args []string) error {
-		watch := s.watchResults
-		if s.json {
-			watch = s.watchChanges
-		}
-		failed, err := watch(ctx, args[0])
-		if err == nil && failed > 0 {
-			err = fmt.Errorf("the job did not succeed on %d of its nodes", failed)
-		}
-		return err
-	})
+	}, func(ctx context.Context, s *session, args []string) error { return s.watchJob(ctx, args[0]) })
+}
+
+func (s *session) watchJob(ctx context.Context, jid string) error {
+	watch := s.watchResults
+	if s.json {
+		watch = s.watchChanges
+	}
+	failed, err := watch(ctx, jid)
+	if err == nil && failed > 0 {
+		err = fmt.Errorf("the job did not succeed on %d of its nodes", failed)
+	}
+	return err
 }
 
 func (s *session) watchChanges(ctx context.Context, jid string) (failed int, err error) {

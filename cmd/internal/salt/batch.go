@@ -2,140 +2,102 @@ package salt
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/cmd/internal/optparse"
 	"github.com/brinemesh/brine/cmd/internal/remote"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/policy/waves"
 )
 
 // batchSize is a number of nodes, or a share of those that match.
-type batchSize struct {
-	nodes   int
-	percent float64
+type batchSize string
+
+func (b *batchSize) set(text string) error {
+	*b = batchSize(text)
+	_, err := waves.ParseSize(text)
+	return err
 }
 
-func (b *batchSize) set(text string) (err error) {
-	if *b = (batchSize{}); strings.Contains(text, "%") {
-		b.percent, err = strconv.ParseFloat(strings.Trim(text, "%"), 64)
-	} else {
-		b.nodes, err = strconv.Atoi(text)
-	}
-	if err != nil || !b.given() {
-		return fmt.Errorf("'%s' is neither a number of nodes nor a share such as 25%%", text)
-	}
-	return nil
-}
+func (b batchSize) given() bool { return b != "" }
 
-func (b batchSize) given() bool { return b.nodes > 0 || b.percent > 0 }
-
-func (b batchSize) of(total int) int {
-	return max(1, b.nodes, int(min(b.percent, 100)/100*float64(total)))
-}
-
-// window runs a job on a few nodes at a time. Each node that ends gives its
-// place to the next, and the nodes that start together share a job id.
-type window struct {
+// batch prints a rollout as Salt prints a batch.
+type batch struct {
 	*report
-	request  client.JobRequest
-	follower *remote.Follower
-	waiting  []string    // nodes that have not been started
-	free     int         // places
-	resting  []time.Time // when each place that --batch-wait holds is free again
+	neverSent []string
 }
 
-func (c *command) runBatches(ctx context.Context, request client.JobRequest, ids []string) error {
-	w := &window{report: c.newReport(request.Fun), request: request}
-	if err := w.enrol(ctx, ids); err != nil {
-		return err
+// runBatches has the masters run a job on a few nodes at a time, and follows it.
+func (c *command) runBatches(ctx context.Context, request client.JobRequest) error {
+	plan := client.RolloutPlan{Size: string(c.batch), Sliding: true, WaitSeconds: c.batchWait, TimeoutSeconds: c.master.Patience(c.timeout).Seconds()}
+	if c.failhard {
+		plan.MaxFailures = "0"
 	}
-	w.free = c.batch.of(len(w.waiting))
-	w.follower = c.follower(ctx, len(w.waiting))
-	defer w.follower.Close()
-	err := w.run(ctx)
-	if len(w.waiting) > 0 {
-		c.warn("The batch stopped, and the job was never sent to: %s", strings.Join(w.waiting, " "))
-	}
+	started, err := c.master.StartRollout(ctx, client.RolloutRequest{JobRequest: request, Plan: plan})
 	if err != nil {
 		return err
-	}
-	return w.finish()
-}
-
-// enrol lines up the nodes that are present, and reports the others.
-func (w *window) enrol(ctx context.Context, ids []string) error {
-	nodes, err := w.master.Nodes(ctx)
-	if err != nil {
-		return err
-	}
-	known := make(map[string]client.Node, len(nodes))
-	for _, node := range nodes {
-		known[node.ID] = node
-	}
-	for _, id := range ids {
-		if known[id].Up {
-			w.waiting = append(w.waiting, id)
-			continue
-		}
-		absent := remote.Outcome{Target: client.Target{ID: id, State: client.Unreachable, LastSeen: known[id].LastSeen}}
-		if w.count(absent); w.static {
-			w.held[id], _ = absent.Value()
-			continue
-		}
-		w.out.Linef("Minion %s did not respond. No job will be sent.", id)
-		w.warn("%s was last seen: %s", id, remote.LastSeen(absent.LastSeen, time.Now()))
-	}
-	return nil
-}
-
-func (w *window) run(ctx context.Context) error {
-	for halted := false; w.follower.Busy() || len(w.waiting) > 0 && !halted; {
-		var alarm <-chan time.Time
-		if !halted {
-			if err := w.startWave(ctx); err != nil {
-				return err
-			}
-			if len(w.resting) > 0 {
-				alarm = time.After(time.Until(w.resting[0]))
-			}
-		}
-		outcome, ok, err := w.follower.Next(alarm)
-		if ok {
-			err = w.add(outcome)
-			halted = halted || w.failhard && outcome.Code() != 0
-			w.resting = append(w.resting, time.Now().Add(time.Duration(w.batchWait*float64(time.Second))))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// startWave gives every free place to a waiting node.
-func (w *window) startWave(ctx context.Context) error {
-	for len(w.resting) > 0 && !w.resting[0].After(time.Now()) {
-		w.free, w.resting = w.free+1, w.resting[1:]
-	}
-	wave := slices.Clone(w.waiting[:min(w.free, len(w.waiting))])
-	if len(wave) == 0 {
+	} else if c.async {
+		c.out.Linef("Executed command with job ID: %s", started.ID)
+		c.warn("To follow the batch: brine rollout watch %s", started.ID)
 		return nil
 	}
-	w.free, w.waiting = w.free-len(wave), w.waiting[len(wave):]
-	if !w.static {
-		w.out.Linef("\nExecuting run on %s\n", value.Repr(value.From(wave)))
-	}
-	w.request.Selector = remote.List(wave)
-	job, err := w.submit(ctx, w.request)
+	b := &batch{report: c.newReport(request.Fun)}
+	ended, err := remote.Steward(ctx, c.master.Client, started, c.stderr, b.print)
 	if err != nil {
-		return fmt.Errorf("start the job on %s: %w", strings.Join(wave, " "), err)
+		return err
 	}
-	w.announce(job.JID)
-	w.follower.Follow(job.JID)
-	w.free += len(wave) - job.Size() // a node whose key has gone since has no outcome
-	return nil
+	if len(b.neverSent) > 0 {
+		c.warn("The batch stopped (%s), and the job was never sent to: %s", ended.Reason, strings.Join(b.neverSent, " "))
+	}
+	if err := b.finish(); err != nil || ended.State == client.Succeeded {
+		return err
+	}
+	return &optparse.Exit{Code: 1}
+}
+
+func (b *batch) print(line client.RolloutProgress) error {
+	for i := 0; i < len(line.Nodes); i++ {
+		switch n := line.Nodes[i]; {
+		case n.State == client.Running:
+			i += b.printWave(line.Nodes[i:]) - 1
+		case n.Result == nil:
+			b.neverSent = append(b.neverSent, n.ID)
+		case n.Wave == 0:
+			b.printAbsent(remote.Outcome{Target: *n.Result})
+		default:
+			if err := b.add(remote.Outcome{Target: *n.Result, JID: n.JID}); err != nil {
+				return err
+			}
+		}
+	}
+	return b.out.Flush()
+}
+
+// printWave announces the wave of the first of some nodes, and gives its size.
+func (b *batch) printWave(nodes []client.RolloutNode) int {
+	first := nodes[0]
+	if end := slices.IndexFunc(nodes, func(n client.RolloutNode) bool { return n.State != client.Running || n.Wave != first.Wave }); end > 0 {
+		nodes = nodes[:end]
+	}
+	var ids []string
+	for _, n := range nodes {
+		ids = append(ids, n.ID)
+	}
+	if !b.static {
+		b.out.Linef("\nExecuting run on %s\n", value.Repr(value.From(ids)))
+	}
+	b.announce(first.JID)
+	return len(ids)
+}
+
+func (b *batch) printAbsent(absent remote.Outcome) {
+	if b.count(absent); b.static {
+		b.held[absent.ID], _ = absent.Value()
+		return
+	}
+	b.out.Linef("Minion %s did not respond. No job will be sent.", absent.ID)
+	b.warn("%s was last seen: %s", absent.ID, remote.LastSeen(absent.LastSeen, time.Now()))
 }

@@ -49,7 +49,7 @@ func (o *options) parser() *optparse.Parser {
 			"  salt -G os:Debian state.apply nginx test=True\n" +
 			"  salt --queue 2h --async 'ship*' pkg.upgrade",
 	}
-	o.separator, o.safeSize = ",", batchSize{nodes: 8}
+	o.separator, o.safeSize = ",", "8"
 	p.Int(&o.timeout, "-t --timeout SECONDS", "How long to wait for a silent node (default 5). A running job is always waited for.")
 	p.Bool(&o.static, "-s --static", "Print all results together, at the end.")
 	p.Bool(&o.async, "--async", "Print the job's id and do not wait.")
@@ -128,8 +128,8 @@ func (o *options) checkCombination() error {
 	switch batches := o.batch.given() || o.safeLimit > 1; {
 	case o.async && o.static:
 		return optparse.Usagef("--static waits for the results, which --async does not; give only one")
-	case batches && (o.async || o.queue > 0 || o.subset > 0):
-		return optparse.Usagef("batches are run by this command, so they cannot be combined with --async, --queue or --subset")
+	case batches && (o.queue > 0 || o.subset > 0):
+		return optparse.Usagef("batches cannot be combined with --queue or --subset")
 	}
 	return nil
 }

@@ -87,7 +87,7 @@ func (c *command) execute(ctx context.Context, words []string) error {
 			c.batch = c.safeSize
 		}
 		if c.batch.given() {
-			return c.runBatches(ctx, request, append(picked.Matched, picked.Strangers...))
+			return c.runBatches(ctx, request)
 		}
 	}
 	return c.runJob(ctx, request)

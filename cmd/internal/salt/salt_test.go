@@ -90,19 +90,13 @@ func TestQueuedJobSaysHowToLookItUp(t *testing.T) {
 	check(t, step{Args: "--queue 1d ship test.ping", Out: "ship:\n...The job is queued...jobs.lookup_jid " + fakemaster.JID(1) + "\n", Err: failure, Code: 1})
 }
 
-func TestBatches(t *testing.T) {
-	m := fleet(t)
-	check(t, step{Args: "-b 1 --failhard --out=txt * test.ping", Err: "never sent to: web1 web2", Code: 5,
-		Out: "Minion dead did not respond. No job will be sent.\n\nExecuting run on ['bad']\n\nretcode: 5\njid: ...\nbad: no\n"})
-	if sent := m.Requests(); len(sent) != 1 {
-		t.Errorf("after a failure, sent %+v", sent)
-	}
+// The masters run batches, so testbed/conform has the rest.
+func TestBatchFlags(t *testing.T) {
+	fleet(t)
 	check(t,
-		step{Args: "-b 50% --out=quiet web* test.ping", Out: "\nExecuting run on ['web1']\n\n\nExecuting run on ['web2']\n\n"},
-		step{Args: "-b 2 -s --out=txt * test.ping", Out: "bad: no\ndead: Minion did not return...\nweb1: True\nweb2: True\n", Err: failure, Code: 1},
-		step{Args: "--batch-safe-limit 2 --out=quiet web* test.ping", Out: "\nNOTICE: ...Executing run on ['web1', 'web2']\n\n"},
 		step{Args: "--batch-safe-limit 3 --out=quiet web* test.ping"},
 		step{Args: "-b 0 * test.ping", Err: "neither a number", Code: 64},
+		step{Args: "-b 1 --queue 1h * test.ping", Err: "cannot be combined", Code: 64},
 	)
 }
 
