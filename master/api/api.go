@@ -20,7 +20,6 @@ import (
 	"github.com/brinemesh/brine/master/automation/rollout"
 	"github.com/brinemesh/brine/master/automation/runbook"
 	"github.com/brinemesh/brine/master/automation/scheduler"
-	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/cluster"
 	"github.com/brinemesh/brine/master/control"

@@ -72,7 +72,8 @@ func (p Plan) count(nodes []Node, now time.Time) census {
 		case n.State == Failed && canary:
 			c.deadBird = n.ID
 		}
-		if free := n.Ended.Add(p.Wait); n.State >= Succeeded && p.Wait > 0 && free.After(now) {
+		// An end that lies far ahead was timed by a clock that has been set back since.
+		if free := n.Ended.Add(p.Wait); n.State >= Succeeded && now.Sub(n.Ended).Abs() < p.Wait {
 			if c.resting++; c.resting == 1 || free.Before(c.firstFree) {
 				c.firstFree = free
 			}

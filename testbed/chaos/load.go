@@ -154,7 +154,7 @@ func (r *run) quiet(c *client.Client, status client.Status) error {
 			return cmp.Or(err, fmt.Errorf("%d jobs are %s", len(open), state))
 		}
 	}
-	return nil
+	return r.seriesEnded(c)
 }
 
 // readRecords adds the masters' side to the history.
@@ -164,6 +164,9 @@ func (r *run) readRecords(c *client.Client, _ client.Status) error {
 		h.Jobs[i].Records = nil // of an attempt that a change of leader cut short
 	}
 	list, err := c.Jobs(r.Context(), client.JobQuery{Limit: 1000})
+	if err == nil {
+		err = r.readParts(c, list)
+	}
 	if err != nil {
 		return err
 	}

@@ -74,7 +74,7 @@ func Simulate(t *testing.T, schedule Schedule) (h *history.History) {
 		s.hide()
 		s.prepare()
 		s.automate()
-		s.more = s.decisions()
+		s.more = append(s.decisions(), s.series()...)
 		h = s.play()
 	})
 	return h

@@ -252,6 +252,10 @@ func (v *visitor) read(ctx context.Context, site endpoint.Site) (string, error) 
 // tell adds what the node did to the history.
 func (v *visitor) tell(h *history.History, began time.Time) {
 	for _, e := range slices.DeleteFunc(v.Executions(), automated) {
+		if name := partName.Find(e.Args); name != nil {
+			h.PartRuns = append(h.PartRuns, history.Run{Job: string(name), Node: v.ID, Began: e.Began.Sub(began)})
+			continue
+		}
 		h.Runs = append(h.Runs, history.Run{
 			Job: string(jobName.Find(e.Args)), Node: v.ID, Began: e.Began.Sub(began), Ended: e.Ended.Sub(began),
 			Return: text(e.Return), Acknowledged: e.Acknowledged, Kept: e.Kept,

@@ -132,6 +132,9 @@ func (d *driver) reread() {
 	d.config.Group.View(func(tx *consensus.Tx) { d.header, _ = headers.Get(tx, d.header.ID) })
 }
 
+// soon reports whether a short wait has yet to end. One that seems long was timed by a clock that has been set back since.
+func soon(t, now time.Time) bool { return t.After(now) && t.Sub(now) < time.Minute }
+
 func (d *driver) wakeAt(t time.Time) {
 	if !t.IsZero() && t.Before(d.alarm) {
 		d.alarm = t
@@ -204,7 +207,7 @@ func (d *driver) carryOn(ctx context.Context, now time.Time) error {
 		case n.State != client.Running || n.Job != "":
 		case d.header.State == client.Aborted:
 			changed = append(changed, n.end(client.Aborted, "", d.config.Jobs.Now()))
-		case n.Place.Due.After(now):
+		case soon(n.Place.Due, now):
 			d.wakeAt(n.Place.Due)
 		case polls && !d.config.Fleet.Presence.Find(n.ID).Up(): // a job would only clutter the history
 			changed = append(changed, d.after(*n, waves.Outcome{Missing: "it is not connected", Unsent: true}))

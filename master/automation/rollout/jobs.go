@@ -13,7 +13,7 @@ import (
 
 // send creates a job for some nodes, in the entry that notes it.
 func (d *driver) send(ctx context.Context, call waves.Call, in noting) error {
-	if d.now().Before(d.heldTill) {
+	if soon(d.heldTill, d.now()) {
 		d.wakeAt(d.heldTill)
 		return nil
 	}

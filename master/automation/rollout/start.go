@@ -133,7 +133,7 @@ func (s *Store) prepare(ctx context.Context, request client.RolloutRequest) (in 
 	in.Header = header{ID: permit.ID, Created: s.config.Jobs.Now(), State: client.Running, Asking: permit.State == client.AwaitingApproval}
 	for _, id := range permit.Nodes {
 		at := s.config.Fleet.Presence.Find(id)
-		n := node{ID: id, Site: at.Site, Family: families[id], Away: !at.Up() && !at.Settling, State: client.Waiting}
+		n := node{ID: id, Site: at.Site, Family: families[id], Away: at.Site == "" || !at.Up() && !at.Settling, State: client.Waiting}
 		if n.Away && request.Plan.Sliding && !in.Header.Asking { // as Salt's batches do
 			n = n.end(client.Unreachable, "it was away at the start", in.Header.Created)
 		}

@@ -49,6 +49,7 @@ func (h *History) Check() []Violation {
 	c.jobs()
 	c.queues()
 	c.automation()
+	c.series()
 	c.approvals()
 	for _, e := range h.Events {
 		c.event(e)

@@ -33,6 +33,10 @@ type History struct {
 	Spools  []Spool
 	Deeds   []Deed
 	Slots   Slots
+	// Series are the rollouts and orchestrations, Parts their jobs, and PartRuns the hand-overs of those.
+	Series   []Series
+	Parts    []Part
+	PartRuns []Run
 	// Leaks describes whatever a relay got, or got recorded, for another site's node.
 	Leaks []string
 	// Troubles describes processes that stopped by themselves, and what never settled.
@@ -194,8 +198,8 @@ func (h *History) Summary() string {
 			alone++
 		}
 	}
-	return fmt.Sprintf("%v, %d faults, %d jobs, %d hand-overs, %d events, %d probes (%d while cut off), %d reactions, %d slots, targets %v",
-		h.End.Round(time.Second), len(h.Faults), len(h.Jobs), len(h.Runs), len(h.Events), len(h.Probes), alone, len(h.Deeds)-len(h.Slots.Run), len(h.Slots.Run), states)
+	return fmt.Sprintf("%v, %d faults, %d jobs, %d waves and steps, %d hand-overs, %d events, %d probes (%d while cut off), %d reactions, %d slots, targets %v",
+		h.End.Round(time.Second), len(h.Faults), len(h.Jobs), len(h.Parts), len(h.Runs), len(h.Events), len(h.Probes), alone, len(h.Deeds)-len(h.Slots.Run), len(h.Slots.Run), states)
 }
 
 // struck reports whether a fault of one of the kinds, which lasted until since
