@@ -18,6 +18,7 @@ import (
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/wake"
+	"github.com/brinemesh/brine/master/automation/deeds"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/events"
 	"github.com/brinemesh/brine/master/fleet"
@@ -44,9 +45,7 @@ type Config struct {
 	Gate      *gate.Gate
 	Jobs      *jobs.Store
 	Events    *events.Log
-	// Uses names the resources that a function with its arguments runs. It may be nil.
-	Uses func(ctx context.Context, function string, args []string) ([]client.Ref, error)
-	Log  *slog.Logger
+	Log       *slog.Logger
 }
 
 // Service is safe for concurrent use.
@@ -66,7 +65,7 @@ func Open(config Config) *Service {
 	s := &Service{config: config}
 	s.kind = resource.Define(config.Resources, resource.Def[client.EnrollmentSpec]{
 		Name: "enrollment", About: "How a type of machine joins at its first boot, is accepted and gets its baseline.", Switch: true,
-		Check: check, Uses: s.uses,
+		Check: check, Uses: uses,
 		Saved: func(tx *consensus.Tx, change resource.Change[client.EnrollmentSpec]) error {
 			if change.New == nil {
 				dropToken(tx, change.Name)
@@ -84,9 +83,9 @@ func Open(config Config) *Service {
 	return s
 }
 
-func (s *Service) uses(ctx context.Context, spec client.EnrollmentSpec) ([]client.Ref, error) {
-	if args, has := baselineOf(spec); has && s.config.Uses != nil {
-		return s.config.Uses(ctx, baselineFunction, args)
+func uses(_ context.Context, spec client.EnrollmentSpec) ([]client.Ref, error) {
+	if _, has := baselineOf(spec); has {
+		return deeds.Task{Function: baselineFunction}.Uses(), nil
 	}
 	return nil, nil
 }

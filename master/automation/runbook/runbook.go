@@ -12,6 +12,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master/audit"
+	"github.com/brinemesh/brine/master/automation/deeds"
 	"github.com/brinemesh/brine/master/automation/rollout"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
@@ -31,8 +32,6 @@ type Config struct {
 	Gate      *gate.Gate
 	Rollouts  *rollout.Store
 	Audit     *audit.Log
-	// Uses names the resources that a function with its arguments runs. It may be nil.
-	Uses func(ctx context.Context, function string, args []string) ([]client.Ref, error)
 }
 
 // Service is safe for concurrent use.
@@ -46,11 +45,8 @@ func Open(config Config) *Service {
 	return &Service{config, resource.Define(config.Resources, resource.Def[client.RunbookSpec]{
 		Name: "runbook", About: "A function with a form, which a role may run without holding the function itself.", Switch: true,
 		Check: func(_ context.Context, _ string, spec client.RunbookSpec) error { return invalid(check(spec)) },
-		Uses: func(ctx context.Context, spec client.RunbookSpec) ([]client.Ref, error) {
-			if config.Uses == nil {
-				return nil, nil
-			}
-			return config.Uses(ctx, spec.Function, spec.Args)
+		Uses: func(_ context.Context, spec client.RunbookSpec) ([]client.Ref, error) {
+			return deeds.Task{Function: spec.Function}.Uses(), nil
 		},
 	})}
 }
