@@ -17,8 +17,8 @@ func (m *Master) wireRollouts(config Config) {
 		Events: m.Events, Pillars: m.Pillars, HostStates: config.HostStates, Log: m.Log,
 	}).Runners()...)
 	m.Drift = drift.Open(drift.Config{Group: c.Group, Events: m.Events, Jobs: m.Jobs, Fleet: m.Fleet, Gate: m.Gate, Rollouts: m.Rollouts, Log: m.Log})
-	m.Runbooks = runbook.Open(runbook.Config{Resources: m.Resources, Gate: m.Gate, Rollouts: m.Rollouts, Audit: m.Audit})
+	m.Runbooks = runbook.Open(runbook.Config{Resources: m.Resources, Gate: m.Gate, Rollouts: m.Rollouts, Audit: m.Audit, Doer: m.Doer})
 	m.Enrollments = enrollment.Open(enrollment.Config{
-		Group: c.Group, Sealer: c, Resources: m.Resources, Fleet: m.Fleet, Gate: m.Gate, Jobs: m.Jobs, Events: m.Events, Log: m.Log,
+		Group: c.Group, Sealer: c, Resources: m.Resources, Fleet: m.Fleet, Gate: m.Gate, Jobs: m.Jobs, Events: m.Events, Doer: m.Doer, Log: m.Log,
 	})
 }

@@ -50,9 +50,9 @@ func (m *Master) wire(config Config) (err error) {
 	})
 	m.wireGate(config)
 	m.wireCalls()
-	m.wireRollouts(config)
 	m.Status = &status.Reporter{Cluster: c, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Retention: m.retention}
 	m.wireAutomation(services)
+	m.wireRollouts(config)
 	relays := &sites.Server{
 		Office: m.Office, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Groups: m.Groups, Control: m.Control,
 		Pillar: m.Pillars.Answer, Devices: m.Devices.Held, Grants: m.wireGrants().For, Services: services, Log: log,

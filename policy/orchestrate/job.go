@@ -66,7 +66,7 @@ func (a jobArgs) mayFail(id string) bool {
 // run gives the returns that count, and a report that names the job and the
 // silent nodes that are not expected. A batch expects them all.
 func (s steps) run(c *state.Call, job Job, expect bool) (returns []Return, report state.Report, err error) {
-	all, err := s.master.Run(c.Ctx, c.Chunk.Tag(), job)
+	all, err := s.master.Run(c.Ctx, c.Turn, job)
 	var silent []string
 	for _, r := range all {
 		if job.Batch == "" {

@@ -11,7 +11,7 @@ import (
 	"github.com/brinemesh/brine/policy/state"
 )
 
-// Master does what steps ask. Each deed names its step, by the tag of its chunk.
+// Master does what steps ask. Each deed names its step, by its turn.
 // A step's deeds come in the same order whenever the step is run, so a master
 // that keeps a journal can give a resumed step those that it had begun.
 type Master interface {

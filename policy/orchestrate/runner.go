@@ -48,7 +48,7 @@ func (s steps) wheel(c *state.Call, a callArgs) (state.Plan, error) {
 func (s steps) one(c *state.Call, kind string, call Call) (state.Plan, error) {
 	name := fmt.Sprintf("%s function '%s'", kind, call.Fun)
 	return deed(name+" would be executed.", func() (state.Report, error) {
-		returns, err := s.master.Call(c.Ctx, c.Chunk.Tag(), call)
+		returns, err := s.master.Call(c.Ctx, c.Turn, call)
 		if err != nil {
 			return state.Report{}, err
 		}
@@ -99,7 +99,7 @@ func (s steps) parallelRunners(c *state.Call, a parallelArgs) (state.Plan, error
 		return state.Plan{}, err
 	}
 	return deed("The runner functions would be executed.", func() (state.Report, error) {
-		returns, err := s.master.Call(c.Ctx, c.Chunk.Tag(), calls...)
+		returns, err := s.master.Call(c.Ctx, c.Turn, calls...)
 		if err != nil {
 			return state.Report{}, err
 		}

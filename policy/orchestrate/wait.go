@@ -34,7 +34,7 @@ func (s steps) waitForEvent(c *state.Call, a waitArgs) (state.Plan, error) {
 		if len(awaited) == 0 {
 			return done()
 		}
-		for data, err := range s.master.Events(c.Ctx, c.Chunk.Tag(), a.Name, seconds(a.Timeout)) {
+		for data, err := range s.master.Events(c.Ctx, c.Turn, a.Name, seconds(a.Timeout)) {
 			if err != nil {
 				return report, err
 			}

@@ -178,7 +178,7 @@ func (t *turn) await() {
 }
 
 func (r *run) stateCall(t *turn, from *funcs.Call) *state.Call {
-	c := &state.Call{Call: from.Apart(), Chunk: t.Chunk, Env: t.Env, RunAs: value.Text(t.Low.Get("runas")), Umask: value.Text(t.Low.Get("umask"))}
+	c := &state.Call{Call: from.Apart(), Chunk: t.Chunk, Turn: t.key(), Env: t.Env, RunAs: value.Text(t.Low.Get("runas")), Umask: value.Text(t.Low.Get("umask"))}
 	c.Published, c.Rendering = nil, true // like templates, states see the pillar unmasked
 	if env := value.Text(t.Low.Get("saltenv")); env != "" && !value.Truthy(c.Opts.Get("lock_saltenv")) {
 		c.Env = env

@@ -11,6 +11,8 @@ type Call struct {
 	*funcs.Call
 	// Chunk is the state as it was declared.
 	Chunk *compile.Chunk
+	// Turn names this turn of the chunk within its run. A prereq gives a chunk two.
+	Turn string
 	// Env is the environment of the state's salt:// files.
 	Env string
 	// RunAs and Umask are the global arguments of those names, or "".

@@ -45,6 +45,7 @@ type Config struct {
 	Gate      *gate.Gate
 	Jobs      *jobs.Store
 	Events    *events.Log
+	Doer      *deeds.Doer
 	Log       *slog.Logger
 }
 
@@ -65,7 +66,7 @@ func Open(config Config) *Service {
 	s := &Service{config: config}
 	s.kind = resource.Define(config.Resources, resource.Def[client.EnrollmentSpec]{
 		Name: "enrollment", About: "How a type of machine joins at its first boot, is accepted and gets its baseline.", Switch: true,
-		Check: check, Uses: uses,
+		Check: check, Uses: s.uses,
 		Saved: func(tx *consensus.Tx, change resource.Change[client.EnrollmentSpec]) error {
 			if change.New == nil {
 				dropToken(tx, change.Name)
@@ -83,9 +84,9 @@ func Open(config Config) *Service {
 	return s
 }
 
-func uses(_ context.Context, spec client.EnrollmentSpec) ([]client.Ref, error) {
-	if _, has := baselineOf(spec); has {
-		return deeds.Task{Function: baselineFunction}.Uses(), nil
+func (s *Service) uses(ctx context.Context, spec client.EnrollmentSpec) ([]client.Ref, error) {
+	if args, has := baselineOf(spec); has {
+		return s.config.Doer.Uses(ctx, deeds.Task{Function: baselineFunction, Args: args})
 	}
 	return nil, nil
 }

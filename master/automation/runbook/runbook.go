@@ -32,6 +32,7 @@ type Config struct {
 	Gate      *gate.Gate
 	Rollouts  *rollout.Store
 	Audit     *audit.Log
+	Doer      *deeds.Doer
 }
 
 // Service is safe for concurrent use.
@@ -45,8 +46,8 @@ func Open(config Config) *Service {
 	return &Service{config, resource.Define(config.Resources, resource.Def[client.RunbookSpec]{
 		Name: "runbook", About: "A function with a form, which a role may run without holding the function itself.", Switch: true,
 		Check: func(_ context.Context, _ string, spec client.RunbookSpec) error { return invalid(check(spec)) },
-		Uses: func(_ context.Context, spec client.RunbookSpec) ([]client.Ref, error) {
-			return deeds.Task{Function: spec.Function}.Uses(), nil
+		Uses: func(ctx context.Context, spec client.RunbookSpec) ([]client.Ref, error) {
+			return config.Doer.Uses(ctx, deeds.Task{Function: spec.Function, Args: spec.Args})
 		},
 	})}
 }
