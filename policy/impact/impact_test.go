@@ -255,3 +255,19 @@ func TestUsesCoverEveryBranch(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func FuzzASecretNeverShows(f *testing.F) {
+	f.Add("x:\n  t.n:\n    - a: {{ pillar.word }}\n{% if grains.id %}\n    - require: ['{{ pillar.word }}']{% endif %}")
+	f.Add("include: ['{{ pillar.word }}']")
+	f.Add("{% import pillar.word as m %}")
+	f.Add("{{ pillar.word }}")
+	f.Fuzz(func(t *testing.T, text string) {
+		const secret = "Zq93kfWx"
+		node := nodeOf("web1", "", "word: "+secret)
+		change := changeOf(t, files{"top.sls": everyoneGetsA, "a.sls": "{}"}, files{"a.sls": text + "\n"})
+		sls := change.Inspector(node).Inspect("a.sls")
+		if shown := fmt.Sprint(change.Compare(node), sls.Problem, sls.Fault); strings.Contains(shown, secret) && !strings.Contains(text, secret) {
+			t.Errorf("%q shows %s", text, shown)
+		}
+	})
+}
