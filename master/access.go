@@ -11,6 +11,7 @@ import (
 	"github.com/brinemesh/brine/master/idempotency"
 	"github.com/brinemesh/brine/master/login"
 	"github.com/brinemesh/brine/master/owncert"
+	"github.com/brinemesh/brine/master/saltapi"
 	"github.com/brinemesh/brine/master/users"
 )
 
@@ -55,4 +56,18 @@ func (m *Master) wireAccess(config Config) {
 		}
 		m.Address = net.JoinHostPort(host, port)
 	}
+}
+
+// openSaltAPI binds salt-api's port, if the master's Salt config has rest_cherrypy.
+func (m *Master) openSaltAPI(config Config) error {
+	if config.Salt == nil {
+		return nil
+	}
+	rest, set, err := config.Salt.REST()
+	if err != nil || !set {
+		return err
+	}
+	m.saltAPI = saltapi.New(saltapi.Config{Salt: config.Salt, Users: m.Users, Logins: m.Logins, Events: m.Events, ClientFor: m.API.ClientFor, Log: m.Log}, rest)
+	m.rest, err = saltapi.Listen(rest, m.Log)
+	return err
 }

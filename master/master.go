@@ -20,6 +20,7 @@ import (
 	"github.com/brinemesh/brine/master/keyring"
 	"github.com/brinemesh/brine/master/mine"
 	"github.com/brinemesh/brine/master/owncert"
+	"github.com/brinemesh/brine/master/saltapi"
 	"github.com/brinemesh/brine/policy/funcs"
 	"github.com/brinemesh/brine/policy/state"
 )
@@ -59,10 +60,11 @@ type Master struct {
 	HTTPS net.Addr
 	API   *api.Server
 
-	mine                     *mine.Store
-	keyring                  *keyring.Store
-	network, socket, monitor net.Listener
-	tls                      *tls.Config
+	mine                           *mine.Store
+	keyring                        *keyring.Store
+	network, socket, monitor, rest net.Listener
+	saltAPI                        *saltapi.Server
+	tls                            *tls.Config
 }
 
 // Open locks the master's folder, binds its ports, and at the first start
@@ -100,12 +102,15 @@ func Open(ctx context.Context, config Config) (_ *Master, err error) {
 	if err := m.wire(config); err != nil {
 		return nil, err
 	}
+	if err := m.openSaltAPI(config); err != nil {
+		return nil, err
+	}
 	return m, nil
 }
 
 // Close releases a master that is not going to run.
 func (m *Master) Close() {
-	for _, l := range []net.Listener{m.network, m.socket, m.monitor} {
+	for _, l := range []net.Listener{m.network, m.socket, m.monitor, m.rest} {
 		if l != nil {
 			l.Close()
 		}
@@ -133,6 +138,9 @@ func (m *Master) Run(ctx context.Context) error {
 	}
 	if m.socket != nil {
 		group.Go(func() error { return m.API.ServeSocket(running, m.socket) })
+	}
+	if m.rest != nil {
+		group.Go(func() error { return m.saltAPI.Serve(running, m.rest) })
 	}
 	if m.network != nil {
 		group.Go(func() error {

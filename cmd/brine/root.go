@@ -66,9 +66,6 @@ func rootCommand() *cobra.Command {
 		root.AddCommand(command)
 	}
 	for _, t := range tools {
-		if t.about == "" {
-			continue
-		}
 		// run has already dispatched a call of the tool; this entry serves `brine help`.
 		entry := &cobra.Command{Use: t.name, Short: t.about, GroupID: "salt", Run: func(c *cobra.Command, args []string) { c.HelpFunc()(c, args) }}
 		entry.SetHelpFunc(func(c *cobra.Command, _ []string) {

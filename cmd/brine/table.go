@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -29,7 +28,7 @@ var tools = []tool{
 	{"salt-cp", "Copy files to nodes", saltcp.Main},
 	{"salt-master", "Run a master and a relay from Salt's config and keys", daemon.SaltMaster},
 	{"salt-call", "Render and look up on this host, without a master", saltcall.Tool{}.Main},
-	{"salt-api", "", refuseSaltAPI},
+	{"salt-api", "Stand in for salt-api, whose interface the master serves", daemon.SaltAPI},
 }
 
 // commands makes Brine's own commands.
@@ -85,9 +84,4 @@ func findTool(name string) (tool, bool) {
 		}
 	}
 	return tool{}, false
-}
-
-func refuseSaltAPI(_ []string, _ io.Reader, _, stderr io.Writer) int {
-	fmt.Fprintln(stderr, "salt-api is not supported by Brine: every master serves Brine's own API on port 4510")
-	return 1
 }

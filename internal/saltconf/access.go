@@ -23,6 +23,7 @@ type Access struct {
 	TokenExpireOverride   any           `opt:"token_expire_user_override" default:"false" help:"Who may ask salt-api for another length."`
 	LDAP
 	RestCherrypy        *value.Map `opt:"rest_cherrypy" help:"Serve salt-api's interface."`
+	APIPIDFile          string     `opt:"api_pidfile" default:"/var/run/salt-api.pid" rooted:"true" help:"Holds the process id of salt-api."`
 	NetapiEnableClients []string   `opt:"netapi_enable_clients" default:"[]" help:"The clients that it offers."`
 }
 

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/access"
@@ -110,7 +109,7 @@ func (s *Server) sendPages(r *http.Request, after *uint64, wait bool, send func(
 			return err
 		}
 		for i := range page {
-			page[i].PackedData = censor(who, page[i])
+			page[i].PackedData = who.Censor(page[i].Tag, page[i].PackedData)
 			show(r, &page[i].PackedData, &page[i].Data)
 		}
 		if err := send(page...); err != nil {
@@ -119,24 +118,4 @@ func (s *Server) sendPages(r *http.Request, after *uint64, wait bool, send func(
 		*after = page[len(page)-1].Cursor
 	}
 	return r.Context().Err()
-}
-
-// censor gives as much of an event's data as a caller may see.
-func censor(who caller.Caller, e client.Event) value.Packed {
-	if who.Rights.Has(access.Operate) || access.PlainEvent(e.Tag) {
-		return e.PackedData
-	}
-	kept := value.MapOf("withheld", true)
-	if data, err := value.Packed(e.PackedData).Map(); err == nil && strings.HasPrefix(e.Tag, "salt/job/") {
-		if who.MaySee(data.Text("user"), data.Text("fun")) {
-			return e.PackedData
-		}
-		for _, key := range []string{"jid", "id", "fun", "user", "tgt", "tgt_type", "minions", "retcode", "success", "_stamp"} {
-			if v, ok := data.Lookup(key); ok {
-				kept.Set(key, v)
-			}
-		}
-	}
-	packed, _ := value.Pack(kept) // it was unpacked just now
-	return packed
 }

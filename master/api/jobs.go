@@ -24,11 +24,23 @@ func (s *Server) jobRoutes() {
 		return showJob(r, job), err
 	}))
 	s.route("GET /jobs/{jid}/watch", onLeader, access.Read, "Stream a job's progress.", lines(s.watch).with("patience: End once every open target has been silent for these seconds."))
-	s.route("POST /jobs/{jid}/cancel", onLeader, access.Operate, "Cancel a job.", answer(func(r *http.Request) (client.Job, error) {
-		job, err := s.Jobs.Cancel(r.Context(), user(r), r.PathValue("jid"))
-		return showJob(r, job), err
-	}))
+	s.route("POST /jobs/{jid}/cancel", onLeader, access.Run, "Cancel a job: one's own, or as an operator any.", answer(s.cancel))
 	s.route("POST /targets", onLeader, access.Read, "Resolve a target, and send nothing.", exchange(s.preview))
+}
+
+func (s *Server) cancel(r *http.Request) (client.Job, error) {
+	ctx, jid := r.Context(), r.PathValue("jid")
+	if denied := caller.Of(ctx).Need(access.Operate, "cancel another user's job"); denied != nil {
+		job, err := s.Jobs.Summary(ctx, jid)
+		if err == nil && job.User != user(r) {
+			err = s.Audit.Refuse(ctx, denied, "job.cancel", jid)
+		}
+		if err != nil {
+			return client.Job{}, err
+		}
+	}
+	job, err := s.Jobs.Cancel(ctx, user(r), jid)
+	return showJob(r, job), err
 }
 
 // preview keeps targets by pillar from those who may not read it, since each answer would tell them a little.

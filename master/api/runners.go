@@ -64,7 +64,13 @@ func (s *Server) Functions(ctx context.Context, kind string) (calls.Functions, s
 		}
 		return runners.Of(view.MasterNode()), settings.ID, nil
 	}
-	all := runners.New(inside{s.Config}, settings.Opts, s.Runners)
+	opts := settings.Opts
+	if !caller.Of(ctx).Rights.Has(access.Admin) { // these would let them log in as others
+		opts = opts.Clone()
+		opts.Delete("sharedsecret")
+		opts.Delete("auth.ldap.bindpw")
+	}
+	all := runners.New(inside{s.Config}, opts, s.Runners)
 	if settings.BrinePlugins != "" {
 		all = all.WithPlugins(s.Plugins.Runner)
 	}
@@ -104,6 +110,9 @@ func (in inside) Nodes(ctx context.Context) ([]client.Node, error) { return in.p
 func (in inside) Keys(ctx context.Context) (client.Keys, error) { return in.parts.Fleet.Keys(ctx) }
 
 func (in inside) ChangeKeys(ctx context.Context, change client.KeyChange) ([]client.Key, error) {
+	if err := caller.Of(ctx).Need(access.Admin, "change keys"); err != nil {
+		return nil, in.parts.Audit.Refuse(ctx, err, "key."+change.Action, "")
+	}
 	return in.parts.Fleet.ChangeKeys(ctx, caller.Of(ctx).User, change)
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/brinemesh/brine/internal/pyjson"
 	"github.com/brinemesh/brine/internal/value"
@@ -40,6 +41,9 @@ func show(r *http.Request, packed *[]byte, text *json.RawMessage) {
 func showJob(r *http.Request, job client.Job) client.Job {
 	if job.Withheld = !caller.Of(r.Context()).MaySee(job.User, job.Fun); job.Withheld {
 		job.PackedArgs, job.Options, job.Findings = nil, nil, nil
+		if strings.HasPrefix(job.TargetType, "pillar") || strings.Contains(job.Target, "I@") || strings.Contains(job.Target, "J@") { // it quotes pillar
+			job.Target = client.Hidden
+		}
 	}
 	show(r, &job.PackedArgs, &job.Args)
 	for id, t := range job.Targets {

@@ -3,14 +3,10 @@ package caller
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/access"
 )
-
-// Root is the name of whoever controls a master's machine.
-const Root = "root"
 
 // MayRun refuses a job unless the caller may run it on every one of ids, its resolved targets.
 func (c Caller) MayRun(fun string, args []any, ids []string, among access.Among) error {
@@ -32,7 +28,7 @@ func (c Caller) ForRunbook(name string) (Caller, error) {
 
 // ForWheel is [Caller.ForRunner] for a wheel function. All but those that list keys are for admins.
 func (c Caller) ForWheel(fun string, args []any) (Caller, error) {
-	lists := []string{"key.list", "key.list_all", "key.name_match", "key.glob_match", "key.finger", "key.finger_master", "key.print", "key.key_str", "minions.connected"}
+	lists := []string{"key.list", "key.list_all", "key.name_match", "key.glob_match", "key.finger", "key.finger_master", "key.print", "key.master_key_str", "minions.connected"}
 	if slices.Contains(lists, fun) {
 		return c.widened(access.Operate, access.Wheel, fun, args)
 	}
@@ -60,37 +56,4 @@ func (c Caller) Explain(err error) error {
 		return client.Errorf(client.CodeForbidden, "%s may not %s; ask an admin", c.User, refusal)
 	}
 	return err
-}
-
-// MaySee reports whether the caller may read the arguments and results of a job, which can hold secrets.
-func (c Caller) MaySee(owner, fun string) bool {
-	return c.Rights.Has(access.Operate) || c.Rights.Has(access.Run) && owner == c.User || access.PlainFunction(fun)
-}
-
-// Persons names everybody who may be behind a request. A local caller is also
-// [Root], since the name that they give is not proved.
-func (c Caller) Persons() []string {
-	persons := append([]string{strings.ToLower(c.User)}, c.Makers...)
-	if c.Local {
-		persons = append(persons, Root, strings.TrimPrefix(persons[0], "sudo_"))
-	}
-	slices.Sort(persons)
-	return slices.Compact(persons)
-}
-
-// IsAnyOf reports whether the caller may be one of another request's [Caller.Persons].
-func (c Caller) IsAnyOf(persons []string) bool {
-	return slices.ContainsFunc(c.Persons(), func(person string) bool { return slices.Contains(persons, person) })
-}
-
-// Same reports whether one person may be behind both callers.
-func (c Caller) Same(other Caller) bool { return c.IsAnyOf(other.Persons()) }
-
-// AsMaker gives the Makers of a key or a password that the caller makes. What
-// root makes has none: root can rewrite the cluster's state in any case.
-func (c Caller) AsMaker() []string {
-	if c.Local {
-		return nil
-	}
-	return c.Persons()
 }

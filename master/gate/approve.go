@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/master/audit"
@@ -70,6 +71,9 @@ func (g *Gate) CouldRun(ctx context.Context, asked client.Approval) error {
 func (g *Gate) mayDecide(ctx context.Context, d jobs.Decision) error {
 	if err := checkReason(d.Reason); err != nil {
 		return err
+	}
+	if d.Approve && slices.Contains(d.Persons, caller.Anybody) {
+		return client.Errorf(client.CodeForbidden, "a login by a shared secret does not prove who %s is, and so cannot approve: log in another way", d.By.User)
 	}
 	asked, err := g.Jobs.Bound(ctx, d.ID)
 	if err != nil {

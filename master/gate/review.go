@@ -37,7 +37,7 @@ type review struct {
 // examine takes a request through every step. With an error, the review has what was found until then.
 func (g *Gate) examine(ctx context.Context, request client.JobRequest) (*review, error) {
 	r := &review{Gate: g, who: caller.Of(ctx), request: request, picked: client.Preview{Matched: []string{}}}
-	return r, r.take(ctx, r.read, r.pick, r.authorise, r.rate, r.weigh, r.meetHolds)
+	return r, r.take(ctx, r.read, r.pick, r.meetBlacklist, r.authorise, r.rate, r.weigh, r.meetHolds)
 }
 
 func (r *review) take(ctx context.Context, steps ...func(context.Context) error) error {
@@ -88,6 +88,19 @@ func (r *review) pick(ctx context.Context) (err error) {
 	}
 	r.job.Revision, r.job.IDs = r.revision.ForRelay(), slices.Concat(r.picked.Matched, r.picked.Strangers)
 	return nil
+}
+
+// meetBlacklist applies publisher_acl_blacklist, which as in Salt holds for root too.
+func (r *review) meetBlacklist(ctx context.Context) error {
+	settings, err := r.Revisions.Settings(ctx, r.revision)
+	if err != nil {
+		return err
+	}
+	user := r.who.User
+	if r.who.Unattended {
+		user = ""
+	}
+	return r.who.Explain(access.Blacklisted(settings.PublisherACLBlacklist, user, r.job.Fun))
 }
 
 // authorise checks the caller's rights on every node that matched, and only then draws a subset.

@@ -16,6 +16,7 @@ import (
 	"github.com/brinemesh/brine/internal/hook"
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/login/ldapbind"
 	"github.com/brinemesh/brine/master/tokens"
 	"github.com/brinemesh/brine/policy/access"
@@ -32,8 +33,9 @@ func (s *Service) bySalt(ctx context.Context, backend string, session tokens.Ses
 	}
 	switch backend {
 	case "auto":
+		session.Makers = []string{caller.Anybody}
 	case "sharedsecret":
-		err = compare(password, settings.SharedSecret)
+		session.Makers, err = []string{caller.Anybody}, compare(password, settings.SharedSecret)
 	case "file":
 		err = checkFile(settings.ExternalAuth.Map(backend), session.User, password)
 	case "pam":

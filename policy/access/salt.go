@@ -155,12 +155,12 @@ func ExternalEntries(backend *value.Map, user string, groups []string, permissiv
 	return entries
 }
 
-// Blacklisted gives a [Refusal] if publisher_acl_blacklist names the user, or one of the functions in fun.
+// Blacklisted gives a [Refusal] if publisher_acl_blacklist names the user, if there is one, or a function in fun.
 func Blacklisted(blacklist *value.Map, user, fun string) error {
 	has := func(list, name string) bool {
 		return slices.ContainsFunc(Listed(blacklist.Get(list)), func(pattern any) bool { return fits(name, value.Str(pattern)) })
 	}
-	if has("users", user) {
+	if user != "" && has("users", user) {
 		return Refusal("start jobs: publisher_acl_blacklist names this user")
 	}
 	for name := range strings.SplitSeq(fun, ",") {

@@ -29,6 +29,7 @@ type benchmark struct {
 func benchmarks() []benchmark {
 	return []benchmark{
 		{"ping", comparePing},
+		{"salt-api", compareSaltAPI},
 		{"fleet", compareFleet},
 		{"signin", compareSignIn},
 		{"pillar", comparePillar},
@@ -58,7 +59,7 @@ type settings struct {
 
 func main() {
 	var s settings
-	flag.StringVar(&s.run, "run", "", "run only the benchmarks that match this `regexp`: ping, fleet, signin, pillar, compile, review, agent, apply, trees, growth, failover, wan, file, backlog, devices, reactor")
+	flag.StringVar(&s.run, "run", "", "run only the benchmarks that match this `regexp`: ping, salt-api, fleet, signin, pillar, compile, review, agent, apply, trees, growth, failover, wan, file, backlog, devices, reactor")
 	flag.StringVar(&s.bin, "brine", "bin", "the `folder` that holds brine")
 	flag.StringVar(&s.env, "salt", "3008", "the `release` of Salt")
 	flag.BoolVar(&s.alone, "alone", false, "leave Salt out, except from trees")

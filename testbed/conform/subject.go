@@ -62,6 +62,7 @@ func (s subject) programs() (files map[string]string, folders []string, err erro
 		folders = append(folders, env)
 		files["minion-"+id] = filepath.Join(env, "bin", "salt-minion")
 		if release == newestSalt {
+			files["pepper"] = filepath.Join(env, "bin", "pepper")
 			files["stock-salt-call"] = filepath.Join(env, "bin", "salt-call")
 		}
 	}

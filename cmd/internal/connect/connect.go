@@ -25,6 +25,8 @@ type Master struct {
 	*client.Client
 	URL  string
 	Opts *value.Map
+
+	config client.Config
 }
 
 // Open reads the config in dir, or in the default folder if dir is empty. A
@@ -50,7 +52,7 @@ func open(dir string, packed bool) (*Master, error) {
 		config.User = "sudo_" + user
 	}
 	c, err := client.New(config)
-	return &Master{Client: c, URL: config.URL, Opts: salt.Opts}, err
+	return &Master{Client: c, URL: config.URL, Opts: salt.Opts, config: config}, err
 }
 
 // Patience is how long to wait for a silent node: seconds if that is above
@@ -64,6 +66,7 @@ func (m *Master) Patience(seconds int) time.Duration {
 type Flags struct {
 	tool, dir, saltfile string
 	debug               bool
+	eauth               eauth
 }
 
 // Declare adds the options to p. It takes -l only if the tool has not.
@@ -88,9 +91,7 @@ func (f *Flags) Declare(p *optparse.Parser) {
 	})
 	p.Refuse("--log-file --log-file-level VALUE", "the tools keep no log; redirect standard error instead")
 	p.Refuse("--hard-crash", "errors are always reported in full")
-	const tokens = "set BRINE_TOKEN to a token from `brine token create admin`"
-	p.Refuse("-a --auth --eauth --external-auth --username --password VALUE", tokens)
-	p.Refuse("-T --make-token", tokens)
+	f.eauth.declare(p)
 }
 
 // Open is [Open] with the folder that the options name.
@@ -100,10 +101,13 @@ func (f *Flags) Open(stderr io.Writer) (*Master, error) {
 		return nil, err
 	}
 	m, err := Open(cmp.Or(f.dir, dir))
-	if err == nil && f.debug {
+	if err != nil {
+		return nil, err
+	}
+	if f.debug {
 		slog.New(slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: slog.LevelDebug})).Debug("calling a master", "url", m.URL)
 	}
-	return m, err
+	return m, f.eauth.apply(m, stderr)
 }
 
 // saltfileDir returns the config folder that a Saltfile gives a tool, if any.

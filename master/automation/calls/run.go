@@ -31,12 +31,13 @@ func permit(who caller.Caller, p pending, args []any) (caller.Caller, error) {
 }
 
 func (s *Service) invoke(ctx context.Context, jid string, p pending, args value.Packed) (client.RunnerResult, error) {
+	ctx = caller.With(ctx, p.Caller)
 	functions, _, err := s.config.Functions(ctx, p.Client)
 	if err != nil {
 		return client.RunnerResult{}, err
 	}
 	request := client.RunnerRequest{Call: client.Call{Fun: p.Fun, PackedArgs: args}, TimeoutSeconds: p.Timeout}
-	result, err := functions.Run(caller.With(ctx, p.Caller), jid, request)
+	result, err := functions.Run(ctx, jid, request)
 	if jid != "" {
 		result.Tag = jobs.CallTag(p.Client+"."+p.Fun, jid)
 	}
