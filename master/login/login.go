@@ -114,7 +114,7 @@ func (s *Service) verify(ctx context.Context, c client.Credentials) (session tok
 	switch kind, name, _ := strings.Cut(session.Method, ":"); {
 	case session.Method == users.ByPassword:
 		var right bool
-		if session.Makers, right = s.users.CheckPassword(c.User, c.Password); !right {
+		if session.Makers, right = s.users.CheckPassword(ctx, c.User, c.Password); !right {
 			err = errWrong
 		}
 		return session, err

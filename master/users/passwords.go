@@ -68,7 +68,8 @@ func (d *Directory) applyPassword(tx *consensus.Tx, in passwordChange) (none str
 
 // CheckPassword reports whether that is a user's password, and who else has known it.
 // It takes as long for a user who has none.
-func (d *Directory) CheckPassword(user, text string) (makers []string, ok bool) {
+func (d *Directory) CheckPassword(ctx context.Context, user, text string) (makers []string, ok bool) {
+	d.caughtUp(ctx) // it may have just been changed on another master
 	var stored password
 	if d.Group.View(func(tx *consensus.Tx) { stored, ok = passwords.Get(tx, user) }); !ok {
 		stored.Hash = []byte(decoy)
