@@ -17,7 +17,7 @@ func (g *Gate) Grant(ctx context.Context, request client.JobRequest) (sitewire.G
 	}
 	r := &review{Gate: g, who: caller.Of(ctx), request: request}
 	r.who.Unattended = true
-	if err := r.take(ctx, r.read, r.pick, r.authorise, r.rate, r.weigh); err != nil {
+	if err := r.take(ctx, r.read, r.pick, r.meetBlacklist, r.authorise, r.rate, r.weigh); err != nil {
 		return sitewire.Grant{}, g.audited(ctx, "job.grant", request, err)
 	}
 	return sitewire.Grant{
