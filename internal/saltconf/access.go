@@ -98,6 +98,10 @@ func (m *Master) REST() (rest REST, set bool, _ error) {
 			errs = append(errs, m.Errorf("rest_cherrypy", "there is no option '%s'%s", name, suggest.Hint(name, known)))
 		}
 	}
+	taken := strings.Fields("login logout token run minions jobs keys events stats")
+	if first, _, _ := strings.Cut(strings.Trim(rest.WebhookURL, "/"), "/"); slices.Contains(taken, first) || strings.Contains(rest.WebhookURL, "//") || strings.Contains(rest.WebhookURL, "/.") {
+		errs = append(errs, m.Errorf("rest_cherrypy", "webhook_url: '%s' is not a plain path, or is another route's; choose another", rest.WebhookURL))
+	}
 	if !m.RestCherrypy.Has("port") {
 		errs = append(errs, m.Errorf("rest_cherrypy", "it needs a port"))
 	}

@@ -92,12 +92,14 @@ type Server struct {
 	mux    *http.ServeMux
 	routes []route
 	passed *streamListener
-	rate   *throttle.Limiter
+
+	rate, refusals *throttle.Limiter
 }
 
 // New returns a server with all its routes.
 func New(config Config) *Server {
-	s := &Server{Config: config, mux: http.NewServeMux(), passed: newStreamListener(), rate: throttle.New(RequestBurst, time.Second/RequestRate)}
+	s := &Server{Config: config, mux: http.NewServeMux(), passed: newStreamListener()}
+	s.rate, s.refusals = throttle.New(RequestBurst, time.Second/RequestRate), throttle.New(RefusalBurst, time.Second)
 	s.jobRoutes()
 	s.controlRoutes()
 	s.fleetRoutes()

@@ -58,6 +58,9 @@ func TestABrowsersSessionThroughAFollower(t *testing.T) {
 }
 
 func TestGuessingAndFloodingAreSlowed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("makes thousands of requests")
+	}
 	sim.Run(t, 1, func(w *sim.World) {
 		web := browse(w, w.Leader())
 		defer web.close()
@@ -81,6 +84,14 @@ func TestGuessingAndFloodingAreSlowed(t *testing.T) {
 		if refused != 11 {
 			w.Errorf("%d failures were audited", refused)
 		}
+		viewer, _ := keyOf(w, "viewer", "viewer")
+		for refused = 0; refused < 2*api.RefusalBurst && web.call("GET", "/backup", "", viewer).status == http.StatusForbidden; {
+			refused++
+		}
+		if refused < api.RefusalBurst || refused == 2*api.RefusalBurst {
+			w.Errorf("%d requests were refused at once", refused)
+		}
+		time.Sleep(10 * time.Second)
 		served := 0
 		for served < 2*api.RequestBurst && web.call("GET", "/absent", "", nil).status == http.StatusNotFound {
 			served++

@@ -103,7 +103,7 @@ func TestEveryRouteAgainstEveryRoleAndScope(t *testing.T) {
 			}
 		}
 		for _, what := range slices.Sorted(maps.Keys(table)) {
-			time.Sleep(time.Second) // within the limit on rate
+			time.Sleep(2 * time.Second) // within the limits on rate
 			checkRight(w, web, what, table[what], all)
 		}
 	})

@@ -6,8 +6,13 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/master/caller"
+	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/access"
 )
+
+// RefusalBurst is how many of a user's requests may be refused at once, and after that one a second.
+// Each is audited, so more could push other entries out of the log.
+const RefusalBurst = 1000
 
 // strangerTime is how long a caller who has not been identified may take to send a body.
 const strangerTime = 30 * time.Second
@@ -65,7 +70,10 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request, rt route) error {
 	if err != nil {
 		return err
 	}
-	return rt.serve(w, r)
+	if err = rt.serve(w, r); client.HasCode(err, client.CodeForbidden) {
+		s.refusals.Take(user(r))
+	}
+	return err
 }
 
 // authorise gives the request with its caller, if they have a right.
@@ -74,8 +82,12 @@ func (s *Server) authorise(r *http.Request, right access.Right, call string) (*h
 	if err != nil {
 		return nil, err
 	}
+	if wait := s.refusals.Wait(who.User); wait > 0 && !who.Rights.Has(access.Admin) {
+		return nil, client.Throttled(wait, "too many of "+who.User+"'s requests have been refused")
+	}
 	ctx := caller.With(r.Context(), who)
 	if err := who.Need(right, "call "+call); err != nil {
+		s.refusals.Take(who.User)
 		return nil, s.Audit.Refuse(ctx, err, "api.call", r.Method+" "+r.URL.Path)
 	}
 	return r.WithContext(ctx), nil

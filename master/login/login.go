@@ -36,6 +36,7 @@ const (
 	failuresOfName, nameInterval     = 100, 3 * time.Second
 
 	checksAtOnce = 16
+	visitsAtOnce = 200 // of one source, each of which makes a request of an OIDC provider
 )
 
 var errWrong = ldapbind.ErrWrong
@@ -46,9 +47,9 @@ type Service struct {
 	plugins *plugins.Plugins
 	log     *slog.Logger
 
-	byPair, bySource, byName *throttle.Limiter
-	turns                    keylock.Set
-	checking                 *semaphore.Weighted
+	byPair, bySource, byName, visits *throttle.Limiter
+	turns                            keylock.Set
+	checking                         *semaphore.Weighted
 }
 
 // New returns a service.
@@ -56,6 +57,7 @@ func New(directory *users.Directory, plugins *plugins.Plugins, log *slog.Logger)
 	return &Service{
 		users: directory, plugins: plugins, log: log, checking: semaphore.NewWeighted(checksAtOnce),
 		byPair: throttle.New(failuresOfPair, pairInterval), bySource: throttle.New(failuresOfSource, sourceInterval), byName: throttle.New(failuresOfName, nameInterval),
+		visits: throttle.New(visitsAtOnce, time.Second),
 	}
 }
 

@@ -22,8 +22,8 @@ type Visit struct {
 }
 
 func (s *Service) provider(v Visit) (sso.Provider, error) {
-	if wait := s.bySource.Wait(v.Source); wait > 0 {
-		return sso.Provider{}, client.Throttled(wait, "too many logins have failed")
+	if wait := max(s.bySource.Wait(v.Source), s.visits.Take(v.Source)); wait > 0 {
+		return sso.Provider{}, client.Throttled(wait, "there have been too many logins from this address")
 	}
 	login, ok := s.users.OIDC.Find(v.Login)
 	if !ok {

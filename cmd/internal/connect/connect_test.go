@@ -49,7 +49,7 @@ func TestTheMasterIsFound(t *testing.T) {
 		step{Args: "-c missing", Err: "read the config folder", Code: 1},
 		step{Args: "--saltfile more", Err: "give timeout on the command line", Code: 1},
 		step{Args: "--saltfile list", Err: "not a map", Code: 1},
-		step{Args: "-a pam", Err: "set BRINE_TOKEN", Code: 64},
+		step{Args: "--username one", Err: "need --auth", Code: 64},
 	)
 	t.Chdir("b")
 	check(t, step{Out: "unix:/b/api.sock 5s"}, step{Args: "-c ../a", Out: "unix:/a/..."})
