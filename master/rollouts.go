@@ -12,6 +12,7 @@ import (
 func (m *Master) wireRollouts(config Config) {
 	c := m.Cluster
 	m.Rollouts = rollout.Open(rollout.Config{Group: c.Group, Gate: m.Gate, Jobs: m.Jobs, Fleet: m.Fleet, Events: m.Events, Log: m.Log})
+	m.Runners = append(m.Runners, m.Rollouts.Runners()...)
 	m.Runners = append(m.Runners, orchestration.Open(orchestration.Config{
 		Group: c.Group, Blobs: c.Blobs, Sealer: c, Gate: m.Gate, Jobs: m.Jobs, Calls: m.Calls, Rollouts: m.Rollouts,
 		Events: m.Events, Pillars: m.Pillars, HostStates: config.HostStates, Log: m.Log,

@@ -45,6 +45,10 @@ func (j *journal) Run(ctx context.Context, step string, job orchestrate.Job) (re
 	if err != nil {
 		return nil, err
 	}
+	if j.resumed { // or the step would pass over nodes that have yet to reconnect
+		picked, _ := j.config.Gate.Preview(ctx, request.Selector) // the job reports a faulty target
+		j.config.Rollouts.Gather(ctx, picked.Matched)
+	}
 	if job.Timeout = cmp.Or(job.Timeout, j.patience); job.Batch != "" {
 		returns, err = j.runBatch(ctx, step, job, request)
 	} else {

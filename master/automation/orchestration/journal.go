@@ -29,6 +29,7 @@ type journal struct {
 	jid      string
 	ctx      context.Context
 	fail     context.CancelCauseFunc
+	resumed  bool          // by a new leader
 	patience time.Duration // for a silent node, unless a step says
 
 	mu    sync.Mutex

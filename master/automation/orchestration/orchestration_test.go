@@ -48,6 +48,9 @@ func outcome(w *sim.World, jid string) (result client.RunnerResult, text string)
 }
 
 func TestNoStepIsLostOrDoubledAsLeadersDie(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it restarts masters for seconds")
+	}
 	sim.Run(t, 3, func(w *sim.World) {
 		jid, killed := start(w), 0
 		for ; w.Leader().Parts.Calls.IsOpen(jid) && killed < 30; killed++ {

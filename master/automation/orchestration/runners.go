@@ -90,7 +90,7 @@ func (s *Service) run(c *funcs.Call, job funcs.Job) (*value.Map, error) {
 	defer s.stops.Delete(j.jid)
 	running := s.running.Add(1)
 	defer s.running.Add(-1)
-	_, resumed := j.page(planKey)
+	_, j.resumed = j.page(planKey)
 	switch r := j.record(); {
 	case j.jid == "" && job.Function != "state.show_sls":
 		return nil, client.Errorf(client.CodeInvalid, "an orchestration cannot be run from here")
@@ -98,7 +98,7 @@ func (s *Service) run(c *funcs.Call, job funcs.Job) (*value.Map, error) {
 		return nil, killedBy(r.KilledBy)
 	case r.Depth >= MaxDepth:
 		return nil, client.Errorf(client.CodeInvalid, "orchestrations call each other more than %d deep: does one call itself?", MaxDepth)
-	case resumed:
+	case j.resumed:
 		job.Kwargs.Set("force", true) // its plan was made from a sound pillar
 	case running > MaxRunning:
 		return nil, client.Errorf(client.CodeUnavailable, "%d orchestrations are running, which is the limit", MaxRunning)

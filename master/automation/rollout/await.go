@@ -6,9 +6,38 @@ import (
 	"slices"
 	"time"
 
+	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 )
+
+const (
+	// comeback is how long a new leader gives nodes to be heard of. A minion whose master has restarted takes its time.
+	comeback  = time.Minute
+	lookAgain = 250 * time.Millisecond
+)
+
+// returning reports whether a node that is away may be on its way back: it was
+// seen within patience, or this leader is new and has not heard of it.
+func (s *Store) returning(id string, patience time.Duration) bool {
+	switch at := s.config.Fleet.Presence.Find(id); {
+	case at.Up() || at.Site == "":
+		return false
+	case at.LastSeen != 0:
+		return at.Settling || time.Since(at.LastSeen.Std()).Abs() < patience
+	}
+	began := s.term.Load()
+	return began == nil || time.Since(*began) < comeback
+}
+
+// Gather waits for those of some nodes that may be on their way back to a new leader.
+func (s *Store) Gather(ctx context.Context, ids []string) {
+	for slices.ContainsFunc(ids, func(id string) bool { return s.returning(id, 0) }) {
+		if !wake.Sleep(ctx, lookAgain) {
+			return
+		}
+	}
+}
 
 // Await gives each target of a job to use, once: as soon as its fate is certain,
 // and the rest when they have been silent for too long. The job is withdrawn
@@ -43,13 +72,13 @@ func (s *Store) Await(ctx context.Context, jid string, patience time.Duration, u
 }
 
 // mayYetAnswer reports whether targets are silent only because the job awaits
-// approval, or because a new leader has not heard from their relays.
+// approval, or because a new leader has not heard of them.
 func (s *Store) mayYetAnswer(ctx context.Context, jid string, open map[string]client.Target) bool {
 	if len(open) == 0 {
 		return false
 	}
 	for id := range open {
-		if at := s.config.Fleet.Presence.Find(id); at.Settling && !at.Up() {
+		if s.returning(id, 0) {
 			return true
 		}
 	}

@@ -25,6 +25,7 @@ const (
 
 // keepDriving gives each open rollout a driver.
 func (s *Store) keepDriving(ctx context.Context) {
+	s.term.Store(new(time.Now()))
 	var drivers sync.WaitGroup
 	defer drivers.Wait()
 	var driven sync.Map
@@ -177,6 +178,10 @@ func (d *driver) advance(ctx context.Context) error {
 	if d.header.State == client.Paused || next.Start == nil {
 		return nil
 	}
+	if slices.ContainsFunc(next.Start, d.expected) {
+		d.wakeAt(now.Add(lookAgain))
+		return nil
+	}
 	var wave []node
 	for _, id := range next.Start {
 		n := *d.byID[id]
@@ -184,6 +189,11 @@ func (d *driver) advance(ctx context.Context) error {
 		wave = append(wave, n)
 	}
 	return d.send(ctx, d.Main, noting{Nodes: wave, Wave: d.header.Waves + 1})
+}
+
+// expected reports whether a node has only just gone, as when its relay restarts, and is worth waiting for.
+func (d *driver) expected(id string) bool {
+	return !d.byID[id].Away && d.returning(id, seconds(d.Plan.TimeoutSeconds, usualTimeout))
 }
 
 func stateOf(state client.State) waves.State {

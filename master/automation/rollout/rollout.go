@@ -7,6 +7,8 @@ package rollout
 
 import (
 	"log/slog"
+	"sync/atomic"
+	"time"
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/wake"
@@ -37,7 +39,8 @@ type Config struct {
 type Store struct {
 	config  Config
 	begun   wake.Signal
-	changed wake.Topics // by id
+	term    atomic.Pointer[time.Time] // when this master began to lead
+	changed wake.Topics               // by id
 
 	start  consensus.Command[starting, string]
 	note   consensus.Command[noting, struct{}]

@@ -1,6 +1,7 @@
 package rollout_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -76,6 +77,22 @@ func TestABatchAndItsWatcherOutliveTheLeader(t *testing.T) {
 			t.Errorf("the watcher saw %s", got)
 		}
 		r.want(id, "succeeded a:succeeded:1 b:succeeded:1 c:succeeded:1")
+	})
+}
+
+func TestABatchWaitsForNodesAfterEverythingRestarts(t *testing.T) {
+	run(t, 1, "a b", func(r rig) {
+		id := r.start(client.RolloutPlan{Size: "1", Sliding: true, TimeoutSeconds: 5}, "test.sleep", 2)
+		time.Sleep(time.Second)
+		r.Must(errors.Join(r.Masters[0].Kill(), r.Relays[0].Kill()))
+		r.Nodes["a"].Disconnect()
+		r.Nodes["b"].Disconnect()
+		r.Must(errors.Join(r.Masters[0].Start(), r.Relays[0].Start()))
+		for _, id := range []string{"a", "b"} {
+			time.Sleep(20 * time.Second)
+			r.Nodes[id].Connect(r.Relays[0])
+		}
+		r.want(id, "succeeded a:succeeded:1 b:succeeded:1")
 	})
 }
 
