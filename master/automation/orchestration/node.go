@@ -10,6 +10,7 @@ import (
 	"github.com/brinemesh/brine/internal/saltargs"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/master/events"
 	"github.com/brinemesh/brine/policy/compile/show"
 	"github.com/brinemesh/brine/policy/funcs"
@@ -88,6 +89,10 @@ type fireArgs struct {
 	Tag  string     `arg:"tag,required" help:"Its tag."`
 }
 
+type sleepArgs struct {
+	Seconds float64 `arg:"length,required" help:"Seconds to wait."`
+}
+
 // funcs are what an orchestration's templates and states may call beyond those of pillar.
 func (s *Service) funcs() []*funcs.Func {
 	return []*funcs.Func{
@@ -96,6 +101,10 @@ func (s *Service) funcs() []*funcs.Func {
 			data := a.Data.Clone()
 			data.Update(a.More)
 			return s.fire(c, fireArgs{data, a.Tag})
+		}),
+		funcs.Define("test.sleep", "Wait.", func(c *funcs.Call, a sleepArgs) (any, error) {
+			const longest = 365 * 24 * 60 * 60
+			return wake.Sleep(c.Ctx, time.Duration(min(a.Seconds, longest)*float64(time.Second))), context.Cause(c.Ctx)
 		}),
 		funcs.Define("event.fire_master", "Fire an event.", s.fire),
 	}
