@@ -42,6 +42,7 @@ func Funcs() []*funcs.Func {
 			return h.upgrades(a.DistUpgrade, a.repoOptions)
 		}),
 		define("pkg.owner", "Return the package that a file belongs to, or ''; a dict for several.", owners),
+		define("pkg.info_installed", "Describe installed packages.", infoInstalled),
 		define("pkg.file_list", "List the files of installed packages.", fileList),
 		define("pkg.refresh_db", "Fetch the indexes of the repositories.", host.refresh),
 		define("pkg.install", "Install packages, and return the versions that changed.", installFunc),
