@@ -3,6 +3,7 @@ package rollout
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/sitewire"
@@ -102,13 +103,25 @@ func (n node) sent(jid string) node {
 	return n
 }
 
+// stale reports whether a wave or a job may no longer start. An entry that its
+// driver gave up for lost can still be committed, and must not double a reboot.
+func (e *edit) stale(in noting, isJob bool) bool {
+	if in.Wave != 0 {
+		return e.State != client.Running || in.Wave != e.Waves+1
+	}
+	return isJob && (e.State == client.Aborted || slices.ContainsFunc(in.Nodes, func(n node) bool {
+		old, _ := nodes.Get(e.tx, e.ID+n.ID)
+		return old.State != client.Running || old.Job != "" || old.Place.Stage != n.Place.Stage
+	}))
+}
+
 // applyNote also serves as the cause of a job, which the nodes then await.
 func (s *Store) applyNote(tx *consensus.Tx, in noting, jid string) error {
 	e, err := s.edit(tx, in.ID, in.Time)
 	if err != nil {
 		return err
 	}
-	if in.Wave != 0 && (e.State != client.Running || in.Wave != e.Waves+1) || jid != "" && e.State == client.Aborted {
+	if e.stale(in, jid != "") {
 		return errStale
 	}
 	for _, n := range in.Nodes {
