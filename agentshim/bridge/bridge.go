@@ -1,5 +1,6 @@
-// Package bridge serves unmodified Salt minions on Salt's two ZeroMQ ports, and
-// presents them to a relay as [endpoint.Node] values. Start at [Listen].
+// Package bridge serves unmodified Salt minions on Salt's two ports, over ZeroMQ or
+// `transport: tcp`, and presents them to a relay as [endpoint.Node] values. Start
+// at [Listen].
 //
 // On the return port a minion signs in and then makes requests, each sealed
 // under a session key of its own. On the publish port it only listens, and does
@@ -58,7 +59,7 @@ const (
 	defaultFileChunk = 1 << 20
 	maxFileChunk     = 8 << 20
 	maxRequest       = 32 << 20
-	maxSubscription  = 1 << 10
+	maxSubscription  = 4 << 10 // with transport: tcp, it holds an id and a signature
 )
 
 func limits(message int) zmtp.Limits {
@@ -191,11 +192,8 @@ func newServer(ctx context.Context, config Config, site endpoint.Site, secrets e
 	return s, nil
 }
 
-// First bytes of protocols other than ZMTP.
-const (
-	tlsRecord    = 0x16
-	tcpTransport = 0x82 // a msgpack map of head and body
-)
+// tlsRecord is the first byte from an agent.
+const tlsRecord = 0x16
 
 func (s *server) divert(first byte, conn net.Conn) error {
 	if first != tlsRecord || s.config.Other == nil {
@@ -207,10 +205,10 @@ func (s *server) divert(first byte, conn net.Conn) error {
 
 func refuseForeign(first byte, _ net.Conn) error {
 	switch first {
-	case tcpTransport:
-		return errors.New("transport: tcp is not served; set transport: zeromq on the minion")
+	case tlsRecord:
+		return errors.New("transport: tcp is not served with ssl; remove ssl from the minion")
 	case 'G':
-		return errors.New("HTTP and transport: ws are not served; set transport: zeromq on the minion")
+		return errors.New("HTTP and transport: ws are not served; set transport: zeromq or tcp on the minion")
 	}
 	return errors.New("the peer does not speak ZeroMQ")
 }

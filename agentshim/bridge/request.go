@@ -32,7 +32,7 @@ func (s *server) openRequester(peer *zmtp.Peer) zmtp.Handler { return &requester
 func (r *requester) Closed() {}
 
 // Message answers one request. Its last frame is the payload, and any before
-// that are ZeroMQ's return address.
+// that are ZeroMQ's return address, or the head that transport: tcp wants back.
 func (r *requester) Message(frames [][]byte) {
 	last := len(frames) - 1
 	reply, err := r.answer(frames[last])

@@ -283,12 +283,12 @@ func TestOtherProtocols(t *testing.T) {
 		others := make(chan net.Conn, 1)
 		r.config.Other = func(conn net.Conn) { others <- conn }
 		r.restart()
-		for _, first := range []string{"\x82\xa4head", "GET / HTTP/1.1", "\x16\x03\x01"} {
+		for _, first := range []string{"\x82\xa4tail\x80\xa4body\x80", "GET / HTTP/1.1", "\x16\x03\x01"} {
 			conn := must(r.network.Host(natAddr).Dial(r.Context(), returnAddr))
 			must(io.WriteString(conn, first))
 			conn.Close()
 		}
-		r.expectLogged("transport: tcp is not served")
+		r.expectLogged("not a head and a body")
 		r.expectLogged("transport: ws are not served")
 		expect(r, "TLS", must(io.ReadAll(<-others)), `b'\x16\x03\x01'`)
 	})

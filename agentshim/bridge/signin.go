@@ -123,7 +123,9 @@ func (r *requester) welcome(in *signIn, m *minion) (*value.Map, error) {
 		return nil, err
 	}
 	answer := value.MapOf("enc", "pub", "pub_key", r.secrets.PublicKey, "publish_port", r.publishPort, "sig", proof)
-	if r.secrets.KeySignature != "" {
+	if in.signing == saltcrypt.PKCS1SHA224 && r.secrets.KeySignature224 != "" {
+		answer.Set("pub_sig", r.secrets.KeySignature224)
+	} else if r.secrets.KeySignature != "" {
 		answer.Set("pub_sig", r.secrets.KeySignature)
 	}
 	for name, secret := range secrets {

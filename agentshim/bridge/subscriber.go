@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/vmihailenco/msgpack/v5/msgpcode"
+
 	"github.com/brinemesh/brine/agentshim/zmtp"
 	"github.com/brinemesh/brine/internal/saltcrypt"
 	"github.com/brinemesh/brine/internal/value"
@@ -18,6 +20,7 @@ type subscriber struct {
 	addr   netip.Addr
 	once   sync.Once
 	topic  []byte     // set for a minion with zmq_filtering
+	named  string     // whom a minion with transport: tcp says it is, if that could be read
 	order  sync.Mutex // keeps serials rising on the wire
 
 	// Guarded by the binder's lock. A connection with neither field set rests.
@@ -33,7 +36,15 @@ func (s *server) openSubscriber(peer *zmtp.Peer) zmtp.Handler {
 
 // Message takes a subscription: the byte 1 and a topic. A minion subscribes to
 // everything or, with zmq_filtering, to the hash of its id among others.
+// With transport: tcp it sends its id, sealed under its publish key.
 func (c *subscriber) Message(frames [][]byte) {
+	if c.peer.Plain() {
+		c.once.Do(func() {
+			c.named = c.server.binder.author(c.addr, frames[1])
+			c.server.binder.add(c)
+		})
+		return
+	}
 	message := frames[0]
 	if len(message) != 1 && len(message) != 1+2*sha1.Size || message[0] != 1 {
 		return
@@ -46,8 +57,27 @@ func (c *subscriber) Message(frames [][]byte) {
 
 func (c *subscriber) Closed() { c.server.binder.remove(c) }
 
-// fits reports whether m's id has the length that the connection gave away.
+// author returns the id of the minion at addr whose key a greeting is sealed under,
+// or "". A greeting can be replayed, so it is only a hint whom to probe.
+func (b *binder) author(addr netip.Addr, greeting value.Packed) string {
+	envelope, _ := greeting.Map()
+	sealed := bytesOf(envelope.Get("load"))
+	b.mu.Lock()
+	near := b.roster.where(func(m *minion) bool { return m.addr == addr })
+	b.mu.Unlock()
+	for _, m := range near {
+		if _, err := m.publish.Open("", sealed); err == nil {
+			return m.id
+		}
+	}
+	return ""
+}
+
+// fits reports whether m has the id, or the length of id, that the connection gave away.
 func (c *subscriber) fits(m *minion) bool {
+	if c.named != "" {
+		return c.named == m.id
+	}
 	length := c.peer.IdentityLength()
 	return length == 0 || length == len(m.id)
 }
@@ -76,7 +106,14 @@ func (c *subscriber) publish(job *value.Map, key *publishKey, sign bool) error {
 	if err != nil {
 		return err
 	}
-	if len(c.topic) > 0 {
+	switch {
+	case c.peer.Plain():
+		body, err := value.Pack([]byte(payload))
+		if err != nil {
+			return err
+		}
+		return c.peer.Send([]byte{msgpcode.FixedMapLow}, body)
+	case len(c.topic) > 0:
 		return c.peer.Send(c.topic, payload)
 	}
 	return c.peer.Send(payload)

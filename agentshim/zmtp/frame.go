@@ -56,7 +56,9 @@ type message struct {
 func (p *Peer) serveNext() {
 	var m message
 	err := p.fill()
-	if err == nil {
+	if err == nil && p.plain {
+		err = p.readPlain(&m)
+	} else if err == nil {
 		err = p.readMessage(&m)
 	}
 	defer p.server.release(m.reserved)
@@ -101,7 +103,8 @@ func (p *Peer) readMessage(m *message) error {
 		case size > uint64(p.server.Limits.Message-m.size):
 			return fmt.Errorf("a message is larger than %d bytes", p.server.Limits.Message)
 		}
-		if err := p.readBody(m, int(size)); err != nil || flags&flagMore == 0 {
+		body, err := p.readMore(m, nil, int(size))
+		if m.frames = append(m.frames, body); err != nil || flags&flagMore == 0 {
 			return err
 		}
 	}
@@ -126,26 +129,25 @@ func (p *Peer) readHeader() (flags byte, size uint64, err error) {
 	return flags, size, err
 }
 
-// readBody adds a frame to m. Its memory grows as bytes arrive, not as claimed.
-func (p *Peer) readBody(m *message, size int) error {
-	var body []byte
-	for len(body) < size {
+// readMore adds size bytes to a frame of m. Its memory grows as they arrive, not as claimed.
+func (p *Peer) readMore(m *message, body []byte, size int) ([]byte, error) {
+	for size += len(body); len(body) < size; {
 		step := min(size-len(body), max(len(body), small), piece)
 		m.size += step
 		if due := m.size - small - m.reserved; due > 0 {
 			if !p.server.reserve(due) {
-				return errors.New("too many large messages are under way")
+				return body, errors.New("too many large messages are under way")
 			}
-			m.reserved += due
-			p.extendDeadline()
+			if m.reserved += due; m.size%piece < step { // another piece begins
+				p.extendDeadline()
+			}
 		}
 		body = slices.Grow(body, step)[:len(body)+step]
 		if _, err := io.ReadFull(input{p}, body[len(body)-step:]); err != nil {
-			return err
+			return body, err
 		}
 	}
-	m.frames = append(m.frames, body)
-	return nil
+	return body, nil
 }
 
 func (p *Peer) readCommand(flags byte, size uint64) ([]byte, error) {

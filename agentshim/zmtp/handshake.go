@@ -26,12 +26,17 @@ func (p *Peer) begin() {
 		p.Close() // a port scan or a health check: not worth a report
 		return
 	}
-	if p.unread[0] != signature {
+	switch p.unread[0] {
+	case signature:
+		if err := p.handshake(); err != nil {
+			p.fail(err)
+			return
+		}
+	case plainMap:
+		p.plain = true
+		p.watchPlain()
+	default:
 		p.divert()
-		return
-	}
-	if err := p.handshake(); err != nil {
-		p.fail(err)
 		return
 	}
 	p.conn.SetDeadline(time.Time{})

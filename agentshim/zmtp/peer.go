@@ -26,6 +26,7 @@ type Peer struct {
 	conn           net.Conn
 	handler        Handler
 	identityLength int
+	plain          bool
 	stranger       *list.Element // guarded by the server's lock
 	unanswered     atomic.Int32
 	busy           chan struct{} // a token for each running handler
@@ -63,6 +64,9 @@ func (p *Peer) Vouch() {
 
 // Send queues a message and returns without waiting for the network.
 func (p *Peer) Send(frames ...[]byte) error {
+	if p.plain {
+		return p.enqueue(packPlain(frames[0], frames[1]))
+	}
 	size := 0
 	for _, frame := range frames {
 		size += maxHeader + len(frame)
@@ -80,12 +84,12 @@ func (p *Peer) Send(frames ...[]byte) error {
 
 // Ping asks the peer for a sign of life, and tells it to hang up if it then
 // hears nothing for ttl. While earlier data is still on its way nothing is
-// sent, for then the Stall limit watches the link.
+// sent, for then the Stall limit watches the link. Nor is a plain peer pinged.
 func (p *Peer) Ping(ttl time.Duration) {
 	p.mu.Lock()
 	writing := p.writing
 	p.mu.Unlock()
-	if writing {
+	if writing || p.plain {
 		return
 	}
 	p.unanswered.Add(1)

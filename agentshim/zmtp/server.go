@@ -1,6 +1,7 @@
 // Package zmtp serves ZeroMQ's wire protocol, ZMTP 3, to peers that nobody has
 // vouched for. A silent, slow, oversized or malformed peer costs only its own
-// connection. Start at [Server.Serve].
+// connection. Start at [Server.Serve]. Peers with Salt's `transport: tcp` are told
+// apart by their first byte, and served under the same limits; see [Peer.Plain].
 //
 // zmq4 conducts the handshake. Its sockets are not used, because one peer can
 // stall or crash them, and neither is its frame reader, which allocates
@@ -51,8 +52,8 @@ type Server struct {
 	Limits Limits
 	// Open is called when a peer has finished its handshake.
 	Open func(*Peer) Handler
-	// Foreign, if set, is offered each connection that does not begin as ZMTP
-	// does, with the first byte still unread. If it returns nil it has taken
+	// Foreign, if set, is offered each connection that begins as neither
+	// protocol does, with the first byte still unread. If it returns nil it has taken
 	// the connection, which no longer counts against the limits.
 	Foreign func(first byte, conn net.Conn) error
 	// Fault, if set, is told why a misbehaving peer was dropped.

@@ -160,6 +160,10 @@ func TestBadPeerCostsOnlyItsOwnConnection(t *testing.T) {
 		"unknown flags":        {hello + "\x80\x00", "unknown flags"},
 		"a command in between": {hello + frame(flagMore, "") + command(ping), "interrupts"},
 		"half a message":       {hello + claim(0, 1<<20) + strings.Repeat("x", 100<<10), "timeout"},
+		"a huge plain body":    {plainStart + "\xc6\xff\xff\xff\xff", "larger than"},
+		"endless nesting":      {plainStart + strings.Repeat("\x91", 1<<20), "larger than"},
+		"half a plain message": {plainStart + "\xdf\xff\xff\xff\xff", "timeout"},
+		"other plain fields":   {"\x82\x01\x02\x03\x04", "not a head and a body"},
 		"a handler's panic":    {hello + frame(0, "panic"), "as asked"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -315,6 +319,7 @@ func FuzzPeer(f *testing.F) {
 	f.Add(hello + frame(flagMore, "") + frame(0, strings.Repeat("x", 300)))
 	f.Add(hello + command(ping+"\x00\x00context") + claim(0, 1<<19))
 	f.Add(greeting + command("\x05READY\x0bSocket-Type\x00\x00\x00\x06DEALER\x08Identity\x00\x00\x00\x01a"))
+	f.Add(plainStart + "\x82\xa3enc\xa3aes\xa4load\xc4\x02ab")
 	f.Fuzz(func(t *testing.T, stream string) {
 		withRig(t, nil, func(r *rig) {
 			good, _ := r.join()

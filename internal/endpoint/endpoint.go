@@ -90,12 +90,14 @@ type Secrets struct {
 	PublicKey    string `cbor:"2,keyasint"`           // the exact PEM text that minions have cached
 	Seed         []byte `cbor:"3,keyasint"`           // each node's keys derive from it
 	KeySignature string `cbor:"4,keyasint,omitempty"` // Salt's pub_sig, where minions verify the master's key
+	// KeySignature224 is the same for minions whose signing_algorithm is SHA-224.
+	KeySignature224 string `cbor:"5,keyasint,omitempty"`
 }
 
 // Equal reports whether two sets of secrets are the same.
 func (s Secrets) Equal(other Secrets) bool {
 	return s.PrivateKey == other.PrivateKey && s.PublicKey == other.PublicKey &&
-		bytes.Equal(s.Seed, other.Seed) && s.KeySignature == other.KeySignature
+		bytes.Equal(s.Seed, other.Seed) && s.KeySignature == other.KeySignature && s.KeySignature224 == other.KeySignature224
 }
 
 // PillarRequest is a node's request for its pillar.

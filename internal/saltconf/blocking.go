@@ -59,9 +59,8 @@ var blocking = []group{
 		`key_pass signing_key_pass`,
 	},
 	{
-		"Brine speaks only Salt's default protocol, version 3 over ZeroMQ; remove it here, and from the minions",
-		`transport=zeromq ssl disable_aes_with_tls minimum_auth_version=3 publish_signing_algorithm=PKCS1v15-SHA1
-			require_minion_sign_messages drop_messages_signature_fail fips_mode discovery`,
+		"Brine speaks only Salt's default protocol, version 3 over ZeroMQ or plain TCP; remove it here, and from the minions",
+		`transport=zeromq|tcp ssl disable_aes_with_tls minimum_auth_version=3 fips_mode discovery`,
 	},
 	{
 		"Salt has dropped it too; use master_tops with ext_nodes, and brine_plugins",

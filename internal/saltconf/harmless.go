@@ -29,6 +29,10 @@ var harmless = []group{
 			remote_minions_port`,
 	},
 	{
+		"Every result is proved by a key that only its minion has, and jobs are signed with SHA-224, which all minions take.",
+		`require_minion_sign_messages drop_messages_signature_fail publish_signing_algorithm=PKCS1v15-SHA1`,
+	},
+	{
 		"Brine makes its own folders.",
 		`verify_env permissive_pki_access`,
 	},

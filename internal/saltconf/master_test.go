@@ -147,7 +147,7 @@ func TestBadConfigNamesFileLineAndKey(t *testing.T) {
 		"brine_job_bytes: lots":              "brine_job_bytes: expected a size",
 		"brine_api_prot: 1":                  "did you mean 'brine_api_port'?",
 		"reactor: [{a: [b]}]":                "expected an absolute path",
-		"transport: tcp":                     "transport: not supported",
+		"transport: ws":                      "transport: not supported",
 		"job_cache: False":                   "job_cache: not supported",
 		"include: x.conf":                    "includes itself",
 		"id: again":                          "found conflicting ID 'id'",

@@ -20,7 +20,9 @@ func Pair(conf *saltconf.Master) (pair endpoint.Secrets, err error) {
 	if pair.PrivateKey, pair.PublicKey, err = readPair(conf, "master"); err != nil || !conf.MasterSignPubkey {
 		return pair, err
 	}
-	pair.KeySignature, err = signature(conf, pair.PublicKey)
+	if pair.KeySignature, err = signature(conf, pair.PublicKey, saltcrypt.PKCS1SHA1); err == nil {
+		pair.KeySignature224, err = signature(conf, pair.PublicKey, saltcrypt.PKCS1SHA224)
+	}
 	return pair, err
 }
 
@@ -84,7 +86,7 @@ func makePair(path string, bits int) (private, public string, err error) {
 }
 
 // signature proves the master's key to minions that set verify_master_pubkey_sign.
-func signature(conf *saltconf.Master, public string) (string, error) {
+func signature(conf *saltconf.Master, public string, signing saltcrypt.Signing) (string, error) {
 	if conf.MasterUsePubkeySignature {
 		stored, err := os.ReadFile(filepath.Join(conf.PKIDir, conf.MasterPubkeySignature))
 		if err != nil {
@@ -100,6 +102,6 @@ func signature(conf *saltconf.Master, public string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	signed, err := saltcrypt.PKCS1SHA1.Sign(key, []byte(public))
+	signed, err := signing.Sign(key, []byte(public))
 	return base64.StdEncoding.EncodeToString(signed), err
 }

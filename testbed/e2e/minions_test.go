@@ -1,0 +1,83 @@
+//go:build linux
+
+package e2e
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/brinemesh/brine/internal/saltcrypt"
+	"github.com/brinemesh/brine/testbed/need"
+	"github.com/brinemesh/brine/testbed/stock"
+)
+
+// Real minions with `transport: tcp`, and a real deltaproxy over ZeroMQ, share the
+// two ports. All check the master's signed key, and each is let in by another rule.
+func TestMinionsThatAreSetUpOtherwise(t *testing.T) {
+	withMaster(t, func(m *master) {
+		m.write("pillar/top.sls", "base: {'*': [own]}")
+		m.write("pillar/own.sls", `
+owner: {{ opts.id }}
+proxy: {{ {'proxytype': 'deltaproxy', 'ids': ['switch1']} if opts.id == 'proxy' else {'proxytype': 'dummy'} }}`)
+		m.write("salt/top.sls", "base: {'tcp*': [motd]}")
+		m.write("salt/motd.sls", "{{ opts.root_dir }}/motd: {file.managed: [source: salt://motd, template: jinja]}")
+		m.write("salt/motd", "{{ pillar.owner }}\n"+strings.Repeat("a long file\n", 100_000))
+		m.write("autosign", "# by pattern\ntcp30?6\n(proxy|switch\\d)\n")
+		m.write("grains/serial", "# by grain\n4711\n")
+		m.write("pki/minions_autosign/tcp3008", "")
+		m.startBrine()
+		m.awaitFiles(m.Join("s/*.sock"), 1)
+		m.run("salt-key")
+		finger, err := saltcrypt.Fingerprint(m.read("pki/master.pub"), "sha256")
+		m.check(err)
+
+		var roots []stock.Root
+		for release, options := range map[string][]any{
+			"3006": {"minion_sign_messages", true, "sign_pub_messages", true},
+			"3007": {"signing_algorithm", "PKCS1v15-SHA224", "autosign_grains", []string{"serial"}, "grains", map[string]any{"serial": 4711}},
+			"3008": {"minion_sign_messages", true, "sign_pub_messages", true, "always_verify_signature", true},
+		} {
+			root := m.wary("tcp"+release, append(options, "transport", "tcp", "master_finger", finger)...)
+			root.Run(t, stock.Salt(need.Salt(t, release), "salt-minion"), "--disable-keepalive")
+			roots = append(roots, root)
+		}
+		proxy := m.wary("proxy", "metaproxy", "deltaproxy", "saltenv", "base")
+		m.check(os.Rename(proxy.Join("etc/minion"), proxy.Join("etc/proxy")))
+		proxy.Run(t, stock.Salt(need.Salt(t, "3006"), "salt-proxy"), "--proxyid=proxy", "--disable-keepalive")
+		m.awaitAnswers(5)
+		m.awaitFiles(m.Join("pki/minions_autosign/*"), 0)
+
+		m.daemon.Kill()
+		m.startBrine()
+		m.awaitAnswers(5)
+		m.expect("a proxy's answer", m.run("salt", "--static", "switch1", "pkg.version", "coreutils"), "{'switch1': '1.0'}")
+		m.run("salt", "--static", "tcp*", "state.apply")
+		for _, root := range roots {
+			motd, err := os.ReadFile(root.Join("motd"))
+			m.check(err)
+			m.expect("a large file made from pillar", []any{string(motd[:6]), len(motd)}, "['tcp300', 1200008]")
+		}
+	}, "transport", "tcp", "master_sign_pubkey", true, "require_minion_sign_messages", true,
+		"auto_accept", true)
+}
+
+// wary sets up a minion that takes only a master whose key is signed.
+func (m *master) wary(id string, options ...any) stock.Root {
+	root := stock.NewRoot(m.T)
+	m.check(root.ConfigureMinion(id, append(options, "verify_master_pubkey_sign", true)...))
+	m.check(root.Write("pki/master_sign.pub", m.read("pki/master_sign.pub")))
+	return root
+}
+
+func (m *master) write(path, text string) {
+	m.Helper()
+	m.check(m.Write(path, text))
+}
+
+func (m *master) read(path string) string {
+	m.Helper()
+	text, err := os.ReadFile(m.Join(path))
+	m.check(err)
+	return string(text)
+}
