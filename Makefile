@@ -8,7 +8,7 @@ PLATFORMS ?= linux-amd64 linux-arm64 linux-arm darwin-amd64 darwin-arm64 windows
 # The linter caches findings with their absolute paths, so clones must not share its cache.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build cross demo test lint fuzz bench chaos chaos-seeds chaos-planted chaos-real vendor-check formulas netbox clean
+.PHONY: build cross demo test lint fuzz bench chaos chaos-seeds chaos-planted chaos-real vendor-check formulas netbox migration clean
 
 # Static programs in bin/.
 build:
@@ -89,6 +89,11 @@ netbox: build
 	.ci/install tests
 	.ci/install netbox
 	unshare --net --pid --fork --mount-proc testbed/netbox/run.sh bin $(HOME)/.cache/brine-netbox
+
+# A real Salt estate is checked, switched to Brine, grown, and switched back; see docs/migrating.md.
+migration:
+	.ci/install tests
+	CI=true go test ./testbed/migration -count=1 -timeout 30m -v -run Estate -estate
 
 clean:
 	rm -rf bin .cache

@@ -12,6 +12,8 @@ import (
 	"crypto/x509"
 	"errors"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -160,6 +162,10 @@ func (a *agent) takeJobs(ctx context.Context, conn link.Conn) error {
 	}
 	defer stream.Close()
 	defer context.AfterFunc(ctx, func() { stream.Close() })()
+	// Whatever has started the agent, such as a swap for a minion, can wait for this file.
+	if err := os.WriteFile(filepath.Join(standing.AgentFolder(a.conf.CacheDir), "connected"), nil, 0o600); err != nil {
+		a.log.Warn("the connection was not noted", "error", err)
+	}
 	a.announced.Do(func() { a.workers.Go(func() { a.announce(a.life) }) })
 	for {
 		var job endpoint.Job

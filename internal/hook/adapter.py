@@ -255,9 +255,17 @@ class Plugins:
 
 
 def salts_pillar(request: Message) -> Any:
-    """Render a pillar from Salt's own reading of its config, with another cache."""
+    """Render a pillar from Salt's own reading of its config, with another cache.
+
+    Without an id, only fetch the remotes of git_pillar into that cache.
+    """
     opts = salt.config.master_config(request["opts"]["conf_file"])
     opts.update(cachedir=request["cachedir"], pillar_safe_render_error=False)
+    if "id" not in request:
+        masterapi = importlib.import_module("salt.daemons.masterapi")
+        for remotes in masterapi.init_git_pillar(opts):
+            remotes.fetch_remotes()
+        return None
     compiler = salt.pillar.Pillar(opts, request["grains"], request["id"], None)
     return compiler.compile_pillar()
 

@@ -1,6 +1,7 @@
 package projects
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -28,6 +29,20 @@ func (s *Service) Runners() []*funcs.Func {
 		funcs.Define("fileserver.update", "Rescan the file server's folders, and fetch its gitfs remotes.", s.updateFiles),
 		funcs.Define("git_pillar.update", "Fetch the remotes of git_pillar. Each gives True if it had changes, and else None.", s.updatePillar),
 	}
+}
+
+// FetchRemotes fetches each remote of gitfs and git_pillar, and gives the errors of those that fail.
+func (s *Service) FetchRemotes(ctx context.Context) (failures []error) {
+	remotes, err := s.remotes(ctx)
+	if err != nil {
+		return []error{err}
+	}
+	for _, p := range remotes {
+		if _, err := s.sync(ctx, p); err != nil {
+			failures = append(failures, err)
+		}
+	}
+	return failures
 }
 
 // isCalled reports whether a remote has a URL, or a name parameter.

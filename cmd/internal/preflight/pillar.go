@@ -21,6 +21,9 @@ func (t *trial) comparePillars(ctx context.Context) error {
 	if _, err := t.master.Revisions.Refresh(ctx); err != nil {
 		return err
 	}
+	for _, err := range t.master.Projects.FetchRemotes(ctx) {
+		t.report.Problems = append(t.report.Problems, err.Error())
+	}
 	view, err := t.master.Pillars.View(ctx, "")
 	if err != nil {
 		return err
@@ -30,6 +33,7 @@ func (t *trial) comparePillars(ctx context.Context) error {
 		return err
 	}
 	defer salt.pool.Retire()
+	salt.fetch(ctx)
 	ids := t.master.Fleet.IDs()
 	t.report.Nodes = make([]Node, len(ids))
 	var group errgroup.Group
@@ -51,6 +55,9 @@ func compare(ctx context.Context, view *pillars.View, salt *installed, id string
 	ours, err := view.Compile(ctx, pillar.Request{ID: id, Grains: grains})
 	if err != nil {
 		return Node{ID: id, Pillar: Failed, Details: []string{err.Error()}}
+	}
+	if ours.Map("proxy").Text("proxytype") == "deltaproxy" {
+		return Node{ID: id, Pillar: Failed, Details: []string{"the devices of a deltaproxy are not served: run a salt-proxy for each, or add them with brine device"}}
 	}
 	if salt.opts == nil {
 		return Node{ID: id, Pillar: Rendered}
@@ -124,6 +131,14 @@ func (t *trial) installedSalt() (*installed, error) {
 		}
 	}
 	return salt, nil
+}
+
+// fetch gives Salt the commits of git_pillar that Brine has just fetched.
+func (s *installed) fetch(ctx context.Context) {
+	if s.opts != nil {
+		// If it cannot, the comparison shows that.
+		_, _ = s.pool.Ask(ctx, s.opts, hook.Request{Kind: hook.SaltsPillar, Name: "salt", Fields: value.MapOf("cachedir", s.cachedir)})
+	}
 }
 
 func (s *installed) pillar(ctx context.Context, id string, grains *value.Map) (*value.Map, error) {
