@@ -8,6 +8,7 @@ import (
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/master/api"
 	"github.com/brinemesh/brine/master/audit"
+	"github.com/brinemesh/brine/master/autosign"
 	"github.com/brinemesh/brine/master/cluster"
 	"github.com/brinemesh/brine/master/devices"
 	"github.com/brinemesh/brine/master/doctor"
@@ -53,8 +54,9 @@ func (m *Master) wire(config Config) (err error) {
 	m.Status = &status.Reporter{Cluster: c, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Retention: m.retention}
 	m.wireAutomation(services)
 	m.wireRollouts(config)
+	judge := &autosign.Judge{Group: c.Group, Revisions: m.Revisions, Conf: config.Salt, Log: log}
 	relays := &sites.Server{
-		Office: m.Office, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Groups: m.Groups, Control: m.Control,
+		Office: m.Office, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Groups: m.Groups, Control: m.Control, Autosign: judge.Decide,
 		Pillar: m.Pillars.Answer, Devices: m.Devices.Held, Grants: m.wireGrants().For, Services: services, Log: log,
 	}
 	m.wireAccess(config)
@@ -64,6 +66,7 @@ func (m *Master) wire(config Config) (err error) {
 	c.HandleAll(identity.RoleRelay, m.Devices.RelayStreams())
 	c.HandleAll(identity.RoleMaster, relays.MasterStreams())
 	c.HandleAll(identity.RoleMaster, m.API.MasterStreams())
+	c.HandleAll(identity.RoleMaster, judge.Streams())
 	c.HandleAll(identity.RoleMaster, m.Revisions.Streams())
 	c.HandleAll(identity.RoleMaster, doctor.Doctor{Reporter: m.Status}.MasterStreams())
 	c.OnRemove(func(tx *consensus.Tx, member cluster.Member) {

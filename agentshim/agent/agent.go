@@ -91,6 +91,7 @@ func Run(ctx context.Context, config Config) error {
 	}
 	// Scripts that read pillar from the minion must go on working, whichever release that was.
 	host.PlainPillar = !a.conf.IsSet("pillar_mask_output") || a.conf.Opts.Get("pillar_mask_output") == false
+	a.site.Show(host.Grains)
 	a.facts = newFacts(host, a.conf, a.site)
 	if err := a.prepareRoutines(host.NewCall(ctx)); err != nil {
 		return err

@@ -35,6 +35,7 @@ func (c *Caller) Connect(ctx context.Context, node *funcs.Node, conf *saltconf.M
 	if c.site, err = siteclient.New(conf, node.Logger()); err != nil {
 		return err
 	}
+	c.site.Show(node.Grains)
 	ctx, c.hangUp = context.WithCancel(ctx)
 	c.running.Go(func() {
 		c.site.Run(ctx, func(_ context.Context, conn link.Conn) error {

@@ -31,7 +31,7 @@ type session struct {
 	conn    link.Conn
 	cancel  context.CancelFunc
 	id, key string
-	ticket  string
+	shown   endpoint.Shown
 
 	token      string
 	lifeline   net.Conn      // guarded by server.mu
@@ -88,7 +88,7 @@ func (a *session) readHello(stream *link.Stream) (err error) {
 	if err := endpoint.CheckID(hello.ID); err != nil {
 		return err
 	}
-	a.id, a.ticket = hello.ID, hello.Ticket
+	a.id, a.shown = hello.ID, hello.Grains
 	a.key, err = agentwire.KeyOf(a.conn.Peer())
 	return err
 }
@@ -119,7 +119,7 @@ func (a *session) awaitAcceptance(stream *link.Stream) error {
 // present asks where the key stands. It counts as accepted only once the relay
 // holds it, since every request is checked against the relay's copy.
 func (a *session) present(ctx context.Context) endpoint.KeyState {
-	state := a.server.site.SignIn(ctx, a.id, a.key, a.ticket)
+	state := a.server.site.SignIn(ctx, a.id, a.key, a.shown)
 	if state == endpoint.Accepted && !a.accepted() {
 		return endpoint.Pending
 	}

@@ -37,14 +37,15 @@ func algorithmsOf(fields *value.Map) algorithms {
 type signIn struct {
 	algorithms
 	id, nonce string
-	ticket    string
+	shown     endpoint.Shown
 	public    *rsa.PublicKey
 	token     []byte // a secret for us to decrypt, by which we prove who we are
 }
 
 func parseSignIn(load *value.Map) (*signIn, error) {
 	in := &signIn{algorithms: algorithmsOf(load), id: load.Text("id"), nonce: load.Text("nonce"), token: bytesOf(load.Get("token"))}
-	in.ticket = load.Map("autosign_grains").Text(endpoint.TicketGrain)
+	grains := load.Map("autosign_grains")
+	in.shown = endpoint.Show(grains, value.Strings(value.Tuple(grains.Keys())))
 	if err := endpoint.CheckID(in.id); err != nil {
 		return nil, err
 	}
@@ -70,7 +71,7 @@ func (r *requester) signIn(load *value.Map) (reply any, err error) {
 	}
 	ctx, cancel := context.WithTimeout(r.ctx, signInTimeout)
 	defer cancel()
-	state := r.site.SignIn(ctx, in.id, saltcrypt.EncodePublic(in.public), in.ticket)
+	state := r.site.SignIn(ctx, in.id, saltcrypt.EncodePublic(in.public), in.shown)
 	var m *minion
 	if state == endpoint.Accepted {
 		m = r.holder(in)

@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -44,9 +45,16 @@ type Client struct {
 	log    *slog.Logger
 	tls    *tls.Config
 	relays []string
+	shown  endpoint.Shown
 
 	conn    atomic.Pointer[link.Conn] // nil while not signed in
 	changed wake.Signal
+}
+
+// Show has the client show its key with the grains that autosign_grains names,
+// and any ticket. Call it before Run.
+func (c *Client) Show(grains *value.Map) {
+	c.shown = endpoint.Show(grains, append(slices.Clone(c.conf.AutosignGrains), endpoint.TicketGrain)).Bounded()
 }
 
 // New reads the node's key, or makes one. It connects in [Client.Run].
@@ -140,7 +148,7 @@ func (c *Client) signIn(ctx context.Context, conn link.Conn) (agentwire.Welcome,
 	}
 	defer stream.Close()
 	stream.SetLimit(agentwire.MaxSignIn)
-	hello := agentwire.Hello{Version: agentwire.Version, ID: c.conf.ID, Ticket: c.conf.Grains.Text(endpoint.TicketGrain)}
+	hello := agentwire.Hello{Version: agentwire.Version, ID: c.conf.ID, Grains: c.shown}
 	err = errors.Join(stream.SetDeadline(time.Now().Add(welcomeTimeout)), stream.Send(hello))
 	for err == nil {
 		var welcome agentwire.Welcome

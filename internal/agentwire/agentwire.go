@@ -63,9 +63,9 @@ const (
 
 // Hello claims an id for the key in the agent's certificate.
 type Hello struct {
-	Version int    `cbor:"1,keyasint"`
-	ID      string `cbor:"2,keyasint"`
-	Ticket  string `cbor:"3,keyasint,omitempty"`
+	Version int            `cbor:"1,keyasint"`
+	ID      string         `cbor:"2,keyasint"`
+	Grains  endpoint.Shown `cbor:"4,keyasint,omitempty"`
 }
 
 // Welcome says where the agent's key stands.

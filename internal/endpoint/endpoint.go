@@ -29,17 +29,11 @@ type Node interface {
 	Close()
 }
 
-// TicketGrain holds the ticket by which an enrollment's script lets a node in, in at most MaxTicket bytes.
-const (
-	TicketGrain = "brine_ticket"
-	MaxTicket   = 400
-)
-
 // Site is what a relay does for nodes. It is safe for concurrent use.
 type Site interface {
 	// SignIn presents a public key (PKIX PEM) for an id. It never fails: while
-	// nobody can decide, the key is pending. ticket is the node's [TicketGrain], or "".
-	SignIn(ctx context.Context, id, key, ticket string) KeyState
+	// nobody can decide, the key is pending.
+	SignIn(ctx context.Context, id, key string, shown Shown) KeyState
 	// Key returns the accepted key of id, from memory. Hosts check it on every
 	// request.
 	Key(id string) (key string, ok bool)

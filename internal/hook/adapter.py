@@ -28,6 +28,7 @@ os.dup2(2, 1)
 
 import salt.client
 import salt.config
+import salt.daemons.masterapi
 import salt.exceptions
 import salt.loader
 import salt.pillar
@@ -262,8 +263,7 @@ def salts_pillar(request: Message) -> Any:
     opts = salt.config.master_config(request["opts"]["conf_file"])
     opts.update(cachedir=request["cachedir"], pillar_safe_render_error=False)
     if "id" not in request:
-        masterapi = importlib.import_module("salt.daemons.masterapi")
-        for remotes in masterapi.init_git_pillar(opts):
+        for remotes in salt.daemons.masterapi.init_git_pillar(opts):
             remotes.fetch_remotes()
         return None
     compiler = salt.pillar.Pillar(opts, request["grains"], request["id"], None)

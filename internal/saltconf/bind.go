@@ -61,7 +61,7 @@ func (c *Config) bind(target any, role string) error {
 		if v == nil {
 			v = parseDefault(o.tag.Get("default"), role)
 		}
-		if path, ok := v.(string); ok && o.tag.Get("rooted") != "" {
+		if path, ok := v.(string); ok && o.tag.Get("rooted") != "" && (path != "" || o.tag.Get("default") != "") {
 			v = underRoot(c.Opts.Text("root_dir"), path)
 		}
 		v, err := o.set(v)

@@ -47,8 +47,8 @@ var blocking = []group{
 		`file_recv`,
 	},
 	{
-		"Brine accepts keys only by salt-key or auto_accept; remove it",
-		`open_mode autosign_file autoreject_file autosign_grains_dir`,
+		"Brine never lets a new key replace an accepted one; remove it, and set auto_accept",
+		`open_mode`,
 	},
 	{
 		"a minion may always withdraw its own key; remove it",

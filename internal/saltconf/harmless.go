@@ -34,7 +34,7 @@ var harmless = []group{
 	},
 	{
 		"Brine makes its own folders.",
-		`verify_env permissive_pki_access`,
+		`verify_env`,
 	},
 	{
 		"Brine has one log, in one format, and none of Salt's telemetry.",
@@ -85,7 +85,7 @@ var harmless = []group{
 			event_return_queue_max_seconds cluster_auto_replace_voters cluster_demote_cooldown cluster_encryption_algorithm
 			cluster_isolated_filesystem cluster_key_pass cluster_max_log_size cluster_max_voters cluster_min_voters
 			cluster_mode cluster_pki_dir cluster_pool_port cluster_pub_fingerprint cluster_secret
-			cluster_voter_health_check_interval cluster_voter_timeout file_recv_max_size autosign_timeout
+			cluster_voter_health_check_interval cluster_voter_timeout file_recv_max_size
 			eauth_tokens eauth_tokens.cache_driver eauth_tokens.cluster_id client_acl_verify
 			keep_acl_in_token auth.ldap.anonymous auth.ldap.minion_stripdomains django_auth_path django_auth_settings rest_timeout`,
 	},

@@ -26,6 +26,11 @@ type Master struct {
 	RetPort     int    `opt:"ret_port" default:"4506" range:"0 65535" help:"Where minions sign in and make requests."`
 
 	AutoAccept               bool          `opt:"auto_accept" default:"false" help:"Accept every new key."`
+	AutosignFile             string        `opt:"autosign_file" rooted:"true" help:"Accept new keys whose ids match a line of this file: a glob or a regular expression."`
+	AutorejectFile           string        `opt:"autoreject_file" rooted:"true" help:"Reject those that match a line of this one, whatever else would accept them."`
+	AutosignGrainsDir        string        `opt:"autosign_grains_dir" rooted:"true" help:"Accept a node that shows a grain whose value is a line of the file of that name here."`
+	AutosignTimeout          int           `opt:"autosign_timeout" default:"120" range:"0 100000000" help:"For how many minutes a file in 'pki_dir/minions_autosign' accepts the id of its name, once; 0 for no limit."`
+	PermissivePKIAccess      bool          `opt:"permissive_pki_access" default:"false" help:"Use those files even if their group may write to them."`
 	MaxMinions               int           `opt:"max_minions" default:"0" help:"How many minions may be signed in; 0 for any number."`
 	KeySize                  int           `opt:"keysize" default:"2048" range:"2048 16384" help:"The bits of a new key pair."`
 	SignPubMessages          bool          `opt:"sign_pub_messages" default:"true" help:"Sign jobs for the minions that check."`

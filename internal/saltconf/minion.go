@@ -30,10 +30,11 @@ type Minion struct {
 
 	MineInterval int `opt:"mine_interval" default:"60" range:"1 5000000"` // minutes
 
-	FileClient string     `opt:"file_client" default:"remote" oneof:"remote local"`
-	Saltenv    string     `opt:"saltenv" default:"null"`
-	Test       bool       `opt:"test" default:"false"`
-	Nodegroups *value.Map `opt:"nodegroups"`
+	FileClient     string     `opt:"file_client" default:"remote" oneof:"remote local"`
+	Saltenv        string     `opt:"saltenv" default:"null"`
+	Test           bool       `opt:"test" default:"false"`
+	Nodegroups     *value.Map `opt:"nodegroups"`
+	AutosignGrains []string   `opt:"autosign_grains"`
 	// Grains is the file grains, overridden by the option of that name.
 	Grains *value.Map `opt:"grains" default:"{}"`
 

@@ -104,10 +104,6 @@ var minionHarmless = []group{
 		`user=root verify_env permissive_pki_access`,
 	},
 	{
-		"The masters heed only an enrollment's grain brine_ticket, which the agent always shows with its key.",
-		`autosign_grains`,
-	},
-	{
 		"Brine has one log, in one format, and none of Salt's telemetry.",
 		logOptions + ` tracing metrics`,
 	},

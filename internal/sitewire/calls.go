@@ -23,9 +23,9 @@ type Siblings struct {
 
 // SignIn presents a key that the relay does not hold as accepted.
 type SignIn struct {
-	ID     string `cbor:"1,keyasint"`
-	Key    string `cbor:"2,keyasint"`
-	Ticket string `cbor:"3,keyasint,omitempty"`
+	ID     string         `cbor:"1,keyasint"`
+	Key    string         `cbor:"2,keyasint"`
+	Grains endpoint.Shown `cbor:"4,keyasint,omitempty"`
 }
 
 // PillarRequest asks for a node's pillar. Without grains it uses the node's last ones.

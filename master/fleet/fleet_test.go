@@ -37,7 +37,7 @@ func newRig(t *testing.T) *rig {
 
 func (r *rig) signIn(site, id, key string, want endpoint.KeyState) {
 	r.Helper()
-	if got, err := r.SignIn(r.Context(), site, sitewire.SignIn{ID: id, Key: sim.KeyOf(key)}, false); got != want || err != nil {
+	if got, err := r.SignIn(r.Context(), site, sitewire.SignIn{ID: id, Key: sim.KeyOf(key)}, endpoint.Pending); got != want || err != nil {
 		r.Fatalf("%s with key %s in %s is %q (%v), want %s", id, key, site, got, err, want)
 	}
 }
@@ -109,7 +109,7 @@ func TestStrangersAreRefusedByName(t *testing.T) {
 		"the key of web1: ": {ID: "web1", Key: "hello"},
 		"the limit is 4096": {ID: "web1", Key: sim.KeyOf("a") + strings.Repeat("\n", 5000)},
 	} {
-		if _, err := r.SignIn(t.Context(), "lab", request, true); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := r.SignIn(t.Context(), "lab", request, endpoint.Accepted); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -120,7 +120,7 @@ func TestStrangersAreRefusedByName(t *testing.T) {
 	if _, err := r.Import(t.Context(), waiting); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := r.SignIn(t.Context(), "lab", sitewire.SignIn{ID: "web1", Key: sim.KeyOf("a")}, false); err == nil || !strings.Contains(err.Error(), "20000 keys are pending") {
+	if _, err := r.SignIn(t.Context(), "lab", sitewire.SignIn{ID: "web1", Key: sim.KeyOf("a")}, endpoint.Pending); err == nil || !strings.Contains(err.Error(), "20000 keys are pending") {
 		t.Errorf("one key too many: %v", err)
 	}
 	r.signIn("far", "web1", "a", endpoint.Pending)

@@ -24,11 +24,12 @@ type signIn struct {
 	AutoAccept bool          `cbor:"3,keyasint,omitempty"`
 	Time       sitewire.Time `cbor:"4,keyasint"`
 	Ticket     string        `cbor:"5,keyasint,omitempty"`
+	AutoReject bool          `cbor:"6,keyasint,omitempty"`
 }
 
-// SignIn decides on a key that a node showed to a relay of site. Raft is
-// written only if that is news.
-func (f *Fleet) SignIn(ctx context.Context, site string, request sitewire.SignIn, autoAccept bool) (state endpoint.KeyState, err error) {
+// SignIn decides on a key that a node showed to a relay of site. A new or pending
+// key gets the state wanted. Raft is written only if that is news.
+func (f *Fleet) SignIn(ctx context.Context, site string, request sitewire.SignIn, wanted endpoint.KeyState) (state endpoint.KeyState, err error) {
 	if err := endpoint.CheckID(request.ID); err != nil {
 		return "", err
 	}
@@ -38,7 +39,10 @@ func (f *Fleet) SignIn(ctx context.Context, site string, request sitewire.SignIn
 	if _, err := saltcrypt.ParsePublic(request.Key); err != nil {
 		return "", fmt.Errorf("the key of %s: %w", request.ID, err)
 	}
-	in := signIn{request.ID, key{request.Key, site}, autoAccept, sitewire.At(time.Now()), request.Ticket}
+	in := signIn{
+		ID: request.ID, Key: key{request.Key, site}, Time: sitewire.At(time.Now()), Ticket: request.Grains[endpoint.TicketGrain],
+		AutoAccept: wanted == endpoint.Accepted, AutoReject: wanted == endpoint.Rejected,
+	}
 	var old, next node
 	f.group.View(func(tx *consensus.Tx) {
 		tried := in
@@ -72,7 +76,9 @@ func decide(tx *consensus.Tx, in signIn) (old, next node, state endpoint.KeyStat
 		next.Denied = in.Key // it waits to be moved
 		return old, next, endpoint.Pending, nil
 	}
-	if in.AutoAccept {
+	if in.AutoReject && next.State == endpoint.Pending {
+		next.State = endpoint.Rejected
+	} else if in.AutoAccept {
 		next.State = endpoint.Accepted
 	}
 	return old, next, next.State, nil
@@ -86,8 +92,8 @@ func (f *Fleet) applySignIn(tx *consensus.Tx, in signIn) (endpoint.KeyState, err
 		return state, err
 	}
 	f.put(tx, in.ID, old, next)
-	act := map[endpoint.KeyState]string{endpoint.Accepted: "accept", endpoint.Pending: "pend", endpoint.Denied: "denied"}[state]
-	f.events.Append(tx, events.New("salt/auth", in.Time, "result", state != endpoint.Denied, "act", act, "id", in.ID, "pub", in.Key.PEM, "site", in.Key.Site))
+	act := map[endpoint.KeyState]string{endpoint.Accepted: "accept", endpoint.Pending: "pend", endpoint.Rejected: "reject", endpoint.Denied: "denied"}[state]
+	f.events.Append(tx, events.New("salt/auth", in.Time, "result", state == endpoint.Accepted || state == endpoint.Pending, "act", act, "id", in.ID, "pub", in.Key.PEM, "site", in.Key.Site))
 	if admitted {
 		f.Tickets.Spend(tx, in.applicant())
 	} else if fault != nil {

@@ -28,7 +28,7 @@ func TestARefusalNamesItsCauseAndSendsNothing(t *testing.T) {
 		relay := w.AddRelay("lab")
 		web1 := w.AddNode("web1", relay)
 		w.AddNode("database", relay)
-		if state := web1.Site().SignIn(w.Context(), "new1", sim.KeyOf("new1"), ""); state != endpoint.Pending {
+		if state := web1.Site().SignIn(w.Context(), "new1", sim.KeyOf("new1"), nil); state != endpoint.Pending {
 			w.Fatalf("a new key is %s", state)
 		}
 		for want, request := range map[string]client.JobRequest{

@@ -16,11 +16,11 @@ import (
 const grainsTimeout = 2 * time.Second
 
 func (s *Server) signIn(ctx context.Context, peer *x509.Certificate, request sitewire.SignIn) (endpoint.KeyState, error) {
-	settings, err := s.Revisions.Settings(ctx, s.Revisions.Current())
+	wanted, err := s.Autosign(ctx, request)
 	if err != nil {
 		return "", err
 	}
-	state, err := s.Fleet.SignIn(ctx, relayOf(peer).Site, request, settings.AutoAccept)
+	state, err := s.Fleet.SignIn(ctx, relayOf(peer).Site, request, wanted)
 	if err != nil && ctx.Err() == nil {
 		s.Log.Warn("a key was not recorded", "site", relayOf(peer).Site, "error", err)
 	}

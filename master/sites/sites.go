@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"log/slog"
 
+	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/identity"
 	"github.com/brinemesh/brine/internal/link"
 	"github.com/brinemesh/brine/internal/sitewire"
@@ -34,6 +35,8 @@ type Server struct {
 	Groups    *groups.Store
 	Control   *control.Store
 	Pillar    func(context.Context, sitewire.PillarRequest) (sitewire.Answer, error)
+	// Autosign says which state a new key is to get.
+	Autosign func(context.Context, sitewire.SignIn) (endpoint.KeyState, error)
 	// Devices gives a relay's charge of some devices or, with no ids, of all that it holds.
 	Devices func(relay string, ids ...string) map[string]sitewire.Device
 	// Grants gives what a relay may start by itself, if that is known, and a channel that is closed when it changes.

@@ -109,7 +109,7 @@ func (s *Services) NextSecrets(ctx context.Context, old endpoint.Secrets) (next 
 }
 
 // SignIn implements [endpoint.Site].
-func (s *Services) SignIn(ctx context.Context, id, key, ticket string) endpoint.KeyState {
+func (s *Services) SignIn(ctx context.Context, id, key string, shown endpoint.Shown) endpoint.KeyState {
 	holds := func() bool {
 		accepted, ok := s.Roster.Key(id)
 		return ok && saltcrypt.Same(accepted, key)
@@ -118,7 +118,7 @@ func (s *Services) SignIn(ctx context.Context, id, key, ticket string) endpoint.
 	if !holds() {
 		ctx, cancel := context.WithTimeout(ctx, signInTimeout)
 		defer cancel()
-		request := sitewire.SignIn{ID: id, Key: key, Ticket: ticket[:min(len(ticket), endpoint.MaxTicket)]}
+		request := sitewire.SignIn{ID: id, Key: key, Grains: shown.Bounded()}
 		if err := s.Uplink.Call(ctx, sitewire.SignInCall, request, &state); err != nil {
 			s.Log.Debug("a sign-in has to wait", "node", id, "error", err)
 			return endpoint.Pending

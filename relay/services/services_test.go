@@ -94,7 +94,7 @@ func TestACutOffSiteServesWhatItLastHad(t *testing.T) {
 		s.isolate()
 		s.motdIs("second")
 		s.pillarHas("{'greeting': 'goodbye', 'extra': 1}", "extra", 1)
-		if state := s.web1.Site().SignIn(s.Context(), "web1", sim.KeyOf("another"), ""); state != endpoint.Pending {
+		if state := s.web1.Site().SignIn(s.Context(), "web1", sim.KeyOf("another"), nil); state != endpoint.Pending {
 			s.Errorf("a key that no master has judged is %s", state)
 		}
 	})

@@ -150,7 +150,7 @@ func (s *simulated) trespass(v, victim *visitor) {
 	if _, err := stay.Site.Pillar(ctx, victim.ID, victim.pillarRequest(false)); err == nil {
 		leak("the pillar")
 	}
-	if stay.Site.SignIn(ctx, victim.ID, victim.Key, "") == endpoint.Accepted {
+	if stay.Site.SignIn(ctx, victim.ID, victim.Key, nil) == endpoint.Accepted {
 		leak("the key")
 	}
 }

@@ -12,18 +12,16 @@ import (
 	"github.com/brinemesh/brine/testbed/stock"
 )
 
-// Real minions with `transport: tcp`, and a real deltaproxy over ZeroMQ, share the
+// Real minions with `transport: tcp`, and a real salt-proxy over ZeroMQ, share the
 // two ports. All check the master's signed key, and each is let in by another rule.
 func TestMinionsThatAreSetUpOtherwise(t *testing.T) {
 	withMaster(t, func(m *master) {
 		m.write("pillar/top.sls", "base: {'*': [own]}")
-		m.write("pillar/own.sls", `
-owner: {{ opts.id }}
-proxy: {{ {'proxytype': 'deltaproxy', 'ids': ['switch1']} if opts.id == 'proxy' else {'proxytype': 'dummy'} }}`)
+		m.write("pillar/own.sls", "{owner: {{ grains.id }}, proxy: {proxytype: dummy}}")
 		m.write("salt/top.sls", "base: {'tcp*': [motd]}")
 		m.write("salt/motd.sls", "{{ opts.root_dir }}/motd: {file.managed: [source: salt://motd, template: jinja]}")
 		m.write("salt/motd", "{{ pillar.owner }}\n"+strings.Repeat("a long file\n", 100_000))
-		m.write("autosign", "# by pattern\ntcp30?6\n(proxy|switch\\d)\n")
+		m.write("autosign", "# by pattern\ntcp30?6\n(router|switch)\\d\n")
 		m.write("grains/serial", "# by grain\n4711\n")
 		m.write("pki/minions_autosign/tcp3008", "")
 		m.startBrine()
@@ -42,15 +40,15 @@ proxy: {{ {'proxytype': 'deltaproxy', 'ids': ['switch1']} if opts.id == 'proxy' 
 			root.Run(t, stock.Salt(need.Salt(t, release), "salt-minion"), "--disable-keepalive")
 			roots = append(roots, root)
 		}
-		proxy := m.wary("proxy", "metaproxy", "deltaproxy", "saltenv", "base")
+		proxy := m.wary("switch1")
 		m.check(os.Rename(proxy.Join("etc/minion"), proxy.Join("etc/proxy")))
-		proxy.Run(t, stock.Salt(need.Salt(t, "3006"), "salt-proxy"), "--proxyid=proxy", "--disable-keepalive")
-		m.awaitAnswers(5)
+		proxy.Run(t, stock.Salt(need.Salt(t, "3006"), "salt-proxy"), "--proxyid=switch1", "--disable-keepalive")
+		m.awaitAnswers(4)
 		m.awaitFiles(m.Join("pki/minions_autosign/*"), 0)
 
 		m.daemon.Kill()
 		m.startBrine()
-		m.awaitAnswers(5)
+		m.awaitAnswers(4)
 		m.expect("a proxy's answer", m.run("salt", "--static", "switch1", "pkg.version", "coreutils"), "{'switch1': '1.0'}")
 		m.run("salt", "--static", "tcp*", "state.apply")
 		for _, root := range roots {
@@ -59,7 +57,7 @@ proxy: {{ {'proxytype': 'deltaproxy', 'ids': ['switch1']} if opts.id == 'proxy' 
 			m.expect("a large file made from pillar", []any{string(motd[:6]), len(motd)}, "['tcp300', 1200008]")
 		}
 	}, "transport", "tcp", "master_sign_pubkey", true, "require_minion_sign_messages", true,
-		"auto_accept", true)
+		"autosign_file", "/autosign", "autosign_grains_dir", "/grains")
 }
 
 // wary sets up a minion that takes only a master whose key is signed.

@@ -116,7 +116,7 @@ func (s *Site) Events() []Event {
 }
 
 // SignIn implements [endpoint.Site].
-func (s *Site) SignIn(_ context.Context, id, pem, _ string) endpoint.KeyState {
+func (s *Site) SignIn(_ context.Context, id, pem string, _ endpoint.Shown) endpoint.KeyState {
 	defer s.lock()()
 	s.signIns[id]++
 	if _, known := s.keys[id]; !known {

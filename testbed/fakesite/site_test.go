@@ -11,7 +11,7 @@ func TestFirstKeyHoldsAnID(t *testing.T) {
 	site := fakesite.New()
 	signIn := func(key string, want endpoint.KeyState) {
 		t.Helper()
-		if got := site.SignIn(t.Context(), "web1", key, ""); got != want {
+		if got := site.SignIn(t.Context(), "web1", key, nil); got != want {
 			t.Errorf("the %s key is %s, want %s", key, got, want)
 		}
 	}

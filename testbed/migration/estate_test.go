@@ -42,7 +42,7 @@ func TestAnEstateMovesToBrineAndBack(t *testing.T) {
 	e.works("brine")
 
 	e.sh(`for n in 2 3; do systemd-run --unit m$n brine master --data /srv/m$n --listen 127.0.0.$n --join "$(brine token create master)"; done`)
-	e.await(`brine status --json | jq -e '[.masters[] | select(.voter)] | length == 3'`)
+	e.await(`brine status --json | jq -e '[.masters[] | select(.up)] | length == 3'`)
 	e.works("three")
 	e.expectPreview("BRINE_URL=unix:/srv/m2/api.sock")
 	e.expect(`BRINE_URL=unix:/srv/m3/api.sock salt-run --out=json pillar.show_pillar db1 | jq -c '[.password, .place]'`, `["swordfish","rack 7, db1, Linux"]`)

@@ -123,7 +123,7 @@ func (n *Node) stay(ctx context.Context, s *serving) {
 	a.ctx, a.close = context.WithCancel(s.ctx)
 	defer a.close()
 	defer context.AfterFunc(ctx, a.close)()
-	if s.site.SignIn(a.ctx, n.ID, n.Key, n.Ticket) != endpoint.Accepted {
+	if s.site.SignIn(a.ctx, n.ID, n.Key, endpoint.Shown{endpoint.TicketGrain: n.Ticket}) != endpoint.Accepted {
 		return
 	}
 	n.mu.Lock()
