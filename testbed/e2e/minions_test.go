@@ -33,8 +33,9 @@ func TestMinionsThatAreSetUpOtherwise(t *testing.T) {
 		var roots []stock.Root
 		for release, options := range map[string][]any{
 			"3006": {"minion_sign_messages", true, "sign_pub_messages", true},
-			"3007": {"signing_algorithm", "PKCS1v15-SHA224", "autosign_grains", []string{"serial"}, "grains", map[string]any{"serial": 4711}},
-			"3008": {"minion_sign_messages", true, "sign_pub_messages", true, "always_verify_signature", true},
+			"3007": {"minion_sign_messages", true, "signing_algorithm", "PKCS1v15-SHA224", "autosign_grains", []string{"serial"}, "grains", map[string]any{"serial": 4711}},
+			// With minion_sign_messages, 3008.4 cannot pack its own request for a highstate's tops.
+			"3008": {"sign_pub_messages", true, "always_verify_signature", true},
 		} {
 			root := m.wary("tcp"+release, append(options, "transport", "tcp", "master_finger", finger)...)
 			root.Run(t, stock.Salt(need.Salt(t, release), "salt-minion"), "--disable-keepalive")
@@ -63,7 +64,8 @@ func TestMinionsThatAreSetUpOtherwise(t *testing.T) {
 // wary sets up a minion that takes only a master whose key is signed.
 func (m *master) wary(id string, options ...any) stock.Root {
 	root := stock.NewRoot(m.T)
-	m.check(root.ConfigureMinion(id, append(options, "verify_master_pubkey_sign", true)...))
+	options = append(options, "verify_master_pubkey_sign", true, "return_retry_tries", 1, "return_retry_timer", 3, "return_retry_timer_max", 4)
+	m.check(root.ConfigureMinion(id, options...))
 	m.check(root.Write("pki/master_sign.pub", m.read("pki/master_sign.pub")))
 	return root
 }

@@ -79,7 +79,7 @@ func (e *estate) startSalt() {
 
 // checkFirst runs the check beside the running salt-master, and mends what it finds.
 func (e *estate) checkFirst() {
-	e.expect(`brine salt-master --check --json | jq -c '[.ready, [.options[] | select(.class == "blocking").option]]'`, `[false,["ext_pillar"]]`)
+	e.expect(`brine salt-master --check --json | jq -c '[.ready, [.options[] | select(.class == "blocking").option]]'`, `[false,["module_dirs","runner_dirs","ext_pillar"]]`)
 	e.sh("echo 'brine_plugins: salt' >/etc/salt/master.d/brine.conf")
 	e.expect(`brine salt-master --check --json | jq -c '[.ready, .problems, [.nodes[] | .details // .pillar]]'`, `[true,[],["same","same","same"]]`)
 }

@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/cmd/internal/preflight"
+	"github.com/brinemesh/brine/internal/pyjson"
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/saltcrypt"
 	"github.com/brinemesh/brine/internal/value"
@@ -113,7 +114,7 @@ func TestCheckComparesPillarWithSaltsAndChangesNothing(t *testing.T) {
 	// Salt's own copy of the remote is not there, as after a cleared cache.
 	r.expectCheck(0, "[{mute no-grains []} {new same []} {old same []}]")
 
-	r.must(r.Write("pillar/role.sls", "app: {secret: {{ 'a' if grains.role == 'db' else range(10**9) | random }}}"))
+	r.must(r.Write("pillar/role.sls", "app: {secret: {{ 'a' if grains.role == 'db' else [range(99999) | random, range(99999) | random] }}}"))
 	r.expectCheck(1, "[{mute no-grains []} {new different [app:secret has another value]} {old same []}]")
 }
 
@@ -176,8 +177,10 @@ func TestTheFirstStartImportsKeysGrainsAndMine(t *testing.T) {
 		}
 	}
 	mine, err := d.master.API.CallRunner(ctx, "mine.get", []any{"*", "address"}, nil)
-	if want := value.MapOf("new", "192.0.2.2", "old", "192.0.2.1"); err != nil || !value.Equal(mine, want) {
-		t.Errorf("the mine has %s: %v", value.Repr(mine), err)
+	r.must(err)
+	packed, err := value.Pack(mine)
+	if got := string(pyjson.Strict(packed)); err != nil || got != `{"new":"192.0.2.2","old":"192.0.2.1"}` {
+		t.Errorf("the mine has %s: %v", got, err)
 	}
 	if r.snapshot("cache") != before {
 		t.Error("Salt's cache was changed")
