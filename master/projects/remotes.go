@@ -2,7 +2,6 @@ package projects
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -145,28 +144,4 @@ func remoteParts(r *saltconf.GitRemote, repo *gitrepo.Repo, before map[string]pa
 		return nil, fmt.Errorf("its branches and tags make %d environments, and the limit is %d: choose some with saltenv_whitelist or ref_types", len(parts), maxEnvs)
 	}
 	return parts, nil
-}
-
-// CheckRemotes asks each remote of a config for its branches, and says what is wrong. It needs no cluster, and fetches no files.
-func CheckRemotes(ctx context.Context, settings *saltconf.Master) (failures []error) {
-	for _, r := range settings.GitRemotes() {
-		if err := checkRemote(ctx, &r); err != nil {
-			failures = append(failures, fmt.Errorf("the %s remote %s: %w", r.Role, gitrepo.Redact(r.URL), err))
-		}
-	}
-	return failures
-}
-
-func checkRemote(ctx context.Context, r *saltconf.GitRemote) error {
-	remote, err := accessTo(r, 0)
-	if err != nil {
-		return err
-	}
-	repo, err := gitrepo.Open(ctx, remote, "")
-	if err != nil {
-		return err
-	}
-	defer repo.Close()
-	_, err = remoteParts(r, repo, nil)
-	return err
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/master/projects"
 	"github.com/brinemesh/brine/testbed/gitserver"
 	"github.com/brinemesh/brine/testbed/sim"
 )
@@ -51,15 +50,4 @@ func TestGitfsKeepsWhatHasGoneMissing(t *testing.T) {
 		w.Must(os.RemoveAll(w.repo.Dir))
 		after("the loss of the repository", "[base new]", "no such repository")
 	})
-}
-
-func TestRemotesAreCheckedWithoutACluster(t *testing.T) {
-	repo := gitserver.NewRepo(t)
-	repo.Commit("a.sls", "{}")
-	if failures := projects.CheckRemotes(t.Context(), gitfsConfig(t, repo.Dir)); failures != nil {
-		t.Error(failures)
-	}
-	if failures := projects.CheckRemotes(t.Context(), gitfsConfig(t, repo.Dir+"-lost")); !strings.Contains(fmt.Sprint(failures), "no such repository") {
-		t.Errorf("a wrong URL gave %v", failures)
-	}
 }

@@ -32,7 +32,7 @@ func TestATicketLetsInOnlyWhatItsEnrollmentSays(t *testing.T) {
 		ticket := func(id string) string { return firstboot.NewTicket("web", secret, id, "nonce-"+id).String() }
 		try := func(why string, site endpoint.Site, id, ticket string, want endpoint.KeyState) {
 			t.Helper()
-			if got := site.SignIn(w.Context(), id, sim.KeyOf("new "+id), ticket); got != want {
+			if got := site.SignIn(w.Context(), id, sim.KeyOf("new "+id), endpoint.Shown{endpoint.TicketGrain: ticket}); got != want {
 				t.Errorf("%s: %s is %s, want %s", why, id, got, want)
 			}
 		}
