@@ -120,6 +120,7 @@ func TestAViewerSeesNoSecrets(t *testing.T) {
 		}
 		web.expect("GET", "/jobs/"+secret+"/watch", "", viewer, 200, "withheld")
 		web.expect("GET", "/jobs/"+plain, "", viewer, 200, `"return":"hello"`)
+		web.expect("GET", "/inventory?target=key:a*&target_type=pillar", "", viewer, 403, "by their pillar")
 		web.expect("POST", "/targets", `{"target": "web1 and I@key:a*", "target_type": "compound"}`, viewer, 403, "by their pillar")
 	})
 }

@@ -18,7 +18,7 @@ func (s *Server) inventoryRoutes() {
 
 func (s *Server) inventory(r *http.Request) ([]client.InventoryNode, error) {
 	query := r.URL.Query()
-	return inventory.Lister{Fleet: s.Fleet, Groups: s.Groups, Preview: s.Gate.Preview}.List(r.Context(), client.InventoryQuery{
+	return inventory.Lister{Fleet: s.Fleet, Groups: s.Groups, Preview: s.preview}.List(r.Context(), client.InventoryQuery{
 		Selector: client.Selector{Target: query.Get("target"), TargetType: query.Get("target_type")},
 		Grains:   strings.FieldsFunc(query.Get("grains"), func(c rune) bool { return c == ',' }),
 	})

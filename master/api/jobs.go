@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"net/http"
 	"time"
 
@@ -25,7 +26,9 @@ func (s *Server) jobRoutes() {
 	}))
 	s.route("GET /jobs/{jid}/watch", onLeader, access.Read, "Stream a job's progress.", lines(s.watch).with("patience: End once every open target has been silent for these seconds."))
 	s.route("POST /jobs/{jid}/cancel", onLeader, access.Run, "Cancel a job: one's own, or as an operator any.", answer(s.cancel))
-	s.route("POST /targets", onLeader, access.Read, "Resolve a target, and send nothing.", exchange(s.preview))
+	s.route("POST /targets", onLeader, access.Read, "Resolve a target, and send nothing.", exchange(func(r *http.Request, selector client.Selector) (client.Preview, error) {
+		return s.preview(r.Context(), selector)
+	}))
 }
 
 func (s *Server) cancel(r *http.Request) (client.Job, error) {
@@ -44,14 +47,14 @@ func (s *Server) cancel(r *http.Request) (client.Job, error) {
 }
 
 // preview keeps targets by pillar from those who may not read it, since each answer would tell them a little.
-func (s *Server) preview(r *http.Request, selector client.Selector) (client.Preview, error) {
-	if who := caller.Of(r.Context()); !who.Rights.Has(access.Operate) {
+func (s *Server) preview(ctx context.Context, selector client.Selector) (client.Preview, error) {
+	if who := caller.Of(ctx); !who.Rights.Has(access.Operate) {
 		matcher, err := target.Compile(selector.Target, selector.TargetType, target.Options{Delimiter: selector.Delimiter, Lenient: true})
 		if err == nil && matcher.UsesPillar() {
-			return client.Preview{}, s.Audit.Refuse(r.Context(), who.Need(access.Operate, "match nodes by their pillar"), "api.call", "POST /targets")
+			return client.Preview{}, s.Audit.Refuse(ctx, who.Need(access.Operate, "match nodes by their pillar"), "target.preview", "")
 		}
 	}
-	return s.Gate.Preview(r.Context(), selector)
+	return s.Gate.Preview(ctx, selector)
 }
 
 func (s *Server) submit(r *http.Request, request client.JobRequest) (client.Job, error) {
