@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/netdevice/driver"
 )
 
@@ -19,13 +19,13 @@ type Editor struct {
 
 var (
 	// complaint matches the answer to a line that was not taken.
-	complaint = regexp.MustCompile(`(?im)^\s*(?:%|error\b|invalid\b|syntax error|command rejected|command authorization failed|bad mask|inconsistent address)|` +
+	complaint = lazy.Regexp(`(?im)^\s*(?:%|error\b|invalid\b|syntax error|command rejected|command authorization failed|bad mask|inconsistent address)|` +
 		`\b(?:already running|mismatch|malformed|failed|cannot|can't|not allowed|not permitted|overlaps with)\b`)
 	// remark matches the lines that look like a complaint and are none.
-	remark = regexp.MustCompile(`(?im)^\s*(?:!|warning\b|note\b|%+ ?(?:warning|info|note|notice|portfast|applying|access vlan does not exist|` +
+	remark = lazy.Regexp(`(?im)^\s*(?:!|warning\b|note\b|%+ ?(?:warning|info|note|notice|portfast|applying|access vlan does not exist|` +
 		`generating|the key modulus|crypto|\w+-[4-7]-\w+:)).*$`)
 	// textWanted matches the request for the lines of a banner.
-	textWanted = regexp.MustCompile(`(?i)enter text message.*\n`)
+	textWanted = lazy.Regexp(`(?i)enter text message.*\n`)
 )
 
 // Configure enters a configuration mode, calls edit, and leaves the mode.
@@ -100,13 +100,13 @@ func (e *Editor) Line(ctx context.Context, line string) error {
 	header, body, isText := strings.Cut(line, "\n")
 	x := &exchange{typed: quote(header), anyPrompt: true}
 	if isText {
-		x.until = textWanted
+		x.until = textWanted()
 	} else if strings.HasPrefix(line, "no ") {
 		x.answers = []Answer{Confirm}
 	}
 	output, err := e.s.run(ctx, x)
 	if err == nil && isText {
-		if !textWanted.MatchString(output) {
+		if !textWanted().MatchString(output) {
 			return &driver.RefusedError{Command: header, Answer: output}
 		}
 		output, err = e.s.run(ctx, &exchange{typed: body, anyPrompt: true})
@@ -114,7 +114,7 @@ func (e *Editor) Line(ctx context.Context, line string) error {
 	switch {
 	case err != nil:
 		return fmt.Errorf("send `%s`: %w", driver.MaskSecrets(header), err)
-	case complaint.MatchString(remark.ReplaceAllString(output, "")) || e.s.platform.failed(output):
+	case complaint().MatchString(remark().ReplaceAllString(output, "")) || e.s.platform.failed(output):
 		return &driver.RefusedError{Command: header, Answer: output}
 	case e.s.submode() == "":
 		return errors.New(driver.MaskSecrets("`" + header + "` leaves the configuration mode; remove it"))
@@ -128,7 +128,7 @@ func (e *Editor) Run(ctx context.Context, command string, leaves bool) (string, 
 	if err != nil {
 		return "", fmt.Errorf("run `%s`: %w", command, err)
 	}
-	if e.s.platform.failed(output) || leaves && complaint.MatchString(remark.ReplaceAllString(output, "")) {
+	if e.s.platform.failed(output) || leaves && complaint().MatchString(remark().ReplaceAllString(output, "")) {
 		return "", &driver.RefusedError{Command: command, Answer: output}
 	}
 	return output, nil

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/netdevice/driver"
 )
 
@@ -24,9 +25,9 @@ const (
 )
 
 var (
-	pager    = regexp.MustCompile(`(?i)^(?:<?-+ ?\(?more[^-]{0,40}-+>?|press any key to continue.{0,40})$`)
-	question = regexp.MustCompile(`(?i)(?:\[confirm\]|[\[(]y(?:es)?[/,]no?(?:/\w+)?[\])].{0,10}|\]\?|\? ?\[\w*\]:?|password:)$`)
-	password = regexp.MustCompile(`(?i)password(?: for \S+)?:$`)
+	pager    = lazy.Regexp(`(?i)^(?:<?-+ ?\(?more[^-]{0,40}-+>?|press any key to continue.{0,40})$`)
+	question = lazy.Regexp(`(?i)(?:\[confirm\]|[\[(]y(?:es)?[/,]no?(?:/\w+)?[\])].{0,10}|\]\?|\? ?\[\w*\]:?|password:)$`)
+	password = lazy.Regexp(`(?i)password(?: for \S+)?:$`)
 )
 
 // Answer is a reply to a question that a command is known to ask. It is given once.
@@ -129,7 +130,7 @@ func (s *Session) await(x *exchange) (string, error) {
 
 // paused acts on a silence after what looks like a question or a prompt.
 func (s *Session) paused(x *exchange) error {
-	if last := x.lastLine(); question.MatchString(last) {
+	if last := x.lastLine(); question().MatchString(last) {
 		return fmt.Errorf("the device asked %q, and Brine answers no questions; use a form of the command that asks none", last)
 	}
 	return s.nudge(x)
@@ -141,7 +142,7 @@ func (s *Session) finished(x *exchange) (string, bool) {
 	if x.until != nil && x.until.Match(x.text) {
 		return string(x.text), true
 	}
-	if last := x.lastLine(); last == "" || question.MatchString(last) {
+	if last := x.lastLine(); last == "" || question().MatchString(last) {
 		return "", false
 	}
 	prompt, mode := s.platform.match(x.tail())
@@ -168,7 +169,7 @@ func (s *Session) react(x *exchange) (time.Duration, error) {
 	if last == "" {
 		return 0, nil
 	}
-	if pager.MatchString(last) {
+	if pager().MatchString(last) {
 		x.eraseLine()
 		return 0, s.send(" ")
 	}
@@ -179,10 +180,10 @@ func (s *Session) react(x *exchange) (time.Duration, error) {
 			return 0, s.send(a.Reply + "\n")
 		}
 	}
-	if x.enabling && password.MatchString(last) {
+	if x.enabling && password().MatchString(last) {
 		return 0, errSecret
 	}
-	if question.MatchString(last) {
+	if question().MatchString(last) {
 		return questionPause, nil
 	}
 	if _, mode := s.platform.match(x.tail()); mode == nil {

@@ -12,11 +12,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/netdevice/driver"
 	"github.com/brinemesh/brine/netdevice/sshconn"
 )
@@ -105,7 +105,7 @@ func (s *Session) goHome(ctx context.Context) error {
 	for steps := 0; s.mode != s.platform.home(); steps++ {
 		x, from := &exchange{typed: s.mode.Leave, anyPrompt: true}, s.prompt
 		if i := slices.Index(s.platform.Modes, s.mode); i >= 0 {
-			x.typed, x.enabling, x.answers = s.platform.Modes[i+1].Enter, true, []Answer{{password, s.secret}}
+			x.typed, x.enabling, x.answers = s.platform.Modes[i+1].Enter, true, []Answer{{password(), s.secret}}
 		}
 		output, err := s.run(ctx, x)
 		switch {
@@ -161,11 +161,11 @@ func (s *Session) command(ctx context.Context, x *exchange) (string, error) {
 	return output, nil
 }
 
-var word = regexp.MustCompile(`^[\w.:/%@+][\w.:/%@+-]{0,254}$`)
+var word = lazy.Regexp(`^[\w.:/%@+][\w.:/%@+-]{0,254}$`)
 
 // Word refuses a value that would be more than one plain argument of a command. An empty one passes.
 func Word(name, value string) error {
-	if value != "" && !word.MatchString(value) {
+	if value != "" && !word().MatchString(value) {
 		return fmt.Errorf("%s must be one name or address, and %q is not", name, value)
 	}
 	return nil

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/brinemesh/brine/internal/lazy"
 )
 
 // Delta is a line that is added, removed, or on the way to one that is.
@@ -14,7 +16,7 @@ type Delta struct {
 }
 
 // ordered matches the sections in which the order of lines has a meaning.
-var ordered = regexp.MustCompile(`^(?:ip|ipv6|mac) access-list `)
+var ordered = lazy.Regexp(`^(?:ip|ipv6|mac) access-list `)
 
 // Compare lists what differs between two configurations. The order of lines counts only within an access list.
 func Compare(from, to *Node) []Delta {
@@ -33,7 +35,7 @@ func Compare(from, to *Node) []Delta {
 		case next == nil: // seen before
 		case old == nil:
 			deltas = append(deltas, whole('+', next))
-		case ordered.MatchString(k) && reordered(old, next):
+		case ordered().MatchString(k) && reordered(old, next):
 			deltas = append(deltas, whole('-', old), whole('+', next))
 		default:
 			if inner := Compare(old, next); len(inner) > 0 {
@@ -52,14 +54,14 @@ func reordered(from, to *Node) bool {
 			continue
 		}
 		if i == len(to.Children) || key(to.Children[i].Line) != key(old.Line) {
-			return !numbered.MatchString(old.Line)
+			return !numbered().MatchString(old.Line)
 		}
 		i++
 	}
 	return false
 }
 
-var numbered = regexp.MustCompile(`^(?:seq(?:uence)? )?\d`)
+var numbered = lazy.Regexp(`^(?:seq(?:uence)? )?\d`)
 
 func whole(sign byte, n *Node) Delta {
 	d := Delta{Sign: sign, Line: n.Line}
@@ -70,7 +72,7 @@ func whole(sign byte, n *Node) Delta {
 }
 
 // offByDefault matches settings that are in force only where a configuration shows them.
-var offByDefault = regexp.MustCompile(`^(?:shutdown|description|interface|router|vrf|vlan|route-map|access-list|username|banner|network|redistribute|` +
+var offByDefault = lazy.Regexp(`^(?:shutdown|description|interface|router|vrf|vlan|route-map|access-list|username|banner|network|redistribute|` +
 	`neighbor \S+$|neighbor \S+ (?:remote-as|description|shutdown|password|route-map|prefix-list)|ntp (?:server|peer)|logging host|` +
 	`snmp-server (?:community|host|user|location|contact)|(?:ip|ipv6) (?:route|address|prefix-list|access-list|name-server|helper-address))(?: |$)`)
 
@@ -117,7 +119,7 @@ func covers(setting, line string) bool {
 // force. A device may spell it otherwise, so no line may be of its kind unless
 // the setting is a route. At the top, it may belong to a section that is not indented.
 func absent(setting string, section *Node) bool {
-	kind := offByDefault.FindString(setting)
+	kind := offByDefault().FindString(setting)
 	if kind == "" {
 		return false
 	}

@@ -4,9 +4,10 @@ package conftree
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/brinemesh/brine/internal/lazy"
 )
 
 const maxDepth = 16
@@ -22,10 +23,10 @@ type Node struct {
 }
 
 var (
-	closer = regexp.MustCompile(`^exit(?:-[\w-]+)?$`)
+	closer = lazy.Regexp(`^exit(?:-[\w-]+)?$`)
 	// framing matches the lines around a configuration that are no part of it.
-	framing = regexp.MustCompile(`^(?:[!#]|Building configuration|Current configuration|Using \d+ out of|frr version |conf(?:ig(?:ure)?)?(?: t\w*)?$)`)
-	banner  = regexp.MustCompile(`^(banner (?:motd|login|exec|incoming|slip-ppp|prompt-timeout|config-save))(?: +(\^C|[^\w\s]|[A-Z])(.*))?$`)
+	framing = lazy.Regexp(`^(?:[!#]|Building configuration|Current configuration|Using \d+ out of|frr version |conf(?:ig(?:ure)?)?(?: t\w*)?$)`)
+	banner  = lazy.Regexp(`^(banner (?:motd|login|exec|incoming|slip-ppp|prompt-timeout|config-save))(?: +(\^C|[^\w\s]|[A-Z])(.*))?$`)
 )
 
 // Parse reads a configuration, or a change to one. It leaves out comments.
@@ -41,12 +42,12 @@ func Parse(text string) (*Node, error) {
 		line := strings.Trim(lines[i], " \t")
 		last := open[len(open)-1].node
 		switch {
-		case line == "" || framing.MatchString(line):
+		case line == "" || framing().MatchString(line):
 			continue
 		case line == "end":
 			last.Exits, open = maxDepth, open[:1]
 			continue
-		case closer.MatchString(line):
+		case closer().MatchString(line):
 			last.Exits++
 			continue
 		}
@@ -57,7 +58,7 @@ func Parse(text string) (*Node, error) {
 		if len(open) > maxDepth {
 			return nil, fmt.Errorf("line %d is indented more than %d levels deep", i+1, maxDepth)
 		}
-		if m := banner.FindStringSubmatch(line); m != nil {
+		if m := banner().FindStringSubmatch(line); m != nil {
 			text, used, ok := bannerText(m, lines[i+1:])
 			if !ok {
 				return nil, fmt.Errorf("the banner on line %d has no end", i+1)

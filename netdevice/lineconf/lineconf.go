@@ -159,7 +159,7 @@ func (d *Device) edit(ctx context.Context, edit func(*cli.Editor) error) error {
 // since an old line may have been in their way.
 func (d *Device) retype(ctx context.Context, wanted *conftree.Node) error {
 	err := d.edit(ctx, func(e *cli.Editor) error {
-		return Type(ctx, e, wanted, func(refusal *driver.RefusedError) bool { return !syntax.MatchString(refusal.Answer) })
+		return Type(ctx, e, wanted, func(refusal *driver.RefusedError) bool { return !syntax().MatchString(refusal.Answer) })
 	})
 	if err != nil {
 		return err

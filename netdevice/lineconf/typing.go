@@ -3,10 +3,10 @@ package lineconf
 import (
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/netdevice/cli"
 	"github.com/brinemesh/brine/netdevice/conftree"
 	"github.com/brinemesh/brine/netdevice/driver"
@@ -14,11 +14,11 @@ import (
 
 var (
 	// syntax matches the answer to a line that was not understood.
-	syntax = regexp.MustCompile(`(?i)unknown command|invalid (?:input|command)|ambiguous|incomplete`)
+	syntax = lazy.Regexp(`(?i)unknown command|invalid (?:input|command)|ambiguous|incomplete`)
 	// missing matches the answer to the removal of what is not there.
-	missing = regexp.MustCompile(`(?i)non-existent|not (?:found|exist|configured)|n't (?:find|exist)|no (?:such|matching)|(?:specify|create) .*first`)
+	missing = lazy.Regexp(`(?i)non-existent|not (?:found|exist|configured)|n't (?:find|exist)|no (?:such|matching)|(?:specify|create) .*first`)
 	// permanent matches the sections that can be emptied, and often not removed.
-	permanent = regexp.MustCompile(`^(?:interface|line|vrf|address-family|control-plane)\b`)
+	permanent = lazy.Regexp(`^(?:interface|line|vrf|address-family|control-plane)\b`)
 )
 
 // Type sends the lines below a node. It stops at a refusal, unless harmless lets
@@ -48,7 +48,7 @@ func Type(ctx context.Context, e *cli.Editor, section *conftree.Node, harmless f
 
 // removesNothing lets a `no` line pass whose setting is gone already, so that a change can be repeated.
 func removesNothing(refusal *driver.RefusedError) bool {
-	return strings.HasPrefix(refusal.Command, "no ") && missing.MatchString(refusal.Answer)
+	return strings.HasPrefix(refusal.Command, "no ") && missing().MatchString(refusal.Answer)
 }
 
 // mender types the additions or the removals among deltas. It goes on after a refusal, and keeps the last.
@@ -69,7 +69,7 @@ func (m *mender) mend(ctx context.Context, deltas []conftree.Delta) error {
 			continue
 		}
 		var err error
-		if d.Sign != '-' || permanent.MatchString(d.Line) {
+		if d.Sign != '-' || permanent().MatchString(d.Line) {
 			err = m.enter(ctx, d, home)
 		}
 		if err == nil && d.Sign == '-' {
@@ -111,12 +111,12 @@ func (m *mender) remove(ctx context.Context, line string) error {
 	case "neighbor", "ip", "ipv6": // a shorter form removes more than the line
 		least = 3
 	}
-	if permanent.MatchString(line) {
+	if permanent().MatchString(line) {
 		least = len(words)
 	}
 	for n := len(words); ; n-- {
 		answer, err := m.try(ctx, "no "+strings.Join(words[:n], " "))
-		if err != nil || n <= least || !syntax.MatchString(answer) {
+		if err != nil || n <= least || !syntax().MatchString(answer) {
 			return err
 		}
 	}

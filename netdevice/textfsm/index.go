@@ -3,15 +3,15 @@ package textfsm
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/internal/pyre"
 )
 
 // completion marks the part of a word that may be left out: sh[[ow]].
-var completion = regexp.MustCompile(`\[\[.+?\]\]`)
+var completion = lazy.Regexp(`\[\[.+?\]\]`)
 
 // Lookup returns the names of the templates that an index file gives for a
 // platform's command, or none. The first row that matches counts.
@@ -47,7 +47,7 @@ func matches(header, row []string, platform, command string) (bool, error) {
 	for i, name := range header {
 		pattern, text := row[i], platform
 		if name == "Command" {
-			text, pattern = command, completion.ReplaceAllStringFunc(pattern, func(marked string) string {
+			text, pattern = command, completion().ReplaceAllStringFunc(pattern, func(marked string) string {
 				letters := strings.Split(marked[2:len(marked)-2], "")
 				return "(" + strings.Join(letters, "(") + strings.Repeat(")?", len(letters))
 			})

@@ -6,10 +6,10 @@ package textfsm
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/internal/pyre"
 )
 
@@ -39,11 +39,11 @@ type rule struct {
 }
 
 var (
-	word        = regexp.MustCompile(`^\w{1,48}$`)
-	namedGroup  = regexp.MustCompile(`\(\?P<(\w+)>`)
-	placeholder = regexp.MustCompile(`\$(?:\$|\{\w+\}|[A-Za-z_]\w*)`)
-	arrow       = regexp.MustCompile(`^(.*)\s->(.*)$`)
-	action      = regexp.MustCompile(`^(?:(Continue|Next|Error)(?:\.(Clearall|Clear|Record|NoRecord))?|(Clearall|Clear|Record|NoRecord))?(?:(?:^|\s+)(\w+|".*"))?$`)
+	word        = lazy.Regexp(`^\w{1,48}$`)
+	namedGroup  = lazy.Regexp(`\(\?P<(\w+)>`)
+	placeholder = lazy.Regexp(`\$(?:\$|\{\w+\}|[A-Za-z_]\w*)`)
+	arrow       = lazy.Regexp(`^(.*)\s->(.*)$`)
+	action      = lazy.Regexp(`^(?:(Continue|Next|Error)(?:\.(Clearall|Clear|Record|NoRecord))?|(Clearall|Clear|Record|NoRecord))?(?:(?:^|\s+)(\w+|".*"))?$`)
 )
 
 // Parse reads a template.
@@ -62,7 +62,7 @@ func Parse(text string) (*Template, error) {
 			err = t.addColumn(trimmed)
 		case state != "":
 			err = t.addRule(state, trimmed, i+1)
-		case !word.MatchString(trimmed) || t.states[trimmed] != nil:
+		case !word().MatchString(trimmed) || t.states[trimmed] != nil:
 			err = errors.New("expected a Value, or the name of a new state")
 		default:
 			state, t.states[trimmed] = trimmed, []rule{}
@@ -92,7 +92,7 @@ func (t *Template) addColumn(line string) (err error) {
 	head, pattern, _ := strings.Cut(line, " (")
 	words := strings.Fields(head)
 	c := &column{name: words[len(words)-1], pattern: "(" + pattern}
-	if len(words) < 2 || len(words) > 3 || !word.MatchString(c.name) || !strings.HasSuffix(pattern, ")") {
+	if len(words) < 2 || len(words) > 3 || !word().MatchString(c.name) || !strings.HasSuffix(pattern, ")") {
 		return errors.New("expected `Value [options] Name (pattern)`")
 	}
 	if t.column(c.name) != nil {
@@ -107,7 +107,7 @@ func (t *Template) addColumn(line string) (err error) {
 			*options[option] = true
 		}
 	}
-	for _, m := range namedGroup.FindAllStringSubmatch(pattern, -1) {
+	for _, m := range namedGroup().FindAllStringSubmatch(pattern, -1) {
 		c.parts = append(c.parts, m[1])
 	}
 	t.columns = append(t.columns, c)
@@ -127,15 +127,15 @@ func (t *Template) addRule(state, pattern string, line int) (err error) {
 		return errors.New("a rule starts with ^, and a new state follows an empty line")
 	}
 	r := rule{line: line}
-	if m := arrow.FindStringSubmatch(pattern); m != nil {
-		a := action.FindStringSubmatch(strings.TrimSpace(m[2]))
+	if m := arrow().FindStringSubmatch(pattern); m != nil {
+		a := action().FindStringSubmatch(strings.TrimSpace(m[2]))
 		if a == nil || a[1] == "Continue" && a[4] != "" {
 			return fmt.Errorf("%q is not an action", strings.TrimSpace(m[2]))
 		}
 		pattern, r.lineOp, r.recordOp, r.arg = m[1], a[1], a[2]+a[3], a[4]
 	}
 	size := 0
-	pattern = placeholder.ReplaceAllStringFunc(pattern, func(text string) string {
+	pattern = placeholder().ReplaceAllStringFunc(pattern, func(text string) string {
 		c := t.column(strings.Trim(text, "${}"))
 		if c == nil && text != "$$" {
 			err = fmt.Errorf("%s is not a declared Value", text)
