@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/master/api"
+	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/policy/access"
 	"github.com/brinemesh/brine/testbed/sim"
 )
 
@@ -199,6 +201,21 @@ func TestTheDocumentDescribesWhatItNames(t *testing.T) {
 		request := document.Components.Schemas["JobRequest"].Properties
 		if request["target"] == nil || request["Permit"] != nil || strings.Contains(fmt.Sprint(request["args"]), "base64") {
 			w.Errorf("a job's request is described as %v", request)
+		}
+	})
+}
+
+func TestAFollowerVouchesForItsOwnCallers(t *testing.T) {
+	sim.Run(t, 3, func(w *sim.World) {
+		w.AddNode("web1", w.AddRelay("lab"))
+		c, err := w.Follower().Parts.API.ClientFor(caller.Caller{User: "pinger", Rights: access.Limited(access.ACL{{Kind: access.Function, Name: "test.ping"}})})
+		w.Must(err)
+		defer c.Close()
+		if job, err := c.Submit(w.Context(), sim.Request(0, "web1", "test.ping")); err != nil || job.User != "pinger" {
+			w.Errorf("got %+v, %v", job, err)
+		}
+		if _, err := c.Submit(w.Context(), sim.Request(0, "web1", "test.echo", "no")); !client.HasCode(err, client.CodeForbidden) {
+			w.Errorf("got %v", err)
 		}
 	})
 }
