@@ -43,7 +43,9 @@ func (s *simulated) stopSchedule() {
 	})
 }
 
-func automated(e sim.Execution) bool { return e.User == ruleUser || e.User == scheduleUser }
+func automated(e sim.Execution) bool {
+	return e.User == ruleUser || e.User == scheduleUser || bySite(e)
+}
 
 // collectAutomation adds the reactions and the slots to the history.
 func (s *simulated) collectAutomation() {
@@ -57,7 +59,7 @@ func (s *simulated) collectAutomation() {
 	})
 	h, handed := &s.history, map[string]int{}
 	for _, v := range s.visitors {
-		for _, e := range v.Executions() {
+		for _, e := range slices.DeleteFunc(v.Executions(), bySite) {
 			handed[e.JID]++
 		}
 	}

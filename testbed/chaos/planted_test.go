@@ -54,6 +54,8 @@ var bugs = []bug{
 		"slices.ContainsFunc(d.Persons, asked)", "!BUG && @"},
 	{history.SiteAlone, "a relay forgets its keys when it restarts", "relay/roster/roster.go",
 		"keyTable.Put(change, id, key)", "if !BUG { @ }"},
+	{history.SiteAlone, "a relay forgets its grants when it restarts", "relay/standing/standing.go",
+		`r.grants, _ = grantTable.Get(config.Spool, "relay")`, "if !BUG { @ }"},
 	{history.SiteAlone, "a relay keeps no pillar", "relay/services/pillar.go",
 		"s.Embedded || len(question)", "BUG || @"},
 	{history.SitesApart, "any relay may return a result", "master/jobs/reports.go",

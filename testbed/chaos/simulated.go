@@ -74,6 +74,7 @@ func Simulate(t *testing.T, schedule Schedule) (h *history.History) {
 		s.hide()
 		s.prepare()
 		s.automate()
+		s.grant()
 		s.more = append(s.decisions(), s.series()...)
 		h = s.play()
 	})
@@ -209,6 +210,7 @@ func (s *simulated) restore() {
 		}
 	}
 	s.stopSchedule()
+	s.revoke()
 }
 
 func (s *simulated) collect() {
@@ -222,4 +224,5 @@ func (s *simulated) collect() {
 	findForgeries(h)
 	s.collectAutomation()
 	s.collectControls()
+	s.collectStanding()
 }

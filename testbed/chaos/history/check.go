@@ -50,6 +50,9 @@ func (h *History) Check() []Violation {
 	c.queues()
 	c.automation()
 	c.series()
+	for _, s := range h.SiteSchedules {
+		c.siteSchedule(s)
+	}
 	c.approvals()
 	for _, e := range h.Events {
 		c.event(e)

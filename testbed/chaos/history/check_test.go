@@ -25,6 +25,11 @@ func sound() *story {
 		Deeds:  []history.Deed{{Cause: "slot", JID: "7"}, {Cause: "slot", JID: "8"}, {Cause: "app/1", JID: "9", HandOvers: 1}},
 		Slots:  history.Slots{Every: second, Run: []history.Slot{{At: second, JID: "7"}, {At: 2 * second, JID: "8"}}},
 	}
+	const jid = "20000101000001000000"
+	h.SiteSchedules = []history.SiteSchedule{{
+		Node: "web1", Every: second, OneRelay: true, Runs: []history.Run{{Job: jid, Acknowledged: true}},
+		Slots: []history.SiteSlot{{At: second, JID: jid, State: client.Succeeded}, {At: 2 * second, JID: "20000101000002000000", State: client.Unreachable}},
+	}}
 	for i, name := range []string{"one", "two"} {
 		at := time.Duration(i+1) * 10 * second
 		record := history.Record{JID: string(rune('1' + i)), Targets: map[string]history.Outcome{"web1": {State: client.Succeeded, Return: name}}}
@@ -93,6 +98,9 @@ func TestEachDoctoredHistoryBreaksItsPromiseAndNoOther(t *testing.T) {
 		{"a slot's job is gone", history.NothingLost, func(s *story) { s.Deeds = s.Deeds[1:] }, ""},
 		{"a slot was passed over", history.NothingLost, func(s *story) { s.Slots.Run[1].At += second }, ""},
 
+		{"a site's run has no result", history.SiteAlone, func(s *story) { s.SiteSchedules[0].Slots[0].State = client.Unknown }, history.LostSpool},
+		{"a site passed a slot over", history.SiteAlone, func(s *story) { s.SiteSchedules[0].Slots[1].At += second }, history.FullDisk},
+		{"a site ran a slot twice", history.AtMostOnce, func(s *story) { s.SiteSchedules[0].Slots[1].At = second }, history.ClockStep},
 		{"an event had two reactions", history.AtMostOnce, func(s *story) { s.Deeds = append(s.Deeds, s.Deeds[2]) }, ""},
 		{"a slot ran twice", history.AtMostOnce, func(s *story) { s.Slots.Run[1].At = second }, ""},
 		{"a job ran twice", history.AtMostOnce, func(s *story) { s.Runs = append(s.Runs, s.Runs[0]) }, ""},

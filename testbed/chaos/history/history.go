@@ -37,6 +37,8 @@ type History struct {
 	Series   []Series
 	Parts    []Part
 	PartRuns []Run
+	// SiteSchedules are those that relays run under a grant.
+	SiteSchedules []SiteSchedule
 	// Leaks describes whatever a relay got, or got recorded, for another site's node.
 	Leaks []string
 	// Troubles describes processes that stopped by themselves, and what never settled.
