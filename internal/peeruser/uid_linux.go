@@ -19,7 +19,9 @@ func uidOf(conn *net.UnixConn) (int, error) {
 		return 0, err
 	}
 	var peer *syscall.Ucred
-	failed := raw.Control(func(fd uintptr) { peer, err = syscall.GetsockoptUcred(int(fd), syscall.SOL_SOCKET, syscall.SO_PEERCRED) })
+	failed := raw.Control(func(fd uintptr) {
+		peer, err = syscall.GetsockoptUcred(int(fd), syscall.SOL_SOCKET, syscall.SO_PEERCRED)
+	})
 	if err = cmp.Or(failed, err); err != nil {
 		return 0, err
 	}
