@@ -22,6 +22,7 @@ import (
 	"github.com/brinemesh/brine/master/automation/scheduler"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/cluster"
+	"github.com/brinemesh/brine/master/console"
 	"github.com/brinemesh/brine/master/control"
 	"github.com/brinemesh/brine/master/devices"
 	"github.com/brinemesh/brine/master/events"
@@ -122,6 +123,8 @@ func New(config Config) *Server {
 	s.auditRoutes()
 	s.exportRoutes()
 	s.inventoryRoutes()
+	s.browseRoutes()
+	console.Mount(s.mux)
 	s.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, client.Errorf(client.CodeNotFound, "there is no route %s %.200s: if a newer brine asked, upgrade the masters", r.Method, r.URL.Path))
 	})

@@ -139,12 +139,16 @@ func (f *Fleet) IDs() []string {
 func (f *Fleet) Nodes(context.Context) ([]client.Node, error) {
 	list := []client.Node{}
 	for _, id := range f.IDs() {
-		at := f.Presence.Find(id)
-		n := client.Node{ID: id, Site: at.Site, Up: at.Up(), LastSeen: at.LastSeen.Std()}
-		if n.Up {
-			n.Relay = at.Relays[0]
-		}
-		list = append(list, n)
+		list = append(list, f.node(id))
 	}
 	return list, nil
+}
+
+func (f *Fleet) node(id string) client.Node {
+	at := f.Presence.Find(id)
+	n := client.Node{ID: id, Site: at.Site, Up: at.Up(), LastSeen: at.LastSeen.Std()}
+	if n.Up {
+		n.Relay = at.Relays[0]
+	}
+	return n
 }

@@ -88,6 +88,7 @@ func (e *edit) set(j *edited, id string, old, next target) {
 	j.Bytes += next.size(id) - old.size(id)
 	j.ids, j.changes = append(j.ids, id), append(j.changes, next.standing)
 	targets.Put(e.tx, j.JID+id, next)
+	indexTrouble(e.tx, j.JID+id, old.standing, next.standing)
 	if next.State.Returned() {
 		next.Return.keep(e.tx, j.JID)
 		e.events = append(e.events, events.Event{Tag: jobTags + j.JID + "/ret/" + id, Time: e.now, Node: id})

@@ -103,7 +103,7 @@ func (s *Store) applyDrop(tx *consensus.Tx, in dropping) (dropped int, _ error) 
 		if !kept || h.Open > 0 {
 			continue
 		}
-		for _, table := range []string{string(headers), string(requests), string(targets), string(blobIndex), string(approvals)} {
+		for _, table := range []string{string(headers), string(requests), string(targets), string(troubles), string(blobIndex), string(approvals)} {
 			for key := range tx.Scan(table, jid, "") {
 				tx.Delete(table, key)
 			}

@@ -1,0 +1,64 @@
+package api
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/saltargs"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/caller"
+	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/policy/access"
+)
+
+// browseRoutes serve people who look around: each answer is bounded, whatever the size of the fleet.
+func (s *Server) browseRoutes() {
+	s.route("GET /nodes/search", onLeader, access.Read, "Give a page of the nodes that meet a query.", answer(s.searchNodes))
+	s.route("GET /nodes/facts", onLeader, access.Read, "Describe a node, with its grains.", answer(func(r *http.Request) (client.NodeFacts, error) {
+		return s.Fleet.Facts(r.URL.Query().Get("id"))
+	}))
+	s.route("GET /nodes/history", onLeader, access.Read, "Give a page of a node's jobs.", answer(func(r *http.Request) (client.NodeHistory, error) {
+		return s.Jobs.History(r.URL.Query().Get("id"), r.URL.Query().Get("after"))
+	}))
+	s.route("GET /jobs/{jid}/results", onLeader, access.Read, "Give a page of a job's results: failures first, equal ones together.", answer(s.results))
+	s.route("POST /arguments", onMe, access.Read, "Read arguments as salt's command line does, and send nothing.", exchange(readWords))
+}
+
+func (s *Server) searchNodes(r *http.Request) (page client.NodePage, err error) {
+	limit, err := number(r, "limit")
+	if err != nil {
+		return page, err
+	}
+	query, ids := r.URL.Query(), s.Fleet.IDs()
+	if target := query.Get("target"); target != "" {
+		preview, err := s.Gate.Preview(r.Context(), client.Selector{Target: target, TargetType: query.Get("target_type"), Delimiter: query.Get("delimiter")})
+		if err != nil {
+			return page, err
+		}
+		ids = slices.Sorted(slices.Values(preview.Matched))
+	}
+	return s.Fleet.Search(ids, client.NodeQuery{
+		Text: query.Get("text"), Site: query.Get("site"), Presence: query.Get("presence"), After: query.Get("after"), Limit: int(limit),
+	})
+}
+
+func (s *Server) results(r *http.Request) (client.Results, error) {
+	page, err := s.Jobs.Results(r.Context(), r.PathValue("jid"), r.URL.Query().Get("after"), caller.Of(r.Context()).MaySee)
+	show(r, &page.Job.PackedArgs, &page.Job.Args)
+	for i := range page.Groups {
+		show(r, &page.Groups[i].Sample.PackedReturn, &page.Groups[i].Sample.Return)
+	}
+	return page, err
+}
+
+func readWords(_ *http.Request, command client.CommandWords) (call client.Call, err error) {
+	if strings.Contains(command.Fun, ",") {
+		return call, client.Errorf(client.CodeInvalid, "fun names several functions: give one")
+	}
+	call.Fun = command.Fun
+	if call.PackedArgs, err = value.Pack(value.NewList(saltargs.Join(saltargs.Parse(command.Words))...)); err != nil {
+		return call, client.Errorf(client.CodeInvalid, "words: %v", err)
+	}
+	return call, nil
+}
