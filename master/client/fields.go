@@ -25,6 +25,8 @@ type Field struct {
 	Ref      string    `json:"ref,omitempty"`
 	Long     bool      `json:"long,omitempty"`
 	Secret   string    `json:"secret,omitempty"`
+	// Nullable is set where leaving the field out is not the same as false or zero.
+	Nullable bool `json:"nullable,omitempty"`
 	// Fields describes the members of an Object, or of each of Objects.
 	Fields []Field `json:"fields,omitempty"`
 }
@@ -55,7 +57,7 @@ func FieldsOf(spec reflect.Type) (fields []Field) {
 		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
 		field := Field{
 			Name: name, Help: f.Tag.Get("help"), Required: f.Tag.Get("required") != "",
-			Ref: f.Tag.Get("ref"), Long: f.Tag.Get("long") != "", Secret: f.Tag.Get("secret"),
+			Ref: f.Tag.Get("ref"), Long: f.Tag.Get("long") != "", Secret: f.Tag.Get("secret"), Nullable: f.Type.Kind() == reflect.Pointer,
 		}
 		if choices := f.Tag.Get("choices"); choices != "" {
 			field.Choices = strings.Split(choices, ",")
