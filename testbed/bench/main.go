@@ -45,6 +45,7 @@ func benchmarks() []benchmark {
 		{"backlog", measureBacklog},
 		{"devices", compareDevices},
 		{"reactor", compareReactor},
+		{"pages", measurePages},
 	}
 }
 
@@ -59,7 +60,7 @@ type settings struct {
 
 func main() {
 	var s settings
-	flag.StringVar(&s.run, "run", "", "run only the benchmarks that match this `regexp`: ping, salt-api, fleet, signin, pillar, compile, review, agent, apply, trees, growth, failover, wan, file, backlog, devices, reactor")
+	flag.StringVar(&s.run, "run", "", "run only the benchmarks that match this `regexp`: ping, salt-api, fleet, signin, pillar, compile, review, agent, apply, trees, growth, failover, wan, file, backlog, devices, reactor, pages")
 	flag.StringVar(&s.bin, "brine", "bin", "the `folder` that holds brine")
 	flag.StringVar(&s.env, "salt", "3008", "the `release` of Salt")
 	flag.BoolVar(&s.alone, "alone", false, "leave Salt out, except from trees")
@@ -69,7 +70,7 @@ func main() {
 	flag.IntVar(&s.requests, "requests", 300, "pillar requests")
 	flag.IntVar(&s.states, "states", 2000, "states in the generated tree, for compile and growth")
 	flag.StringVar(&s.trees, "trees", "", "a `folder` of checked-out formulas and state trees, for trees")
-	flag.IntVar(&s.results, "results", 1_000_000, "results that wait at the relay, for backlog")
+	flag.IntVar(&s.results, "results", 1_000_000, "results that wait at the relay, for backlog; and that the masters hold, for pages")
 	flag.IntVar(&s.devices, "devices", 1000, "simulated switches, for devices")
 	flag.IntVar(&s.reviewed, "reviewed", 1000, "nodes, and files in the tree, for review")
 	flag.IntVar(&s.sls, "sls", 10, "the most SLS files to compile of each tree")

@@ -18,17 +18,25 @@ const COLUMNS = [
 
 export default async function nodes({ signal }) {
   const draw = (page) => [card(null, table(page.nodes, COLUMNS, nothing())), pager(page.next)];
-  const [status, content] = await Promise.all([get("/status"), live(signal, { load, draw })]);
-  const sites = (status.sites ?? []).map((site) => site.name);
   return [
     heading("Nodes", { about: "Every host and device whose key is accepted." }),
     filters(
       searchBox("q", "Search by name, or by target: os:Debian, web* and G@role:api"),
-      choiceBox("site", "All sites", sites),
+      siteBox(),
       choiceBox("presence", "Up or away", ["up", "away"]),
     ),
-    content,
+    await live(signal, { load, draw }),
   ];
+}
+
+// The status counts every node, so the page does not wait for it.
+function siteBox() {
+  const box = choiceBox("site", "All sites", []);
+  const offer = ({ sites }) => {
+    for (const { name } of sites) if (name !== box.value) box.add(new Option(name));
+  };
+  get("/status").then(offer, () => box.remove());
+  return box;
 }
 
 // A search is a part of a name, unless it looks like one of Salt's targets.
