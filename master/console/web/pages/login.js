@@ -36,7 +36,7 @@ function askForPassword(methods, problem) {
     h("img", { src: "/console/logo.svg", alt: "", width: 52, height: 52 }),
     el("h1", "Log in to Brine"),
     card(null, body(problem && notice("bad", problem), passwordForm, providers)),
-    el("p.muted", "No account yet? On a master, ", code("brine console"), " prints a link that logs you in."),
+    el("p.muted", "No account yet? On a master, ", code("brine user link"), " prints a link that logs you in."),
   );
   fill(document.body, el("div.login", content));
   addEventListener("hashchange", () => content.isConnected && location.reload());
