@@ -1,8 +1,10 @@
 // Keeps parts of a page up to date.
 
-import { el, fill } from "./dom.js";
+import { el, fill, h } from "./dom.js";
 
 const USUAL_PACE = 5000;
+// After a slow answer, a page rests this many times as long, so as not to keep a busy master busy.
+const REST_FACTOR = 3;
 const FOCUSABLE = "a, button, input, summary";
 
 const requests = new EventTarget();
@@ -21,13 +23,15 @@ document.addEventListener("visibilitychange", refresh);
 export async function live(signal, { load, draw, pace = () => USUAL_PACE }) {
   let data = await load();
   let drawn = fingerprint(data);
-  const notice = el("p.notice.bad");
-  notice.setAttribute("role", "alert");
+  const notice = h("p.notice.bad", { role: "alert" });
   const content = el("div.stack", draw(data));
+  let took = 0;
 
   async function update() {
     try {
+      const began = performance.now();
       data = await load();
+      took = performance.now() - began;
       notice.textContent = "";
     } catch (error) {
       notice.textContent = error.message;
@@ -37,7 +41,7 @@ export async function live(signal, { load, draw, pace = () => USUAL_PACE }) {
     keepingFocus(content, () => fill(content, draw(data)));
   }
 
-  repeat(signal, update, (round) => pace(data, round));
+  repeat(signal, update, (round) => Math.max(pace(data, round), REST_FACTOR * took));
   return el("div.stack", notice, content);
 }
 

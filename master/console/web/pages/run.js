@@ -44,6 +44,7 @@ export default async function run({ query }) {
   const settle = () => {
     plan.element.hidden = !controls.waves.checked;
     dryRun.disabled = !canPreview(controls.fun.value);
+    dryRun.type = dryRun.disabled ? "button" : "submit"; // Enter presses the first that submits
   };
   const element = form(
     [fieldsOf(controls), plan.element, suggest(controls.fun, COMMON), suggest(controls.target, groups)],
