@@ -45,7 +45,7 @@ func (s *Server) searchNodes(r *http.Request) (page client.NodePage, err error) 
 
 func (s *Server) results(r *http.Request) (client.Results, error) {
 	page, err := s.Jobs.Results(r.Context(), r.PathValue("jid"), r.URL.Query().Get("after"), caller.Of(r.Context()).MaySee)
-	show(r, &page.Job.PackedArgs, &page.Job.Args)
+	page.Job = showJob(r, page.Job)
 	for i := range page.Groups {
 		show(r, &page.Groups[i].Sample.PackedReturn, &page.Groups[i].Sample.Return)
 	}

@@ -76,8 +76,6 @@ type Results struct {
 	Job    Job           `json:"job"` // without Targets
 	Groups []ResultGroup `json:"groups"`
 	Next   string        `json:"next,omitempty"` // empty on the last page
-	// Withheld is set if the caller may not read the job's arguments and results.
-	Withheld bool `json:"withheld,omitempty"`
 }
 
 // ResultGroup is the targets of one page that stand alike. How long a state took, and when, does not count.

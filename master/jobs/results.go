@@ -42,7 +42,7 @@ func indexTrouble(tx *consensus.Tx, key string, old, next standing) {
 }
 
 // Results gives a job with a page of its targets, gathered by likeness. For a
-// caller whom maySee refuses, it is as if there were no arguments and results.
+// caller whom maySee refuses, the results are left out, and so is which of them are equal.
 func (s *Store) Results(ctx context.Context, jid, after string, maySee func(owner, fun string) bool) (page client.Results, err error) {
 	if after == "" {
 		after = amongTroubles
@@ -52,9 +52,7 @@ func (s *Store) Results(ctx context.Context, jid, after string, maySee func(owne
 	if page.Job, err = s.Summary(ctx, jid); err != nil {
 		return page, err
 	}
-	if page.Withheld = !maySee(page.Job.User, page.Job.Fun); page.Withheld {
-		page.Job.PackedArgs, page.Job.Options = nil, nil
-	}
+	withheld := !maySee(page.Job.User, page.Job.Fun)
 	page.Groups = []client.ResultGroup{}
 	places, read := map[string]int{}, 0
 	for i, r := range s.troublesFirst(jid, after) {
@@ -66,7 +64,7 @@ func (s *Store) Results(ctx context.Context, jid, after string, maySee func(owne
 		if err != nil {
 			return page, err
 		}
-		if after, read = r.cursor, read+len(t.PackedReturn); page.Withheld {
+		if after, read = r.cursor, read+len(t.PackedReturn); withheld {
 			t.PackedReturn = nil
 		}
 		alike := likeness(t)

@@ -39,7 +39,7 @@ function draw(page) {
         link(to.approval(job.approval), "See the request"),
       ),
     job.cancelling && notice("warn", "The cancellation waits for a site to confirm it."),
-    page.withheld && notice("plain", "Your roles do not let you read this job's arguments and results."),
+    job.withheld && notice("plain", "Your roles do not let you read this job's arguments and results."),
     findings(job.findings),
     card(null, body(summary(job), el("div.stack.close", meter(job.counts), legend(job.counts)))),
     card(
@@ -65,9 +65,9 @@ function summary(job) {
   ]);
 }
 
-function actions({ job, groups, next, withheld }) {
+function actions({ job, groups, next }) {
   if (isOpen(job)) return button("Cancel the job", () => cancel(job), { kind: "danger" });
-  if (job.on_masters || withheld || job.fun.includes(",")) return null;
+  if (job.on_masters || job.withheld || job.fun.includes(",")) return null;
   const again = { target: job.target, type: job.target_type, fun: job.fun, args: lineOf(job.args) };
   const failed = groups
     .filter((group) => ["bad", "warn"].includes(toneOf(group.sample.state)))
