@@ -69,7 +69,7 @@ function meshCard({ masters, sites, revision }, all) {
   const shown = cut ? sites.toSorted((a, b) => troubled(b) - troubled(a)).slice(0, FEW_SITES) : sites;
   const advice = [
     "Make a token with ",
-    code("brine token create --role relay --site NAME"),
+    code("brine token create relay --site NAME"),
     ", and start a relay with it.",
   ];
   return card(
