@@ -35,6 +35,7 @@ lint:
 	.ci/install linters
 	go vet ./...
 	$(TOOLS)/golangci-lint run ./...
+	.cache/biome/bin/biome ci --error-on-warnings
 	shellcheck .ci/* $$(git ls-files '*.sh')
 	$(TOOLS)/ruff check --no-cache $$(git ls-files '*.py')
 	$(TOOLS)/ruff format --no-cache --check $$(git ls-files '*.py')

@@ -14,14 +14,17 @@ import (
 
 // browseRoutes serve people who look around: each answer is bounded, whatever the size of the fleet.
 func (s *Server) browseRoutes() {
-	s.route("GET /nodes/search", onLeader, access.Read, "Give a page of the nodes that meet a query.", answer(s.searchNodes))
+	const id, after = "id: The node's.", "after: The next of the page before."
+	s.route("GET /nodes/search", onLeader, access.Read, "Give a page of the nodes that meet a query.", answer(s.searchNodes).with(
+		"text: A part of the id.", "target: A target, as in a job.", "target_type: How it is read.", "delimiter: Between the keys of a grain or pillar target.",
+		"site: A site's name.", "presence: up or away.", "limit: 50 unless set, and at most 1,000.", after))
 	s.route("GET /nodes/facts", onLeader, access.Read, "Describe a node, with its grains.", answer(func(r *http.Request) (client.NodeFacts, error) {
 		return s.Fleet.Facts(r.URL.Query().Get("id"))
-	}))
+	}).with(id))
 	s.route("GET /nodes/history", onLeader, access.Read, "Give a page of a node's jobs.", answer(func(r *http.Request) (client.NodeHistory, error) {
 		return s.Jobs.History(r.URL.Query().Get("id"), r.URL.Query().Get("after"))
-	}))
-	s.route("GET /jobs/{jid}/results", onLeader, access.Read, "Give a page of a job's results: failures first, equal ones together.", answer(s.results))
+	}).with(id, after))
+	s.route("GET /jobs/{jid}/results", onLeader, access.Read, "Give a page of a job's results: failures first, equal ones together.", answer(s.results).with(after))
 	s.route("POST /arguments", onMe, access.Read, "Read arguments as salt's command line does, and send nothing.", exchange(readWords))
 }
 
