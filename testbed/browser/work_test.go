@@ -64,7 +64,6 @@ func testRunningAJob(v visit) {
 	v.must(v.Write("go", ""))
 	v.See("state.apply failed", "Retry on 1 node", "Results", "failed web2 1 failed, 1 unchanged", "succeeded 2 nodes 2 unchanged")
 	v.Click("web2")
-	v.Go("/nodes/web2")
 	v.See("History", "state.apply failed two", "test.echo succeeded two")
 }
 

@@ -6,7 +6,7 @@ import { fill } from "./lib/dom.js";
 import { login } from "./pages/login.js";
 import { pageAt } from "./routes.js";
 import { button, linkButton } from "./ui/actions.js";
-import { card, empty, heading } from "./ui/parts.js";
+import { card, empty, heading, prose } from "./ui/parts.js";
 import { shell } from "./ui/shell.js";
 import { applyTheme } from "./ui/theme.js";
 
@@ -54,5 +54,5 @@ function failure({ code, message }) {
     not_found: ["Not found", "search", "There is nothing at this address", home],
     forbidden: ["Not allowed", "lock", "Your roles do not open this page", home],
   }[code] ?? ["Something went wrong", "alert", "This page could not be loaded", button("Try again", show)];
-  return [heading(name), card(null, empty(iconName, what, message, action))];
+  return [heading(name), card(null, empty(iconName, what, prose(message), action))];
 }

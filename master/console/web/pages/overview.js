@@ -8,7 +8,7 @@ import { live } from "../lib/live.js";
 import { linkButton } from "../ui/actions.js";
 import { jobTable } from "../ui/jobs.js";
 import { mesh } from "../ui/mesh.js";
-import { badge, card, code, empty, fold, heading, link, muted } from "../ui/parts.js";
+import { badge, card, code, empty, fold, heading, link, muted, prose } from "../ui/parts.js";
 
 const FEW_SITES = 12;
 const FEW_JOBS = 6;
@@ -56,7 +56,7 @@ function finding({ code: name, severity, subject, cause, cure }) {
   return fold(
     `${name} ${subject}`,
     [badge(severity), el("span", cause)],
-    () => el("p.muted", cure),
+    () => el("p.muted", prose(cure)),
     severity === "error",
   );
 }
@@ -67,11 +67,7 @@ function meshCard({ masters, sites, revision }, all) {
   const troubled = (site) => Number(!site.up || site.relays.some((relay) => !relay.up || relay.trouble));
   const cut = !all && sites.length > FEW_SITES;
   const shown = cut ? sites.toSorted((a, b) => troubled(b) - troubled(a)).slice(0, FEW_SITES) : sites;
-  const advice = [
-    "Make a token with ",
-    code("brine token create relay --site NAME"),
-    ", and start a relay with it.",
-  ];
+  const advice = ["Make a token with ", code("brine token create relay --site NAME"), ", and start a relay with it."];
   return card(
     "Mesh",
     [mesh({ masters: masters ?? [], sites: shown }), sites.length === 0 && empty("mesh", "No site has joined", advice)],

@@ -56,7 +56,7 @@ export default async function run({ query }) {
   settle();
   await preview.update();
   return [
-    heading("Run a job", { about: "It passes the same gate as one from the command line." }),
+    heading("Run a job", { about: "Pick the nodes and a function. The preview says what would happen." }),
     el("div.columns", card(null, body(element)), card("Preview", preview.element)),
   ];
 }
@@ -67,7 +67,7 @@ function fieldsOf({ target, type, fun, args, queue, override, waves }) {
     field("Target", target, "The nodes to run on. * is all of them."),
     field("Target type", type),
     field("Function", fun, "Such as state.apply or cmd.run."),
-    field("Arguments", args, "As on salt's command line: nginx, or 'df -h' cwd=/srv."),
+    field("Arguments", args, "As typed for salt: 'df -h' cwd=/srv"),
     field("Nodes that are away", queue),
     can("admin") && field("Reason to override", override, "Only to go past locks and closed windows."),
     el("div.whole", field("Roll out in waves", waves, "A few nodes at a time, stopping when too many fail.")),

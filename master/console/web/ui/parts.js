@@ -38,6 +38,11 @@ export function muted(...children) {
   return el("span.muted", children);
 }
 
+/** Shows a master's advice, with what it has between backticks as code. */
+export function prose(text) {
+  return text.split("`").map((part, i) => (i % 2 === 1 ? code(part) : part));
+}
+
 /** Shows a moment as "5 min ago". The shell keeps that true. */
 export function ago(time) {
   return time ? h("time", { datetime: time, title: absolute(time) }, relative(time)) : muted("never");

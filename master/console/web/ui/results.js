@@ -1,9 +1,10 @@
 // Shows a job's results: groups of nodes that ended alike, and the states that a run went through.
 
+import { to } from "../lib/address.js";
 import { el } from "../lib/dom.js";
-import { count, milliseconds, number, sum } from "../lib/format.js";
+import { count, milliseconds, number } from "../lib/format.js";
 import { tally } from "./charts.js";
-import { ago, badge, code, fold, muted, nodeChips, toneOf } from "./parts.js";
+import { ago, badge, code, fold, link, muted, nodeChips, toneOf } from "./parts.js";
 import { changes, data, inParts, isMap } from "./values.js";
 
 const WORST_FIRST = ["bad", "warn", "busy", "plain", "good"];
@@ -31,10 +32,10 @@ function resultGroup({ likeness, nodes, sample }, open) {
   const states = statesOf(sample.return);
   const summary = [
     badge(sample.state),
-    el("strong", nodes.length === 1 ? nodes[0] : count(nodes.length, "node")),
+    el("strong", nodes.length === 1 ? link(to.node(nodes[0]), nodes[0]) : count(nodes.length, "node")),
     el("span.muted.clip", states ? outcomes(states) : glimpse(sample)),
   ];
-  return fold(likeness, summary, () => [nodeChips(nodes), result(sample, states)], open);
+  return fold(likeness, summary, () => [nodes.length > 1 && nodeChips(nodes), result(sample, states)], open);
 }
 
 function glimpse({ return: value, retcode }) {
@@ -73,16 +74,16 @@ function hasChanges(state) {
 }
 
 function outcomes(states) {
-  const counts = Object.entries(tally(states, (state) => state.outcome));
-  return counts.map(([outcome, n]) => `${number(n)} ${outcome}`).join(", ");
+  const counts = tally(states, (state) => state.outcome);
+  const present = ["failed", "changed", "would change", "unchanged"].filter((outcome) => counts[outcome]);
+  return present.map((outcome) => `${number(counts[outcome])} ${outcome}`).join(", ");
 }
 
 function stateRun(states, node) {
   const having = (...wanted) => states.filter((state) => wanted.includes(state.outcome));
   const [notable, quiet] = [[...having("failed"), ...having("changed", "would change")], having("unchanged")];
   const list = (some) => inParts(some, STATES_AT_ONCE, "state", stateResult);
-  const time = sum(quiet.map((state) => Number(state.duration) || 0));
-  const rest = muted(`${count(quiet.length, "state")} needed no change, and took ${milliseconds(time)}`);
+  const rest = muted(`${count(quiet.length, "state")} needed no change`);
   return [list(notable), quiet.length > 0 && fold(`unchanged ${node}`, rest, () => list(quiet))];
 }
 
@@ -97,7 +98,7 @@ export function stateResult(state) {
       el("strong", state.id),
       code(state.fun),
       badge(tone, state.outcome),
-      el("span.muted.aside", [state.__sls__, took].filter(Boolean).join(" · ")),
+      el("span.muted.aside.wide", [state.__sls__, took].filter(Boolean).join(" · ")),
     ),
     state.comment && el("p.comment", [state.comment].flat().join("\n")),
     hasChanges(state) && changes(state.changes),
