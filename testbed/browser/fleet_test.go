@@ -60,6 +60,7 @@ func TestConsole(t *testing.T) {
 		{"a second person's approval", testApproval},
 		{"a runbook", testRunbook},
 		{"a rollout", testRollout},
+		{"a simulated switch", testDevice},
 		{"editors", testEditors},
 		{"a viewer", testViewer},
 		{"the keyboard", testKeyboard},

@@ -18,7 +18,7 @@ function go(page) {
 }
 
 function click(name) {
-  const element = find("a, button:enabled, label", name);
+  const element = find("a, button:enabled, label, summary strong:not(:has(a))", name);
   if (!element || element.closest("[aria-busy]")) return false;
   element.scrollIntoView({ block: "center" });
   const { x, y, width, height } = element.getClientRects()[0];

@@ -23,7 +23,7 @@ func testLink(v visit) {
 	v.Click("Log out")
 	v.See("Log in to Brine")
 	v.Open(v.link)
-	v.See("Log in to Brine", "link")
+	v.See("Log in to Brine", "the link was used already")
 }
 
 func testLogin(v visit) {
@@ -31,7 +31,8 @@ func testLogin(v visit) {
 	v.Fill("User", "one")
 	v.Fill("Password", "a wrong password")
 	v.Click("Log in")
-	v.See("Log in to Brine", "is wrong")
+	v.See("Log in to Brine", "wrong name or password")
+	v.shoot("login")
 	v.Fill("Password", password)
 	v.Type(kb.Enter)
 	v.See("web1 up", "Grains")
@@ -62,7 +63,7 @@ func testEditors(v visit) {
 	v.save("group", "web", client.GroupSpec{Pattern: "web?"})
 	v.Fill("Description", "Stale")
 	v.Click("Save")
-	v.See("has changed")
+	v.See("Somebody else has changed this")
 	v.want("the group that somebody else saved", v.spec("group", "web"), `{"pattern":"web?"}`)
 
 	v.Go("/new/schedule")
@@ -122,6 +123,7 @@ func testKeyboard(v visit) {
 	v.logIn("two")
 	v.Type("/web2")
 	v.See("Jump to", "web2 node in")
+	v.shoot("palette")
 	v.Type(kb.Enter)
 	v.See("web2 up", "Grains")
 	v.Type("r")
@@ -193,7 +195,7 @@ func testWordsAndCells(v visit) {
 		`"\"'=1+1\",\"' @a\",\"a,\"\"b\"\"\n\",\"\",\"7\"\r\n"`)
 }
 
-// testEveryPage follows every link, to one page of each sort. With BRINE_SCREENSHOTS set, it saves pictures in that folder.
+// testEveryPage follows every link, to one page of each sort.
 func testEveryPage(v visit) {
 	v.logIn("one")
 	queue, seen := []string{"/"}, map[string]bool{"/": true}
@@ -230,15 +232,17 @@ func (v visit) inspect(page string) {
 	v.want(page+" fails", v.Eval(`/^(Something went wrong|Not found|Not allowed)$|\bundefined\b|\bNaN\b|\[object /m.test(document.body.innerText)`), "false")
 	v.want(page+" has controls without a name", v.Eval(`[...document.querySelectorAll("a, button, input, select, textarea")]
 		.filter(e => !e.ariaLabel && !e.labels?.length && !(e.matches("a, button") && e.textContent.trim())).map(e => e.outerHTML)`), "[]")
-	screens, folder := []browser.Screen{browser.Phone}, os.Getenv("BRINE_SCREENSHOTS")
-	if folder != "" {
-		screens = append(screens, browser.Desk, browser.Night)
-	}
-	for _, screen := range screens {
-		v.Look(screen)
-		v.want(page+" is wider than the screen "+screen.Name, v.Eval("document.documentElement.scrollWidth > innerWidth"), "false")
-		if folder != "" {
-			v.Shoot(filepath.Join(folder, screen.Name+strings.ReplaceAll(page, "/", "-")+".png"))
+	v.Look(browser.Phone)
+	v.want(page+" is wider than a phone", v.Eval("document.documentElement.scrollWidth > innerWidth"), "false")
+	v.shoot("page" + strings.ReplaceAll(page, "/", "-"))
+}
+
+// shoot saves pictures of the page in the folder $BRINE_SCREENSHOTS, if that is set.
+func (v visit) shoot(name string) {
+	if folder := os.Getenv("BRINE_SCREENSHOTS"); folder != "" {
+		for _, screen := range []browser.Screen{browser.Phone, browser.Night, browser.Desk} {
+			v.Look(screen)
+			v.Shoot(filepath.Join(folder, name+"."+screen.Name+".png"))
 		}
 	}
 }

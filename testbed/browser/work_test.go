@@ -3,12 +3,14 @@
 package browser_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/saltcrypt"
 	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/testbed/simdevice"
 )
 
 // redState is red to whoever reads it, and does nothing on these nodes.
@@ -29,6 +31,7 @@ func testAcceptingAKey(v visit) {
 	v.See("db1", "pending", "dev1", "accepted")
 	v.Click("Accept db1")
 	v.See("Accept db1?", fingerprint)
+	v.shoot("dialog")
 	v.Click("Accept")
 	v.See("Accepted db1.")
 	v.Go("/nodes")
@@ -78,6 +81,7 @@ func testDryRun(v visit) {
 	job := v.Eval("location.hash.slice(1)")
 	v.Go("/drift")
 	v.See("1 drifted", "Drifted nodes", "web1")
+	v.shoot("drift")
 	v.Go(strings.Trim(job, `"`))
 	v.Click("Run for real")
 	v.See("Would run at once")
@@ -125,6 +129,7 @@ func testReviewAndPublish(v visit) {
 	v.Click("Sync now")
 	v.See("to review", "retire new red risk", "retire.sls:", "site changed", "- - comment: first + - comment: second")
 	v.See("Affected nodes", "2 nodes", "web1 web2")
+	v.shoot("review")
 	v.Click("Publish")
 	v.See("Publish infra?", "Red: retire")
 	v.Click("Publish")
@@ -148,8 +153,10 @@ func testApproval(v visit) {
 
 	v.logIn("one")
 	v.Click("Awaiting approval 1")
+	v.shoot("approvals")
 	v.Click("Review")
 	v.See("state.apply decommission", "two", "Why it is risky", "decommission.sls:", "1 node", "web1")
+	v.shoot("approval")
 	v.Click("Approve")
 	v.Fill("Reason", "as planned")
 	v.Click("Approve")
@@ -193,4 +200,26 @@ func testRollout(v visit) {
 	v.See("test.ping succeeded", "100%", "Wave 1 1 succeeded Wave 2 1 succeeded")
 	v.Click("Result")
 	v.See("Results", "web2", "True")
+}
+
+func testDevice(v visit) {
+	device, err := simdevice.Start("127.0.0.1:0", simdevice.Config{Hostname: "sw1"})
+	v.must(err)
+	defer device.Close()
+	v.must(v.Write("dev/pillar/top.sls", "base: {sw1: [switch]}"))
+	v.must(v.Write("dev/pillar/switch.sls", fmt.Sprintf("proxy: {driver: ios, host: 127.0.0.1, username: %s, passwd: %s, optional_args: {port: %d}}",
+		simdevice.User, simdevice.Password, device.Port())))
+	v.logIn("one")
+	v.Go("/devices")
+	v.Click("Add a device")
+	v.Fill("Id", "sw1")
+	v.Click("Add")
+	v.See("sw1 up")
+	v.run("sw1", "net.load_config", "'text=ntp server 192.0.2.1'")
+	v.Click("Run")
+	v.See("net.load_config succeeded", "+ntp server 192.0.2.1")
+	v.Click("sw1")
+	v.Click("Version 2")
+	v.See("Configurations", "Version 2", "+ntp server 192.0.2.1", "Version 1")
+	v.shoot("device")
 }

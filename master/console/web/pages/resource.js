@@ -10,7 +10,7 @@ import { TARGET_TYPES } from "../ui/jobs.js";
 import { kindNamed } from "../ui/kinds.js";
 import { ago, badge, body, card, heading, muted, notice } from "../ui/parts.js";
 
-const BUILT_IN_ROLES = ["viewer", "operator", "admin"];
+const STALE = "Somebody else has changed this since you opened it. Copy what you typed, and reload the page.";
 
 export default async function resource({ kind: kindName, name, signal }) {
   const kind = await kindNamed(kindName);
@@ -49,7 +49,7 @@ async function offersFor(kind) {
   const byName = {
     target_type: TARGET_TYPES.map(([type]) => type),
     zone: Intl.supportedValuesOf("timeZone"),
-    roles: kind.name === "user" ? [...BUILT_IN_ROLES, ...(await namesOf("role"))] : undefined,
+    roles: kind.name === "user" ? await namesOf("role") : undefined,
   };
   return (f) => byName[f.name] ?? named.get(f.ref);
 }
@@ -75,9 +75,12 @@ function head(kind, saved, writable) {
 function editor(kind, saved, offers, writable) {
   const name = input({ name: "name", required: true, autofocus: true, value: saved?.name });
   const spec = objectEditor(kind.fields, saved?.spec, offers);
+  const reword = (error) => {
+    throw saved && error.code === "conflict" ? new Error(STALE) : error;
+  };
   const save = async () => {
     const item = { kind: kind.name, name: name.value.trim(), spec: spec.read(), hash: saved?.hash };
-    report(await post("/resources", { resources: [item], create: !saved }));
+    report(await post("/resources", { resources: [item], create: !saved }).catch(reword));
     if (saved) reload();
     else go(kind.next(item.name));
   };

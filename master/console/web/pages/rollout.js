@@ -29,6 +29,7 @@ export default function rollout({ id, signal }) {
 
 function draw(rollout) {
   const { counts, nodes = [] } = rollout;
+  const asking = rollout.state === "awaiting-approval";
   const share = `${Math.floor((100 * (counts.succeeded ?? 0)) / (total(counts) || 1))}%`;
   const worstFirst = nodes.toSorted((a, b) => ORDER.indexOf(a.state) - ORDER.indexOf(b.state));
   const page = pageOf(worstFirst, (node) => node.id);
@@ -38,7 +39,8 @@ function draw(rollout) {
       marks: badge(rollout.state),
       actions: can("run") && !rollout.ended && actions(rollout),
     }),
-    rollout.reason && notice("warn", rollout.reason),
+    rollout.reason &&
+      notice("warn", asking ? link(to.approval(rollout.id), "It needs a second person") : rollout.reason),
     card(null, body(summary(rollout))),
     el(
       "div.columns.charts",

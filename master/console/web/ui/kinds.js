@@ -28,7 +28,7 @@ const KINDS = {
   "saved-state": {
     icon: "audit",
     columns: [
-      ["Size", ({ spec }) => count(spec.content.trimEnd().split("\n").length, "line")],
+      ["Size", ({ spec }) => spec.content && count(spec.content.trimEnd().split("\n").length, "line")],
       shown("Saltenv", "env", "wide"),
     ],
     panel: sampleRun,

@@ -29,7 +29,7 @@ export function resultGroups(groups) {
 }
 
 function resultGroup({ likeness, nodes, sample }, open) {
-  const states = statesOf(sample.return);
+  const states = statesOf(unwrapped(sample.return));
   const summary = [
     badge(sample.state),
     el("strong", nodes.length === 1 ? link(to.node(nodes[0]), nodes[0]) : count(nodes.length, "node")),
@@ -49,6 +49,11 @@ function result(target, states) {
   if (target.return !== undefined) return el("div.output", data(target.return));
   const away = target.away && [" Last seen ", ago(target.last_seen), "."];
   return el("p.muted", target.reason ?? WITHOUT_RESULT[target.state] ?? "Its result is not shown.", away);
+}
+
+// An orchestration gives its states as those of one node, the master, under "data".
+function unwrapped(value) {
+  return value?.outputter === "highstate" && isMap(value.data) ? Object.values(value.data)[0] : value;
 }
 
 // A state run is a map from "module_|-id_|-name_|-function" to what that state did.
