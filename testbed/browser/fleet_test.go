@@ -120,6 +120,13 @@ func (v visit) startAgent(id string) (key client.Key) {
 	return key
 }
 
+// forget deletes a key that the test has accepted.
+func (v visit) forget(key client.Key) {
+	key.State = client.KeyAccepted
+	_, err := v.api.ChangeKeys(v.Context(), client.KeyChange{Action: "delete", Keys: []client.Key{key}})
+	v.must(err)
+}
+
 func (v visit) addUser(name, role string) {
 	v.save("user", name, client.UserSpec{Roles: []string{role}})
 	v.must(v.api.SetPassword(v.Context(), name, client.PasswordChange{Password: password}))

@@ -81,7 +81,7 @@ func testEditors(v visit) {
 	v.want("the schedule", v.spec("schedule", "nightly"), `{"function":"state.apply","args":["site","test=True"],"group":"web","cron":"0 3 29 2 *"}`)
 
 	// Saving what was not touched changes nothing, not even a secret or a line break within an argument.
-	v.save("runbook", "odd", client.RunbookSpec{Target: "web1", Function: "test.echo", Args: []string{"a\nb $(x)"}, Fields: []client.RunbookField{{Name: "x", Required: true}}})
+	v.save("runbook", "odd", client.RunbookSpec{Target: "web1", Function: "test.echo", Args: []string{"a\nb", "$(x)"}, Fields: []client.RunbookField{{Name: "x", Required: true}}})
 	v.save("git-project", "private", client.GitProjectSpec{URL: "https://127.0.0.1:1/states.git", Password: "secret", Interval: "0"})
 	for _, page := range []string{"runbook/odd", "git-project/private"} {
 		v.Go("/resources/" + page)
@@ -106,12 +106,12 @@ func testEditors(v visit) {
 }
 
 func testViewer(v visit) {
-	job, err := v.api.Submit(v.Context(), client.JobRequest{Selector: client.Selector{Target: "web1"}, Call: client.Call{Fun: "test.echo", Args: []byte(`["hush-hush"]`)}})
+	job, err := v.api.Submit(v.Context(), client.JobRequest{Selector: client.Selector{Target: "web1"}, Call: client.Call{Fun: "cmd.run", Args: []byte(`["echo hush-hush"]`)}})
 	v.must(err)
 	v.logIn("guest")
 	v.Miss("Run a job")
 	v.Go("/jobs/" + job.JID)
-	v.See("test.echo succeeded", "Your roles do not let you read")
+	v.See("cmd.run succeeded", "Your roles do not let you read")
 	v.Miss("hush-hush")
 	v.Go("/audit")
 	v.See("Not allowed", "needs the admin right")
@@ -134,7 +134,7 @@ func testKeyboard(v visit) {
 
 func testMarkupStaysText(v visit) {
 	const markup = `<img src=x onerror=alert(1)>"'&amp;#?%`
-	key := v.startAgent(markup)
+	defer v.forget(v.startAgent(markup))
 	v.logIn("one")
 	unmarked := func(texts ...string) {
 		v.Helper()
@@ -153,7 +153,8 @@ func testMarkupStaysText(v visit) {
 	quoted, _ := json.Marshal(markup)
 	v.must(v.Write("markup.conf", "old\n"))
 	v.save("saved-state", "markup", client.SavedStateSpec{Content: fmt.Sprintf("%s:\n  file.managed:\n    - name: %s\n    - contents: %[1]s\n", quoted, v.Join("markup.conf"))})
-	v.run("<img*", "state.apply", "markup")
+	v.must(v.Write("dev/states/top.sls", "base: {'<img*': [markup]}"))
+	v.run("<img*", "state.apply", "")
 	v.Click("Dry run")
 	unmarked("Results", markup, markup+" file.managed", "+"+markup)
 	v.Go("/drift")
@@ -162,9 +163,6 @@ func testMarkupStaysText(v visit) {
 	unmarked(markup)
 	v.Go("/nodes/" + url.PathEscape("no"+markup))
 	unmarked("Not found", "onerror")
-	key.State = client.KeyAccepted
-	_, err := v.api.ChangeKeys(v.Context(), client.KeyChange{Action: "delete", Keys: []client.Key{key}})
-	v.must(err)
 }
 
 func testWordsAndCells(v visit) {

@@ -24,6 +24,7 @@ retired:
 
 func testAcceptingAKey(v visit) {
 	key := v.startAgent("db1")
+	defer v.forget(key)
 	fingerprint, err := saltcrypt.Fingerprint(key.PEM, "")
 	v.must(err)
 	v.logIn("one")
@@ -41,8 +42,6 @@ func testAcceptingAKey(v visit) {
 	v.Click("db1")
 	v.Fill("Filter the grains", "kernel")
 	v.See("Grains", "kernel: Linux")
-	_, err = v.api.ChangeKeys(v.Context(), client.KeyChange{Action: "delete", Keys: []client.Key{{ID: key.ID, State: client.KeyAccepted, Site: key.Site, PEM: key.PEM}}})
-	v.must(err)
 }
 
 func testRunningAJob(v visit) {
@@ -73,8 +72,9 @@ func testRunningAJob(v visit) {
 func testDryRun(v visit) {
 	v.must(v.Write("app.conf", "port = 80\n"))
 	v.must(v.Write("dev/states/app.sls", "conf:\n  file.managed:\n    - name: "+v.Join("app.conf")+"\n    - contents: port = 8080\n"))
+	v.must(v.Write("dev/states/top.sls", "base: {web1: [app]}"))
 	v.logIn("two")
-	v.run("web1", "state.apply", "app")
+	v.run("web1", "state.apply", "")
 	v.Click("Dry run")
 	v.See("dry run", "conf file.managed would change", "-port = 80 +port = 8080")
 	v.want("the file after the dry run", v.read("app.conf"), "port = 80\n")

@@ -19,7 +19,7 @@ export default async function drift({ signal }) {
   const check = linkButton("Check now", to.run({ target: "*", fun: "state.apply", args: "test=True" }));
   return [
     heading("Drift", {
-      about: "How nodes differed from their states at the last dry run.",
+      about: "How nodes differed from their states at the last check.",
       actions: can("run") && check,
     }),
     await live(signal, { load: () => get("/drift"), draw, pace: () => PACE }),
@@ -28,7 +28,7 @@ export default async function drift({ signal }) {
 
 function draw({ nodes, unchecked = [] }) {
   if (!nodes?.length) {
-    const advice = "Every dry run of states is recorded here. A schedule of state.apply test=True keeps it fresh.";
+    const advice = "A dry run of the highstate is recorded here. A schedule of state.apply test=True keeps it fresh.";
     return card(
       null,
       empty("drift", "No node has been checked", advice, link("#/resources/schedule", "See the schedules")),

@@ -23,7 +23,7 @@ export function data(value, key) {
       inParts(value, ITEMS_AT_ONCE, "item", (item) => el("li", data(item))),
     );
   }
-  const member = ([name, inner]) => el("div", el("dt", name), el("dd", data(inner, name)));
+  const member = ([name, inner]) => el("div", el("dt", name, ": "), el("dd", data(inner, name)));
   return el("dl.map", inParts(Object.entries(value), ITEMS_AT_ONCE, "item", member));
 }
 
@@ -51,7 +51,7 @@ export function changes(value) {
   const members = Object.entries(value);
   if (members.length === 1 && typeof value.diff === "string") return diff(value.diff);
   const member = ([name, inner]) =>
-    el("div", el("dt", name), el("dd", isPair(inner) ? changes(inner) : data(inner, name)));
+    el("div", el("dt", name, ": "), el("dd", isPair(inner) ? changes(inner) : data(inner, name)));
   return el("dl.map", inParts(members, ITEMS_AT_ONCE, "item", member));
 }
 
