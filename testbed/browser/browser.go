@@ -15,8 +15,10 @@ import (
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/testbed/need"
@@ -120,10 +122,17 @@ func (b Browser) See(texts ...string) { b.t.Helper(); b.await("sees", texts...) 
 // Miss waits until the page does not show a text.
 func (b Browser) Miss(text string) { b.t.Helper(); b.await("misses", text) }
 
-// Type presses keys.
+// Type presses keys. As on a keyboard, and unlike with chromedp.KeyEvent, a page can keep one from typing its text.
 func (b Browser) Type(keys string) {
 	b.t.Helper()
-	b.check(chromedp.Do(b.ctx, chromedp.KeyEvent(keys)))
+	for _, key := range keys {
+		events := kb.Encode(key) // down, the text if it has any, and up
+		events[0].Text = events[1].Text
+		for _, event := range []*input.DispatchKeyEventParams{events[0], events[len(events)-1]} {
+			_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, *event)
+			b.check(err)
+		}
+	}
 }
 
 // Eval gives the value of a JavaScript expression or promise, as JSON.

@@ -82,7 +82,7 @@ func testEditors(v visit) {
 
 	// Saving what was not touched changes nothing, not even a secret or a line break within an argument.
 	v.save("runbook", "odd", client.RunbookSpec{Target: "web1", Function: "test.echo", Args: []string{"a\nb", "$(x)"}, Fields: []client.RunbookField{{Name: "x", Required: true}}})
-	v.save("git-project", "private", client.GitProjectSpec{URL: "https://127.0.0.1:1/states.git", Password: "secret", Interval: "0"})
+	v.save("git-project", "private", client.GitProjectSpec{URL: "https://127.0.0.1:1/states.git", Password: "secret"})
 	for _, page := range []string{"runbook/odd", "git-project/private"} {
 		v.Go("/resources/" + page)
 		v.Click("Save")

@@ -153,6 +153,7 @@ func testApproval(v visit) {
 
 	v.logIn("one")
 	v.Click("Awaiting approval 1")
+	v.See("Red jobs and rollouts wait here", "state.apply decommission")
 	v.shoot("approvals")
 	v.Click("Review")
 	v.See("state.apply decommission", "two", "Why it is risky", "decommission.sls:", "1 node", "web1")

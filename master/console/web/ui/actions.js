@@ -4,14 +4,13 @@ import { el, h, uniqueID } from "../lib/dom.js";
 import { refresh } from "../lib/live.js";
 import { icon } from "./icons.js";
 
-const TOAST_TIME = 5000;
-
-/** Says something briefly. A failure stays until it is dismissed. */
+/** Says how something went. Good news fades, and gives way to the next; anything else stays until it is dismissed. */
 export function toast(text, tone = "good") {
-  const dismiss = h("button.quiet", { "aria-label": "Dismiss", click: () => note.remove() }, icon("cross"));
-  const note = el(`div.toast.${tone}`, icon(tone === "good" ? "check" : "alert"), el("span", text), dismiss);
-  document.querySelector(".toasts")?.append(note);
-  if (tone === "good") setTimeout(() => note.remove(), TOAST_TIME);
+  const good = tone === "good";
+  const dismiss = !good && h("button.quiet", { "aria-label": "Dismiss", click: () => note.remove() }, icon("cross"));
+  const note = el(`div.toast.${tone}`, icon(good ? "check" : "alert"), el("span", text), dismiss);
+  document.querySelector(".toast.good")?.remove();
+  document.querySelector(".toasts").append(note);
 }
 
 /** Is a button that waits for its action. kind is "primary", "danger", "quiet" or "small". */
