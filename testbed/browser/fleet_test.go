@@ -62,6 +62,7 @@ func TestConsole(t *testing.T) {
 		{"a rollout", testRollout},
 		{"a simulated switch", testDevice},
 		{"editors", testEditors},
+		{"each kind", testEachKind},
 		{"a viewer", testViewer},
 		{"the keyboard", testKeyboard},
 		{"markup stays text", testMarkupStaysText},

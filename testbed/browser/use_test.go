@@ -105,6 +105,38 @@ func testEditors(v visit) {
 	v.See("import {", `resource "brine_group" "web"`)
 }
 
+func testEachKind(v visit) {
+	v.save("group", "spare", client.GroupSpec{Pattern: "spare*"})
+	v.logIn("one")
+	for _, c := range []struct {
+		kind, tick, want string
+		form             []string // labels and values in turn
+	}{
+		{"window", "", `{"group":"spare","cron":"0 2 * * sat","duration":"2h"}`, []string{"Group", "spare", "Cron", "0 2 * * sat", "Duration", "2h"}},
+		{"lock", "", `{"group":"spare","reason":"Moving"}`, []string{"Group", "spare", "Reason", "Moving"}},
+		{"saved-state", "", `{"content":"a:\n  test.nop\n"}`, []string{"Content", "a:\n  test.nop\n"}},
+		{"user", "viewer", `{"roles":["viewer"]}`, nil},
+		{"event-rule", "Once", `{"tag":"app/*","where":{"data:level":"a=b"},"function":"test.ping","once":true,"limit":3}`,
+			[]string{"Tag", "app/*", "Where", "data:level = a=b", "Function", "test.ping", "Limit", "3"}},
+		{"enrollment", "", `{"masters":["192.0.2.1"]}`, []string{"Masters", "192.0.2.1"}},
+	} {
+		v.Go("/new/" + c.kind)
+		v.Fill("Name", "sample")
+		for i := 0; i < len(c.form); i += 2 {
+			v.Fill(c.form[i], c.form[i+1])
+		}
+		if c.tick != "" {
+			v.Click(c.tick)
+		}
+		v.Click("Create")
+		v.See("sample", "Changed by one")
+		v.want(c.kind, v.spec(c.kind, "sample"), c.want)
+		v.shoot("editor-" + c.kind)
+	}
+	v.Click("Show the script")
+	v.See("It has let in 0 of 100", "192.0.2.1")
+}
+
 func testViewer(v visit) {
 	job, err := v.api.Submit(v.Context(), client.JobRequest{Selector: client.Selector{Target: "web1"}, Call: client.Call{Fun: "cmd.run", Args: []byte(`["echo hush-hush"]`)}})
 	v.must(err)

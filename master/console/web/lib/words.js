@@ -25,9 +25,14 @@ export function commandOf({ fun, args }) {
   return `${fun} ${lineOf(args)}`.trim();
 }
 
+/** Reports whether a function is known to heed test=True. Others, such as cmd.run, run for real with it. */
+export function heedsTest(fun) {
+  return /^(state\.(apply|sls|sls_id|highstate|single|high|top)|net\.load_(config|template))$/.test(fun);
+}
+
 /** Reports whether a call only previews its changes. */
-export function isDryRun({ args = [] }) {
-  return args.some((arg) => arg?.__kwarg__ && arg.test === true);
+export function isDryRun({ fun, args = [] }) {
+  return heedsTest(fun) && args.some((arg) => arg?.__kwarg__ && arg.test === true);
 }
 
 /** Quotes a word for a shell, if it needs that. */

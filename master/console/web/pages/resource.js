@@ -74,7 +74,7 @@ function head(kind, saved, writable) {
 // The hash makes the masters refuse a save over somebody else's.
 function editor(kind, saved, offers, writable) {
   const name = input({ name: "name", required: true, autofocus: true, value: saved?.name });
-  const spec = objectEditor(kind.fields, saved?.spec, offers);
+  const spec = objectEditor(kind.fields, saved?.spec, offers, kind.headings);
   const reword = (error) => {
     throw saved && error.code === "conflict" ? new Error(STALE) : error;
   };

@@ -4,7 +4,7 @@ import { amended, go, to } from "../lib/address.js";
 import { can, list, post } from "../lib/api.js";
 import { el, fill, h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
-import { split } from "../lib/words.js";
+import { heedsTest, split } from "../lib/words.js";
 import { form, submit, toast } from "../ui/actions.js";
 import { debounced, field, input, select, suggest } from "../ui/inputs.js";
 import { findings, TARGET_TYPES } from "../ui/jobs.js";
@@ -43,7 +43,7 @@ export default async function run({ query }) {
   const preview = previewOf(controls);
   const settle = () => {
     plan.element.hidden = !controls.waves.checked;
-    dryRun.disabled = !canPreview(controls.fun.value);
+    dryRun.disabled = !heedsTest(controls.fun.value.trim());
     dryRun.type = dryRun.disabled ? "button" : "submit"; // Enter presses the first that submits
   };
   const element = form(
@@ -72,11 +72,6 @@ function fieldsOf({ target, type, fun, args, queue, override, waves }) {
     can("admin") && field("Reason to override", override, "Only to go past locks and closed windows."),
     el("div.whole", field("Roll out in waves", waves, "A few nodes at a time, stopping when too many fail.")),
   );
-}
-
-// Other functions do not know test=True, and some would run for real with it.
-function canPreview(fun) {
-  return /^(state\.(apply|sls|sls_id|highstate|single|high|top)|net\.load_(config|template))$/.test(fun.trim());
 }
 
 function selectorOf({ target, type }) {

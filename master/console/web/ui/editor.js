@@ -13,14 +13,17 @@ const TRUTHS = [
   ["false", "No"],
 ];
 
-/** Edits an object. offers(field) gives the values to offer for a field, if there are any. */
-export function objectEditor(fields, given, offers) {
+/**
+ * Edits an object. offers(field) gives the values to offer for a field, if there are any, and headings has the
+ * titles that go above some fields.
+ */
+export function objectEditor(fields, given, offers, headings = {}) {
   const editors = fields.map((f) => [f.name, (EDITORS[f.type] ?? jsonEditor)(f, given?.[f.name], offers)]);
   const read = () => {
     const set = editors.map(([name, editor]) => [name, editor.read()]).filter(([, value]) => value !== undefined);
     return Object.fromEntries(set);
   };
-  const elements = editors.map(([, editor]) => editor.element);
+  const elements = editors.map(([name, editor]) => [headings[name] && el("h2.whole", headings[name]), editor.element]);
   return { element: el("div.fields", elements), read };
 }
 

@@ -18,6 +18,7 @@ const listed = (label, name) => [label, ({ spec }) => spec[name]?.join(", "), "w
 const shown = (label, name, classes) => [label, ({ spec }) => spec[name], classes];
 
 // columns are those of its list, where a resource has the entry of its name from standing() as .now.
+// headings divide its editor, by the fields that they go above.
 // panel(resource, signal) goes beside its editor. home is [address, label] of its list, if that is a page of its own.
 const KINDS = {
   group: {
@@ -29,12 +30,13 @@ const KINDS = {
     icon: "audit",
     columns: [
       ["Size", ({ spec }) => spec.content && count(spec.content.trimEnd().split("\n").length, "line")],
-      shown("Saltenv", "env", "wide"),
+      ["Saltenv", ({ spec }) => spec.env ?? "base", "wide"],
     ],
     panel: sampleRun,
   },
   schedule: {
     icon: "clock",
+    headings: { group: "Where", every: "When" },
     standing: () => list("/schedules"),
     columns: [
       ["When", ({ spec }) => (spec.every ? `every ${spec.every}` : [code(spec.cron), " ", muted(spec.zone)])],
@@ -46,6 +48,7 @@ const KINDS = {
   },
   "event-rule": {
     icon: "bolt",
+    headings: { function: "What to run", group: "Where", once: "Limits" },
     standing: async () => (await get("/rules")).rules ?? [],
     columns: [
       ["On event", ({ spec }) => code(spec.tag)],
@@ -84,6 +87,7 @@ const KINDS = {
   "git-project": {
     icon: "git",
     noun: "Git project",
+    headings: { auto_publish: "Syncing", username: "Credentials", max_megabytes: "Limits" },
     columns: [shown("URL", "url")],
     home: ["#/git", "Git projects"],
     next: to.project,
@@ -99,7 +103,7 @@ const KINDS = {
   },
   role: {
     icon: "people",
-    columns: [listed("Functions", "functions"), listed("Groups", "groups"), listed("Runbooks", "runbooks")],
+    columns: [listed("Functions", "functions"), listed("Runbooks", "runbooks"), described],
   },
   "ldap-login": { icon: "people", noun: "LDAP login", columns: [shown("Server", "url")] },
   "oidc-login": { icon: "people", noun: "OIDC login", columns: [shown("Issuer", "issuer")] },
