@@ -44,7 +44,9 @@ export function absolute(time) {
 
 /** Gives "Target type" for target_type. */
 export function title(name) {
-  const words = name.replaceAll(/[-_]/g, " ").replaceAll(/\b(url|ssh|os|ca|ttl|id|sha256|ldap|oidc)(?=s?\b)/g, upper);
+  const words = name
+    .replaceAll(/[-_]/g, " ")
+    .replaceAll(/\b(url|ssh|os|ca|ttl|id|sha256|tls|dn|ldap|oidc)(?=s?\b)/g, upper);
   return upper(words.slice(0, 1)) + words.slice(1);
 }
 

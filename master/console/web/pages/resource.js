@@ -19,7 +19,7 @@ export default async function resource({ kind: kindName, name, signal }) {
   const panel = saved && (await panelOf(kind, saved, signal));
   return [
     kind.only ? heading(kind.plural, { about: kind.about }) : head(kind, saved, writable),
-    saved?.managed_by && notice("plain", `This belongs to ${saved.managed_by}, and is changed there.`),
+    saved?.managed_by && notice("plain", `This belongs to ${saved.managed_by}, and cannot be changed here.`),
     saved?.off && notice("warn", el("strong", "Off: "), saved.off),
     el("div.columns", card(null, body(editor(kind, saved, offers, writable))), panel),
   ];

@@ -33,7 +33,7 @@ export function target({ target: text, target_type: type }) {
 
 /** Links to a job or a rollout by what it runs. */
 export function callLink(href, call) {
-  return h("a", { href }, code(clipped(commandOf(call))));
+  return h("a.call", { href }, code(clipped(commandOf(call))));
 }
 
 /** Gives the badges that go beside a job's name. */
