@@ -195,8 +195,13 @@ func (m *muxCarrier) wrap(s *yamux.Stream, err error) (rawStream, error) {
 		return nil, err
 	}
 	// Closing a yamux stream wakes its writer and leaves unread data in place.
-	context.AfterFunc(end.ctx, func() { s.Close() })
-	return &muxStream{Stream: s, carrier: m, end: end}, nil
+	stream := &muxStream{Stream: s, carrier: m, end: end, turn: make(chan struct{}, 1)}
+	context.AfterFunc(end.ctx, func() {
+		stream.turn <- struct{}{} // a reader has been woken by our deadline, or will be by the peer's end
+		defer func() { <-stream.turn }()
+		s.Close()
+	})
+	return stream, nil
 }
 
 // endOf finds or makes a stream's record: the peer's notice may come before Accept.
@@ -238,12 +243,17 @@ type muxStream struct {
 	*yamux.Stream
 	carrier *muxCarrier
 	end     *streamEnd
+	// turn keeps reading and closing apart. In yamux they share a mutex that is held
+	// while the link is stuck, and simulated time stands still while anyone waits for one.
+	turn chan struct{}
 }
 
 func (s *muxStream) Context() context.Context { return s.end.ctx }
 
 func (s *muxStream) Read(p []byte) (int, error) {
+	s.turn <- struct{}{}
 	n, err := s.Stream.Read(p)
+	<-s.turn
 	switch {
 	case errors.Is(err, yamux.ErrTimeout):
 		err = os.ErrDeadlineExceeded
