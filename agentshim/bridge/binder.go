@@ -36,7 +36,8 @@ type binder struct {
 	mu          sync.Mutex
 	subscribers map[*subscriber]struct{}
 	searches    map[*subscriber]*search
-	probes      map[string]probe // by jid
+	probes      map[string]probe       // by jid
+	proofs      map[string]*subscriber // by the jid of the probe that bound each
 	shared      *publishKey
 	sharedSince time.Time
 	progress    time.Time // when a probe was last answered
@@ -61,6 +62,7 @@ type probe struct {
 	guess  *minion
 	key    *publishKey
 	retry  bool
+	riders []*minion // others that have answered it
 }
 
 // Waits, in heartbeats.
@@ -77,6 +79,7 @@ func newBinder(roster *roster, beat time.Duration, send func(*subscriber, probe)
 	return &binder{
 		roster: roster, beat: beat, send: send, changed: make(chan struct{}, 1),
 		subscribers: map[*subscriber]struct{}{}, searches: map[*subscriber]*search{}, probes: map[string]probe{},
+		proofs: map[string]*subscriber{},
 	}
 }
 
@@ -252,7 +255,7 @@ func (b *binder) signedIn(m *minion, addr netip.Addr) *publishKey {
 		return &m.publish
 	}
 	if m.node != nil {
-		b.unbind(m.node.subscriber)
+		b.part(m.node)
 	}
 	for _, s := range b.searches {
 		if s.guess == m {
@@ -293,7 +296,11 @@ func (b *binder) answered(m *minion, result endpoint.Result) {
 	defer b.mu.Unlock()
 	p, ok := b.probes[result.JID]
 	if !ok || p.guess != nil && p.guess != m {
+		b.board(m, result.JID)
 		return
+	}
+	if p.guess == nil && !p.search.subscriber.fits(m) {
+		return // a rider, whose carrier answers too
 	}
 	delete(b.probes, p.jid)
 	if trusting := demand == false; m.trusting.Swap(trusting) != trusting {
@@ -303,6 +310,7 @@ func (b *binder) answered(m *minion, result endpoint.Result) {
 	switch s := p.search; {
 	case p.guess == m && p.round == s.round: // no probe under another key follows this one
 		b.bind(s.subscriber, m)
+		b.seatAll(s.subscriber, p)
 	case s.guess != m || !s.claimed():
 		s.aim(m)
 		s.retries, m.claim = 0, s.subscriber

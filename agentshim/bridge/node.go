@@ -19,13 +19,14 @@ var errAway = errors.New("the minion is not connected")
 type node struct {
 	subscriber *subscriber
 	minion     *minion
+	carrier    *minion // whose key its jobs are sealed under: its own, or its deltaproxy's
 	since      time.Time
 	attached   atomic.Bool // false while it misses pings, and once unbound
 	unbound    chan struct{}
 }
 
 func newNode(c *subscriber, m *minion) *node {
-	return &node{subscriber: c, minion: m, since: time.Now(), unbound: make(chan struct{})}
+	return &node{subscriber: c, minion: m, carrier: m, since: time.Now(), unbound: make(chan struct{})}
 }
 
 // Deliver implements [endpoint.Node].
@@ -63,7 +64,7 @@ func (n *node) newJob(jid, function string, args value.Packed, user string) *val
 }
 
 func (n *node) send(job *value.Map) error {
-	s, m := n.subscriber.server, n.minion
+	s, m := n.subscriber.server, n.carrier
 	if !n.attached.Load() {
 		return errAway
 	}

@@ -35,10 +35,7 @@ func (b *binder) ttl() time.Duration { return max(deadBeats*b.beat, time.Minute)
 // hosts do not both run each job.
 func (b *binder) bind(c *subscriber, m *minion) {
 	b.end(c)
-	if old := m.node; old != nil {
-		old.attached.Store(false) // the site replaces it without a moment's absence
-		b.unbind(old.subscriber)
-	}
+	b.replace(m)
 	n := newNode(c, m)
 	c.node, m.node = n, n
 	m.signedIn, m.borrowed = time.Time{}, false
@@ -47,14 +44,30 @@ func (b *binder) bind(c *subscriber, m *minion) {
 	b.setAttached(n, true)
 }
 
-// unbind parts a connection from its minion, if it has one, and lets it rest.
+// replace parts m from its connection, if it has one, to make way for another.
+func (b *binder) replace(m *minion) {
+	if old := m.node; old != nil {
+		old.attached.Store(false) // the site replaces it without a moment's absence
+		b.part(old)
+	}
+}
+
+// unbind parts a connection from its minions, if it has any, and lets it rest.
 func (b *binder) unbind(c *subscriber) {
 	if n := c.node; n != nil {
-		b.setAttached(n, false)
-		close(n.unbound)
-		c.node, n.minion.node = nil, nil
+		for _, each := range append(c.riders, n) {
+			b.drop(each)
+		}
+		delete(b.proofs, c.proof)
+		c.node, c.carriage = nil, carriage{}
 		c.former, c.rested = n.minion, time.Now()
 	}
+}
+
+func (b *binder) drop(n *node) {
+	b.setAttached(n, false)
+	close(n.unbound)
+	n.minion.node = nil
 }
 
 // release unbinds a node whose key is no longer accepted. Its connection stays
@@ -63,7 +76,7 @@ func (b *binder) release(m *minion) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if m.node != nil {
-		b.unbind(m.node.subscriber)
+		b.part(m.node)
 	}
 }
 
@@ -87,8 +100,10 @@ func (b *binder) checkPulses() (attached []*node) {
 			c.peer.Close()
 			continue
 		case c.node != nil:
-			if b.setAttached(c.node, missed < awayBeats); missed < awayBeats {
-				attached = append(attached, c.node)
+			for _, n := range append(c.riders, c.node) {
+				if b.setAttached(n, missed < awayBeats); missed < awayBeats {
+					attached = append(attached, n)
+				}
 			}
 		case c.search == nil && missed == 0 && c.former.node == nil && time.Since(c.rested) > restBeats*b.beat:
 			b.begin(c, nil)

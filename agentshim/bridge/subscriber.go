@@ -28,6 +28,7 @@ type subscriber struct {
 	node   *node     // set while it is bound
 	former *minion   // whose it was, while it rests
 	rested time.Time // since when
+	carriage
 }
 
 func (s *server) openSubscriber(peer *zmtp.Peer) zmtp.Handler {

@@ -12,16 +12,18 @@ import (
 	"github.com/brinemesh/brine/testbed/stock"
 )
 
-// Real minions with `transport: tcp`, and a real salt-proxy over ZeroMQ, share the
+// Real minions with `transport: tcp`, and a real salt-proxy and deltaproxy over ZeroMQ, share the
 // two ports. All check the master's signed key, and each is let in by another rule.
 func TestMinionsThatAreSetUpOtherwise(t *testing.T) {
 	withMaster(t, func(m *master) {
 		m.write("pillar/top.sls", "base: {'*': [own]}")
-		m.write("pillar/own.sls", "{owner: {{ grains.id }}, proxy: {proxytype: dummy}}")
+		m.write("pillar/own.sls", `
+owner: {{ grains.id }}
+proxy: {{ {'proxytype': 'deltaproxy', 'ids': ['switch2']} if grains.id == 'router10' else {'proxytype': 'dummy'} }}`)
 		m.write("salt/top.sls", "base: {'tcp*': [motd]}")
 		m.write("salt/motd.sls", "{{ opts.root_dir }}/motd: {file.managed: [source: salt://motd, template: jinja]}")
 		m.write("salt/motd", "{{ pillar.owner }}\n"+strings.Repeat("a long file\n", 100_000))
-		m.write("autosign", "# by pattern\ntcp30?6\n(router|switch)\\d\n")
+		m.write("autosign", "# by pattern\ntcp30?6\n(router|switch)\\d+\n")
 		m.write("grains/serial", "# by grain\n4711\n")
 		m.write("pki/minions_autosign/tcp3008", "")
 		m.startBrine()
@@ -41,16 +43,19 @@ func TestMinionsThatAreSetUpOtherwise(t *testing.T) {
 			root.Run(t, stock.Salt(need.Salt(t, release), "salt-minion"), "--disable-keepalive")
 			roots = append(roots, root)
 		}
-		proxy := m.wary("switch1")
-		m.check(os.Rename(proxy.Join("etc/minion"), proxy.Join("etc/proxy")))
-		proxy.Run(t, stock.Salt(need.Salt(t, "3006"), "salt-proxy"), "--proxyid=switch1", "--disable-keepalive")
-		m.awaitAnswers(4)
+		for id, kind := range map[string]string{"switch1": "proxy", "router10": "deltaproxy"} {
+			root := m.wary(id, "metaproxy", kind)
+			m.check(os.Rename(root.Join("etc/minion"), root.Join("etc/proxy")))
+			root.Run(t, stock.Salt(need.Salt(t, "3006"), "salt-proxy"), "--proxyid="+id, "--disable-keepalive")
+		}
+		m.awaitAnswers(6)
 		m.awaitFiles(m.Join("pki/minions_autosign/*"), 0)
 
 		m.daemon.Kill()
 		m.startBrine()
-		m.awaitAnswers(4)
-		m.expect("a proxy's answer", m.run("salt", "--static", "switch1", "pkg.version", "coreutils"), "{'switch1': '1.0'}")
+		m.awaitAnswers(6)
+		versions := m.run("salt", "--static", "switch*", "pkg.version", "coreutils")
+		m.expect("the proxies' answers", []any{versions.Get("switch1"), versions.Get("switch2")}, "['1.0', '1.0']")
 		m.run("salt", "--static", "tcp*", "state.apply")
 		for _, root := range roots {
 			motd, err := os.ReadFile(root.Join("motd"))

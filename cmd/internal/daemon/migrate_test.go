@@ -121,9 +121,9 @@ func TestCheckComparesPillarWithSaltsAndChangesNothing(t *testing.T) {
 func TestCheckNamesAllThatIsInTheWay(t *testing.T) {
 	t.Setenv("PATH", "")
 	r := newSaltRoot(t, "open_mode", true, "worker_threads", 9, "fileserver_backend", []string{"gitfs"}, "gitfs_remotes", []string{"file:///no/such/repo"})
-	r.must(r.Write("pillar/role.sls", "proxy: {proxytype: {{ 'deltaproxy' if grains.id == 'old' else grains.lacking }} }"))
+	r.must(r.Write("pillar/role.sls", "role: {{ grains.lacking }}"))
 	code, stdout, _ := r.untouched([]string{"."}, "--check")
-	for _, want := range []string{"BLOCKING  open_mode", "harmless  worker_threads", "/no/such/repo", "lacking", "deltaproxy are not served"} {
+	for _, want := range []string{"BLOCKING  open_mode", "harmless  worker_threads", "/no/such/repo", "lacking"} {
 		if code != 1 || !strings.Contains(stdout, want) {
 			t.Errorf("status %d, and no %q in:\n%s", code, want, stdout)
 		}

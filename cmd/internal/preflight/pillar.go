@@ -56,9 +56,6 @@ func compare(ctx context.Context, view *pillars.View, salt *installed, id string
 	if err != nil {
 		return Node{ID: id, Pillar: Failed, Details: []string{err.Error()}}
 	}
-	if ours.Map("proxy").Text("proxytype") == "deltaproxy" {
-		return Node{ID: id, Pillar: Failed, Details: []string{"the devices of a deltaproxy are not served: run a salt-proxy for each, or add them with brine device"}}
-	}
 	if salt.opts == nil {
 		return Node{ID: id, Pillar: Rendered}
 	}
