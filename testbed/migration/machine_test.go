@@ -132,7 +132,8 @@ func (m *machine) awaitAnswers(start time.Time, ids ...string) map[string]time.D
 // swap applies the swap state to db1, and waits until its script has ended and db1 answers.
 func (m *machine) swap(pillar string) {
 	m.Helper()
-	m.sh(`salt -t 120 db1 state.apply swap pillar="$1"`, pillar)
+	// On a very slow machine the daemon is stopped before it has returned.
+	m.sh(`rm -f /run/brine-swap.*; salt -t 120 db1 state.apply swap pillar="$1" || test -e /run/brine-swap.unit`, pillar)
 	m.await("! systemctl is-active brine-swap")
 	m.awaitAnswers(time.Now(), "db1")
 }

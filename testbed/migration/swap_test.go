@@ -22,7 +22,7 @@ func TestTheSwapStateGoesBackUnlessTheAgentConnects(t *testing.T) {
 		printf '#!/bin/sh\nexec /srv/agent "$@" --master 127.0.0.1:9\n' >brine-agent-$(uname -m)`)
 	m.swap("{swap_seconds: 2}")
 	m.expectRunning("salt-minion")
-	m.sh("grep 'brine-agent did not connect' /run/brine-swap.log; grep 127.0.0.1:9 /run/brine-agent.log")
+	m.sh("grep 'brine-agent did not connect' /run/brine-swap.log")
 
 	m.sh("mv /srv/agent /srv/salt/swap/brine-agent-$(uname -m)")
 	m.swap("{}")

@@ -6,8 +6,10 @@ set -u
 old=$1 new=$2 cachedir=$3 seconds=$4
 mark=$cachedir/brine/connected
 
+# patiently SECONDS COMMAND: repeats the command until it succeeds.
 patiently() {
-	end=$(($(date +%s) + seconds))
+	end=$(($(date +%s) + $1))
+	shift
 	until "$@"; do
 		[ "$(date +%s)" -lt "$end" ] || return 1
 		sleep 1
@@ -20,13 +22,13 @@ idle() { [ -z "$(ls -A "$cachedir/proc" 2>/dev/null)" ]; }
 connected() { systemctl is-active --quiet "$new" && { [ "$new" = salt-minion ] || [ -e "$mark" ]; }; }
 
 # Let the job that began this, and any other, end and return.
-patiently idle
+patiently 120 idle
 sleep 3
 
 # Until the end only the old one is enabled, so a reboot brings that back.
 rm -f "$mark"
 systemctl daemon-reload
-if systemctl stop "$old" && systemctl start "$new" && patiently connected && systemctl enable "$new"; then
+if systemctl stop "$old" && systemctl start "$new" && patiently "$seconds" connected && systemctl enable "$new"; then
 	systemctl disable "$old"
 	echo "$new has taken over from $old"
 else
