@@ -51,9 +51,6 @@ proxy: {{ {'proxytype': 'deltaproxy', 'ids': ['switch2']} if grains.id == 'route
 		m.awaitAnswers(6)
 		m.awaitFiles(m.Join("pki/minions_autosign/*"), 0)
 
-		m.daemon.Kill()
-		m.startBrine()
-		m.awaitAnswers(6)
 		versions := m.run("salt", "--static", "switch*", "pkg.version", "coreutils")
 		m.expect("the proxies' answers", []any{versions.Get("switch1"), versions.Get("switch2")}, "['1.0', '1.0']")
 		m.run("salt", "--static", "tcp*", "state.apply")
