@@ -100,7 +100,7 @@ func (c *crowd) enrol(ctx context.Context, m *brine.Master, nodes int) error {
 func (c *crowd) attach(ctx context.Context, site endpoint.Site, _ endpoint.Secrets) error {
 	for i, id := range c.ids {
 		if err := retry(ctx, func() error {
-			return expect(nil, site.SignIn(ctx, id, sim.KeyOf(id), endpoint.Shown{}) == endpoint.Accepted, id+" is let in")
+			return expect(nil, site.SignIn(ctx, id, sim.KeyOf(id), nil) == endpoint.Accepted, id+" is let in")
 		}); err != nil {
 			return err
 		}

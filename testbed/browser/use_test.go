@@ -22,6 +22,7 @@ func testLink(v visit) {
 	v.want("the address, which must lose the ticket", v.Eval("location.hash"), `"#/"`)
 	v.Click("Log out")
 	v.See("Log in to Brine")
+	v.Open("about:blank")
 	v.Open(v.link)
 	v.See("Log in to Brine", "the link was used already")
 }
@@ -41,7 +42,6 @@ func testLogin(v visit) {
 
 	// A session that ends elsewhere leads back to the login.
 	v.must(v.api.SetPassword(v.Context(), "one", client.PasswordChange{Password: password}))
-	v.Click("Approvals")
 	v.See("Log in to Brine")
 }
 
@@ -177,7 +177,7 @@ func testMarkupStaysText(v visit) {
 	v.Click("Accept " + markup)
 	unmarked("Accept " + markup + "?")
 	v.Click("Accept")
-	v.Go("/nodes?q=img")
+	v.Go("/nodes?q=kernel:Linux")
 	unmarked(markup + " up")
 	v.Click(markup)
 	unmarked(markup+" up", "id: "+markup)

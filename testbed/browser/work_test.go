@@ -11,6 +11,7 @@ import (
 	"github.com/brinemesh/brine/internal/saltcrypt"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/testbed/simdevice"
+	"github.com/brinemesh/brine/testbed/stock"
 )
 
 // redState is red to whoever reads it, and does nothing on these nodes.
@@ -219,6 +220,10 @@ func testDevice(v visit) {
 	v.run("sw1", "net.load_config", "'text=ntp server 192.0.2.1'")
 	v.Click("Run")
 	v.See("net.load_config succeeded", "+ntp server 192.0.2.1")
+	stock.Await(v.T, "the masters have the new configuration", func() bool {
+		versions, _ := v.api.DeviceHistory(v.Context(), "sw1")
+		return len(versions) == 2
+	})
 	v.Click("sw1")
 	v.Click("Version 2")
 	v.See("Configurations", "Version 2", "+ntp server 192.0.2.1", "Version 1")

@@ -28,6 +28,7 @@ async function show() {
   const { signal } = visit;
   const { pathname, query } = here();
   if (pathname === "/login") return location.reload();
+  document.querySelector("dialog")?.close();
   frame.main.ariaBusy = "true";
   const content = await draw(pathname, { query, signal });
   if (signal.aborted) return;
