@@ -68,6 +68,14 @@ func testRunningAJob(v visit) {
 	v.See("state.apply failed", "Retry on 1 node", "Results", "failed web2 1 failed, 1 unchanged", "succeeded 2 nodes 2 unchanged")
 	v.Click("web2")
 	v.See("History", "state.apply failed two", "test.echo succeeded two")
+	v.Click("Trace")
+	v.See("The way to web2", "web2 node ok")
+
+	v.Go("/events?tag=/ret/")
+	stock.Await(v.T, "an event is shown", func() bool { // the stream may not have begun before the first job
+		_, err := v.api.Trace(v.Context(), client.TraceRequest{Node: "web1"})
+		return err == nil && v.Eval(`document.body.innerText.includes("/ret/web1")`) == "true"
+	})
 }
 
 func testDryRun(v visit) {
@@ -138,6 +146,13 @@ func testReviewAndPublish(v visit) {
 	v.run("web1", "state.apply", "")
 	v.Click("Run")
 	v.See("site test.configurable_test_state changed", "second")
+
+	project, err := v.api.GitProject(v.Context(), "infra")
+	v.must(err)
+	v.Go("/git/infra")
+	v.Click("Go back to " + project.History[1].Commit.ID[:8])
+	v.Click("Go back")
+	v.See("to review", "Publications", "Add the site", "served")
 }
 
 func testApproval(v visit) {
