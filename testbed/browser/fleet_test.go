@@ -65,6 +65,7 @@ func TestConsole(t *testing.T) {
 		{"each kind", testEachKind},
 		{"a viewer", testViewer},
 		{"the keyboard", testKeyboard},
+		{"a phone", testPhone},
 		{"markup stays text", testMarkupStaysText},
 		{"words and cells", testWordsAndCells},
 		{"every page", testEveryPage},

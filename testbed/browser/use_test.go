@@ -164,6 +164,20 @@ func testKeyboard(v visit) {
 	v.See("test.ping succeeded")
 }
 
+func testPhone(v visit) {
+	v.logIn("two")
+	v.Look(browser.Phone)
+	v.Miss("Runbooks")
+	v.Click("Menu")
+	for _, want := range []string{`"dark"`, `"light dark"`} {
+		v.Click("Switch between light and dark")
+		v.want("the colours", v.Eval("getComputedStyle(document.body).colorScheme"), want)
+	}
+	v.Click("Drift")
+	v.See("How nodes differed")
+	v.Miss("Runbooks")
+}
+
 func testMarkupStaysText(v visit) {
 	const markup = `<img src=x onerror=alert(1)>"'&amp;#?%`
 	defer v.forget(v.startAgent(markup))
