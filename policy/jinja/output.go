@@ -128,10 +128,10 @@ func (r *run) splice(o Output) {
 }
 
 // print writes the value of a {{ }}.
-func (f *frame) print(v any, pos syntax.Pos) {
+func (f *frame) print(v any, pos syntax.Pos, encoded bool) {
 	text, isString := v.(string)
 	kind := stringSpan
-	if !isString {
+	if !isString || encoded {
 		text, kind = f.Display(v), valueSpan
 	}
 	if f.captured.spans != nil && text == f.captured.Text {

@@ -94,14 +94,21 @@ func (s *scope) output(write statement) statement {
 
 func (s *scope) print(n *syntax.Print) statement {
 	x, pos := s.expression(n.X), n.X.At()
+	encoded := isJSON(n.X)
 	return func(f *frame) flow {
 		v := x(f)
 		if f.at(pos); f.Autoescape && !n.Raw {
 			v = f.Escape(v)
 		}
-		f.print(v, n.Pos)
+		f.print(v, n.Pos, encoded)
 		return onward
 	}
+}
+
+// isJSON reports whether an expression ends in tojson which, unlike json, gives a plain string.
+func isJSON(x syntax.Node) bool {
+	filter, ok := x.(*syntax.Filter)
+	return ok && !filter.IsTest && (filter.Name == "tojson" || (filter.Name == "indent" || filter.Name == "trim") && isJSON(filter.X))
 }
 
 func (s *scope) branch(n *syntax.If) statement {
