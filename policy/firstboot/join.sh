@@ -49,7 +49,10 @@ install_program() {
 start() {
 	if [ ! -d /run/systemd/system ]; then
 		echo "brine: there is no systemd, so $program will not start again after a reboot" >&2
-		nohup "$program" -c /etc/salt </dev/null >/dev/null 2>&1 &
+		mkdir -p /var/log/salt
+		nohup "$program" -c /etc/salt </dev/null >"/var/log/salt/$program.out" 2>&1 &
+		sleep 2
+		kill -0 $! 2>/dev/null || fail "$program stopped at once: $(tail -n 5 "/var/log/salt/$program.out")"
 		return
 	fi
 	if [ "$software" = agent ] && ! systemctl cat brine-agent >/dev/null 2>&1; then
