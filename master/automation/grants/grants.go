@@ -128,19 +128,23 @@ func (s *Issuer) issue(ctx context.Context, ratings map[deeds.Source]rating) (bu
 	maps.DeleteFunc(ratings, func(source deeds.Source, _ rating) bool {
 		return !slices.ContainsFunc(all, func(o order) bool { return o.source == source })
 	})
+	relays := s.config.Doer.Jobs.RelaySites()
+	sites := slices.Collect(maps.Values(relays))
 	bySite, warnings := map[string][]sitewire.Grant{}, []string{}
 	for _, o := range all {
 		r, err := s.rate(ctx, o, current.ID, ratings[o.source])
 		if err != nil {
 			return true, err
 		}
-		if ratings[o.source] = r; r.refusal != "" {
+		if ratings[o.source] = r; !slices.Contains(sites, o.site) {
+			r.refusal = "no relay has joined a site of that name"
+		}
+		if r.refusal != "" {
 			warnings = append(warnings, o.source.Kind+" '"+o.source.Name+"' does not run at site "+o.site+": "+r.refusal)
 		} else {
 			bySite[o.site] = append(bySite[o.site], s.grantOf(o, r))
 		}
 	}
-	relays := s.config.Doer.Jobs.RelaySites()
 	var places places
 	if len(bySite) > 0 {
 		if places, err = s.place(ctx, bySite, relays); err != nil {

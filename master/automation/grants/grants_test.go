@@ -233,3 +233,15 @@ func TestARuleHasItsConditionAndItsLimit(t *testing.T) {
 		}
 	})
 }
+
+func TestASiteWithoutARelayIsWarnedOfUntilOneJoins(t *testing.T) {
+	sim.Run(t, 1, func(w *sim.World) {
+		turn(w, client.KindSchedule, "tidy", everyTenSeconds(), true)
+		const warning = "schedule 'tidy' does not run at site lab: no relay"
+		if got := warnings(w); !strings.Contains(got, warning) {
+			w.Errorf("the warnings are %q", got)
+		}
+		web1 := w.AddNode("web1", w.AddRelay("lab"))
+		w.Eventually("it runs", func() bool { return len(web1.Executions()) > 0 && !strings.Contains(warnings(w), warning) })
+	})
+}
