@@ -189,3 +189,22 @@ func TestWhatCouldNeverRunIsNotSaved(t *testing.T) {
 		}
 	})
 }
+
+func TestEachStartOfANodeHasOneAuthEvent(t *testing.T) {
+	inLab(t, 1, files{"master": "auto_accept: true"}, func(l lab) {
+		stranger := l.NewNode("new1")
+		stranger.Connect(l.relay)
+		l.AwaitPresence(stranger.ID, true)
+		for _, n := range []*sim.Node{l.web1, stranger} {
+			tag := "salt/minion/" + n.ID + "/start"
+			for starts := 1; starts <= 2; starts++ {
+				l.fire(n, tag, "id", n.ID)
+				l.Eventually("the start is logged", func() bool { return len(l.events(tag)) == starts })
+				accepted := slices.DeleteFunc(l.events("salt/auth"), func(e string) bool { return !strings.Contains(e, "'act': 'accept', 'id': '"+n.ID) })
+				if len(accepted) != starts {
+					l.Errorf("%d starts of %s gave %q", starts, n.ID, accepted)
+				}
+			}
+		}
+	})
+}

@@ -4,11 +4,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"time"
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/events"
 	"github.com/brinemesh/brine/policy/target"
 )
 
@@ -26,6 +28,7 @@ type newGrains struct {
 	ID     string        `cbor:"1,keyasint"`
 	Digest digest        `cbor:"2,keyasint"`
 	Body   sitewire.Body `cbor:"3,keyasint"`
+	Time   sitewire.Time `cbor:"4,keyasint,omitempty"`
 }
 
 // SetGrains stores an accepted node's grains, if they have changed.
@@ -37,7 +40,7 @@ func (f *Fleet) SetGrains(ctx context.Context, id string, packed value.Packed) e
 	if m, ok := f.member(id); !ok || m.grains == sum {
 		return nil
 	}
-	_, err := f.putGrains.Submit(ctx, newGrains{id, sum, sitewire.BodyOf(packed)})
+	_, err := f.putGrains.Submit(ctx, newGrains{id, sum, sitewire.BodyOf(packed), sitewire.At(time.Now())})
 	return err
 }
 
@@ -57,6 +60,11 @@ func (f *Fleet) applyGrains(tx *consensus.Tx, in newGrains) (none struct{}, _ er
 			grains.Put(tx, in.ID, in.Body)
 		}
 		f.put(tx, in.ID, old, next)
+		if in.Time != 0 && next != old {
+			refresh := events.New("minion/refresh/"+in.ID, in.Time, "Minion data cache refresh", in.ID)
+			refresh.Node = in.ID
+			f.events.Append(tx, refresh)
+		}
 	}
 	return none, nil
 }

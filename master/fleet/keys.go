@@ -56,6 +56,7 @@ func (f *Fleet) put(tx *consensus.Tx, id string, old, next node) {
 	if was.PEM != "" && was.PEM != is.PEM {
 		next.Grains = digest{}
 		grains.Delete(tx, id)
+		welcomed.Delete(tx, id)
 		for _, fn := range f.onRemove {
 			fn(tx, id)
 		}

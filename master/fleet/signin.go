@@ -92,8 +92,10 @@ func (f *Fleet) applySignIn(tx *consensus.Tx, in signIn) (endpoint.KeyState, err
 		return state, err
 	}
 	f.put(tx, in.ID, old, next)
-	act := map[endpoint.KeyState]string{endpoint.Accepted: "accept", endpoint.Pending: "pend", endpoint.Rejected: "reject", endpoint.Denied: "denied"}[state]
-	f.events.Append(tx, events.New("salt/auth", in.Time, "result", state == endpoint.Accepted || state == endpoint.Pending, "act", act, "id", in.ID, "pub", in.Key.PEM, "site", in.Key.Site))
+	f.events.Append(tx, authEvent(in.ID, in.Key, state, in.Time))
+	if state == endpoint.Accepted {
+		welcomed.Put(tx, in.ID, true)
+	}
 	if admitted {
 		f.Tickets.Spend(tx, in.applicant())
 	} else if fault != nil {

@@ -170,6 +170,9 @@ func (e *edit) unasked(site string, r report) {
 	}
 	switch {
 	case r.Event != nil && len(r.Event.Data) > 0 && endpoint.MayFire(r.Node, r.Event.Tag):
+		if r.Event.Tag == "salt/minion/"+r.Node+"/start" {
+			e.events = append(e.events, fleet.Started(e.tx, r.Node, at)...)
+		}
 		e.events = append(e.events, events.Event{Tag: r.Event.Tag, Time: at, Node: r.Node, Data: r.Event.Data})
 	case r.Result != nil:
 		asked := request{Target: r.Node, TargetType: "glob", Args: r.Args, Origin: FromNode}
