@@ -5,6 +5,7 @@ import (
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/banks"
 	"github.com/brinemesh/brine/master/fleet"
 	"github.com/brinemesh/brine/master/keyring"
 	"github.com/brinemesh/brine/master/mine"
@@ -42,7 +43,7 @@ func (m *Master) wirePillar(config Config, gpgKeys string) map[string]sites.Node
 	})
 	m.Fleet.OnRemove(pillars.Forget)
 	m.Fleet.OnRemove(mine.Forget)
-	m.Runners = append(m.Runners, nodedata.Runners{Pillars: m.Pillars, Mine: m.mine, ForgetGrains: m.Fleet.ForgetGrains}.Funcs()...)
+	m.Runners = append(m.Runners, nodedata.Runners{Pillars: m.Pillars, Mine: m.mine, Banks: banks.New(m.Cluster.Group), ForgetGrains: m.Fleet.ForgetGrains}.Funcs()...)
 	services := map[string]sites.NodeService{"_master_tops": m.Plugins.Tops}
 	for _, command := range mine.Commands() {
 		services[command] = m.mine.Answer

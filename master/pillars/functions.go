@@ -41,7 +41,7 @@ func emptyMine(c *funcs.Call, _ anyArgs) (any, error) {
 
 // templateRunners lists the runners that templates may call. None starts a job.
 func templateRunners() []string {
-	return []string{"cache.grains", "cache.mine", "cache.pillar", "mine.get", "pillar.show_pillar"}
+	return []string{"cache.fetch", "cache.grains", "cache.list", "cache.mine", "cache.pillar", "mine.get", "pillar.show_pillar"}
 }
 
 type runnerArgs struct {

@@ -123,12 +123,27 @@ func shownAs(outputter string, data any) any {
 
 func (r *Runners) unknown(name string) error {
 	hint := suggest.Hint(name, r.node.Table.Names())
-	if name == "reactor.add" || name == "reactor.delete" {
-		hint = "; every leader must have the same rules, so use `brine apply` with an event-rule"
+	if advice := insteadOf(name); advice != "" {
+		hint = "; " + advice
 	} else if hint == "" && r.master != nil {
 		hint = "; `salt-run -d` lists the runners"
 	}
 	return &client.Error{Status: http.StatusNotFound, Code: client.CodeNotFound, Message: "'" + name + "' is not available" + hint}
+}
+
+// insteadOf says what to use for a runner of Salt's that Brine leaves out.
+func insteadOf(name string) string {
+	switch name {
+	case "reactor.add", "reactor.delete":
+		return "every leader must have the same rules, so use `brine apply` with an event-rule"
+	case "manage.safe_accept", "manage.bootstrap", "manage.bootstrap_psexec":
+		return "the masters log in to no machine, so use `brine enrollment`, or compare `salt-key -f ID` with the node's `salt-call --local key.finger`"
+	case "state.pause", "state.resume":
+		return "hold an orchestration with a salt.wait_for_event step, or a batch with `brine rollout pause`"
+	case "cache.clear_git_lock":
+		return "Git remotes have no locks to clear"
+	}
+	return ""
 }
 
 func invalidf(format string, args ...any) error {

@@ -1,6 +1,7 @@
 package orchestration
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,11 +12,14 @@ import (
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/wake"
+	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/events"
+	"github.com/brinemesh/brine/master/jobs"
 	"github.com/brinemesh/brine/policy/compile/show"
 	"github.com/brinemesh/brine/policy/funcs"
 	"github.com/brinemesh/brine/policy/orchestrate"
 	"github.com/brinemesh/brine/policy/pillar"
+	"github.com/brinemesh/brine/policy/reaction"
 	"github.com/brinemesh/brine/policy/run"
 	"github.com/brinemesh/brine/policy/state"
 	"github.com/brinemesh/brine/policy/state/basic"
@@ -75,7 +79,14 @@ type runnerArgs struct {
 	Name   string     `arg:"name,required" help:"The function."`
 	Args   any        `arg:"arg" help:"A list of its arguments."`
 	Kwargs *value.Map `arg:"kwarg" help:"A dict of its keyword arguments."`
-	More   *value.Map `arg:"kwargs,kwargs" help:"More of those."`
+	Full   bool       `arg:"full_return" help:"Return the whole record of the call."`
+	More   *value.Map `arg:"kwargs,kwargs" help:"More keyword arguments."`
+}
+
+type wheelArgs struct {
+	Name   string     `arg:"name,required" help:"The function."`
+	Args   []any      `arg:"args,rest" help:"Its arguments."`
+	Kwargs *value.Map `arg:"kwargs,kwargs" help:"Its keyword arguments."`
 }
 
 type sendArgs struct {
@@ -97,6 +108,9 @@ type sleepArgs struct {
 func (s *Service) funcs() []*funcs.Func {
 	return []*funcs.Func{
 		funcs.Define("saltutil.runner", "Call a runner.", s.callRunner),
+		funcs.Define("saltutil.wheel", "Call a wheel function, and return the whole record of the call.", func(c *funcs.Call, a wheelArgs) (any, error) {
+			return s.call(c, orchestrate.Call{Wheel: true, Fun: a.Name, Args: saltargs.Join(a.Args, a.Kwargs)})
+		}),
 		funcs.Define("event.send", "Fire an event.", func(c *funcs.Call, a sendArgs) (any, error) {
 			data := a.Data.Clone()
 			data.Update(a.More)
@@ -113,17 +127,30 @@ func (s *Service) funcs() []*funcs.Func {
 func (s *Service) callRunner(c *funcs.Call, a runnerArgs) (any, error) {
 	kwargs := a.Kwargs.Clone()
 	kwargs.Update(a.More)
-	request, err := runnerRequest(orchestrate.Call{Fun: a.Name, Args: saltargs.Join(state.List(a.Args), kwargs)})
+	if resumable(a.Name) {
+		return nil, fmt.Errorf("%s cannot be called from here: make it a step, with salt.runner", a.Name)
+	}
+	record, err := s.call(c, orchestrate.Call{Fun: a.Name, Args: saltargs.Join(state.List(a.Args), kwargs)})
+	if a.Full {
+		return record, err
+	}
+	return record.Get("return"), err
+}
+
+// call gives a call's record, in the shape of its ret event.
+func (s *Service) call(c *funcs.Call, call orchestrate.Call) (*value.Map, error) {
+	request, err := runnerRequest(call)
 	if err != nil {
 		return nil, err
-	} else if resumable(a.Name) {
-		return nil, fmt.Errorf("%s cannot be called from here: make it a step, with salt.runner", a.Name)
 	}
 	result, err := s.config.Calls.Run(c.Ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	return value.Packed(result.PackedReturn).Unpack()
+	returned, err := value.Packed(result.PackedReturn).Unpack()
+	record := jobs.CallRecord(cmp.Or(request.Client, reaction.Runner)+"."+call.Fun, result.JID, caller.Of(c.Ctx).User, request.PackedArgs)
+	record.Update(value.MapOf("return", returned, "success", result.Retcode == 0))
+	return record, err
 }
 
 func (s *Service) fire(c *funcs.Call, a fireArgs) (any, error) {

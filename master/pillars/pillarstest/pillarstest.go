@@ -17,6 +17,7 @@ import (
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/yaml"
+	"github.com/brinemesh/brine/master/banks"
 	"github.com/brinemesh/brine/master/cluster"
 	"github.com/brinemesh/brine/master/cluster/clustertest"
 	"github.com/brinemesh/brine/master/mine"
@@ -82,7 +83,7 @@ func (m *Master) wire(c *cluster.Cluster, conf *saltconf.Master, extra []*funcs.
 		Fleet: func(ctx context.Context) (mine.Fleet, error) { return m.Pillars.View(ctx, "") },
 	})
 	forget := func(_ context.Context, id string) error { m.Fleet.Set(id, nil); return nil }
-	m.Runners = runners.New(nil, conf.Opts, nodedata.Runners{Pillars: m.Pillars, Mine: m.Mine, ForgetGrains: forget}.Funcs(), extra)
+	m.Runners = runners.New(nil, conf.Opts, nodedata.Runners{Pillars: m.Pillars, Mine: m.Mine, Banks: banks.New(c.Group), ForgetGrains: forget}.Funcs(), extra)
 }
 
 func (m *Master) must(err error) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/brinemesh/brine/master/banks"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/mine"
 	"github.com/brinemesh/brine/master/pillars"
@@ -18,13 +19,14 @@ import (
 type Runners struct {
 	Pillars *pillars.Service
 	Mine    *mine.Store
+	Banks   *banks.Store
 	// ForgetGrains drops a node's grains, until it next sends them.
 	ForgetGrains func(ctx context.Context, id string) error
 }
 
 // Funcs returns the runners. mine.update needs salt.execute in the same table.
 func (r Runners) Funcs() []*funcs.Func {
-	return slices.Concat(r.pillarFuncs(), r.mineFuncs(), r.cacheFuncs(), r.commandFuncs())
+	return slices.Concat(r.pillarFuncs(), r.mineFuncs(), r.cacheFuncs(), r.bankFuncs(), r.commandFuncs())
 }
 
 type selectArgs struct {

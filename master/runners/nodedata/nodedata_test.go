@@ -53,6 +53,19 @@ func TestRunners(t *testing.T) {
 		{"cache.grains, '*1'", "{db1: {role: database}, new1: {}, web1: {role: web}}"},
 		{"mine.get, 'role:web', 'port,key', grain", "port: {web1: 80, web2: 80}"},
 		{"mine.update, 'web*', {clear: true}", "['web*', mine.update, {tgt_type: glob, kwarg: {clear: true, mine_functions: null}}]"},
+		{"cache.list, grains", "[db1, new1, web1, web2]"},
+		{"cache.fetch, grains, web1", "role: web"},
+		{"cache.fetch, grains, 'web*'", "{}"},
+		{"cache.store, shop, till, [1]", "null"},
+		{"cache.store, shop/north, 7, null", "null"},
+		{"cache.store, shopping, bag, 2", "null"},
+		{"cache.fetch, shop/, till", "[1]"},
+		{"cache.fetch, shop/north, 7", "null"},
+		{"cache.list, shop", "[north, till]"},
+		{"cache.flush, shop, north", "false"},
+		{"cache.flush, shop", "true"},
+		{"cache.fetch, shop/north, 7", "{}"},
+		{"cache.list, shopping", "[bag]"},
 		{"cache.clear_all", "false"},
 		{"cache.clear_mine_func, web1, {clear_mine_func_flag: port}", "true"},
 		{"cache.clear_mine, web2", "true"},
@@ -67,7 +80,10 @@ func TestRunners(t *testing.T) {
 		}
 		m.Same(got, step[1])
 	}
-	for _, call := range []string{"cache.grains, 'a and', compound", "mine.get, '*', 3", "cache.clear_mine, '*', globe"} {
+	for _, call := range []string{
+		"cache.grains, 'a and', compound", "mine.get, '*', 3", "cache.clear_mine, '*', globe",
+		"cache.fetch, pillar, web1", "cache.store, grains, web1, 1", "cache.flush, /", "cache.flush, shopping, ''",
+	} {
 		if _, err := run(call); !client.HasCode(err, client.CodeInvalid) {
 			t.Errorf("%s: got %v", call, err)
 		}
