@@ -35,7 +35,7 @@ func (l lab) call(line string) string {
 func TestWheel(t *testing.T) {
 	inLab(t, 1, nil, func(l lab) {
 		for _, id := range []string{"new1", "new2"} {
-			l.web1.Site().SignIn(l.Context(), id, sim.KeyOf(id))
+			l.web1.Site().SignIn(l.Context(), id, sim.KeyOf(id), nil)
 		}
 		for _, c := range [][2]string{
 			{"wheel key.list un", "{'minions_pre': ['new1', 'new2']}"},
