@@ -43,11 +43,8 @@ proxy: {{ {'proxytype': 'deltaproxy', 'ids': ['switch2']} if grains.id == 'route
 			root.Run(t, stock.Salt(need.Salt(t, release), "salt-minion"), "--disable-keepalive")
 			roots = append(roots, root)
 		}
-		for id, kind := range map[string]string{"switch1": "proxy", "router10": "deltaproxy"} {
-			root := m.wary(id, "metaproxy", kind)
-			m.check(os.Rename(root.Join("etc/minion"), root.Join("etc/proxy")))
-			root.Run(t, stock.Salt(need.Salt(t, "3006"), "salt-proxy"), "--proxyid="+id, "--disable-keepalive")
-		}
+		m.runProxy("3006", "switch1", "proxy")
+		m.runProxy("3008", "router10", "deltaproxy") // earlier releases' wait a minute for themselves as they start
 		m.awaitAnswers(6)
 		m.awaitFiles(m.Join("pki/minions_autosign/*"), 0)
 
@@ -70,6 +67,12 @@ func (m *master) wary(id string, options ...any) stock.Root {
 	m.check(root.ConfigureMinion(id, options...))
 	m.check(root.Write("pki/master_sign.pub", m.read("pki/master_sign.pub")))
 	return root
+}
+
+func (m *master) runProxy(release, id, kind string) {
+	root := m.wary(id, "metaproxy", kind, "saltenv", "base") // without one, a proxy of 3008.4 hangs as it starts
+	m.check(os.Rename(root.Join("etc/minion"), root.Join("etc/proxy")))
+	root.Run(m.T, stock.Salt(need.Salt(m, release), "salt-proxy"), "--proxyid="+id, "--disable-keepalive")
 }
 
 func (m *master) write(path, text string) {
