@@ -20,7 +20,6 @@ func TestMinionsThatAreSetUpOtherwise(t *testing.T) {
 		m.write("pillar/own.sls", `
 owner: {{ grains.id }}
 proxy: {{ {'proxytype': 'deltaproxy', 'ids': ['switch2']} if grains.id == 'router10' else {'proxytype': 'dummy'} }}`)
-		m.write("salt/top.sls", "base: {'tcp*': [motd]}")
 		m.write("salt/motd.sls", "{{ opts.root_dir }}/motd: {file.managed: [source: salt://motd, template: jinja]}")
 		m.write("salt/motd", "{{ pillar.owner }}\n"+strings.Repeat("a long file\n", 100_000))
 		m.write("autosign", "# by pattern\ntcp30?6\n(router|switch)\\d+\n")
@@ -34,12 +33,11 @@ proxy: {{ {'proxytype': 'deltaproxy', 'ids': ['switch2']} if grains.id == 'route
 
 		var roots []stock.Root
 		for release, options := range map[string][]any{
-			"3006": {"minion_sign_messages", true, "sign_pub_messages", true},
-			"3007": {"minion_sign_messages", true, "signing_algorithm", "PKCS1v15-SHA224", "autosign_grains", []string{"serial"}, "grains", map[string]any{"serial": 4711}},
-			// With minion_sign_messages, 3008.4 cannot pack its own request for a highstate's tops.
+			"3006": {"sign_pub_messages", true},
+			"3007": {"signing_algorithm", "PKCS1v15-SHA224", "autosign_grains", []string{"serial"}, "grains", map[string]any{"serial": 4711}},
 			"3008": {"sign_pub_messages", true, "always_verify_signature", true},
 		} {
-			root := m.wary("tcp"+release, append(options, "transport", "tcp", "master_finger", finger)...)
+			root := m.wary("tcp"+release, append(options, "transport", "tcp", "master_finger", finger, "minion_sign_messages", true)...)
 			root.Run(t, stock.Salt(need.Salt(t, release), "salt-minion"), "--disable-keepalive")
 			roots = append(roots, root)
 		}
@@ -50,7 +48,8 @@ proxy: {{ {'proxytype': 'deltaproxy', 'ids': ['switch2']} if grains.id == 'route
 
 		versions := m.run("salt", "--static", "switch*", "pkg.version", "coreutils")
 		m.expect("the proxies' answers", []any{versions.Get("switch1"), versions.Get("switch2")}, "['1.0', '1.0']")
-		m.run("salt", "--static", "tcp*", "state.apply")
+		// No highstate: with minion_sign_messages, Salt may fail to pack its own request for the tops.
+		m.run("salt", "--static", "tcp*", "state.apply", "motd")
 		for _, root := range roots {
 			motd, err := os.ReadFile(root.Join("motd"))
 			m.check(err)
