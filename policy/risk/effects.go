@@ -2,6 +2,7 @@ package risk
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/value"
@@ -51,6 +52,20 @@ func unless(keys string, then rule) rule {
 	return func(a *analysis, c call) {
 		if c.arg(keys) != true {
 			then(a, c)
+		}
+	}
+}
+
+// sweeps is for what deletes all the files in a folder, unless one of some arguments narrows it.
+func sweeps(filters string) rule {
+	return func(a *analysis, c call) {
+		narrows := func(v any) bool {
+			return value.Truthy(v) && !slices.ContainsFunc(texts(v), func(text string) bool { return text == "*" || text == ".*" })
+		}
+		if slices.ContainsFunc(c.all(filters), narrows) {
+			yellow("deletes files in")(a, c)
+		} else {
+			each("0 path name", harm.Deleting)(a, c)
 		}
 	}
 }

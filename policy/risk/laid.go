@@ -85,43 +85,14 @@ func (a *analysis) written(f laidFile, use func(string, lines)) {
 // lay notes a file, and rates it if the system runs what lies there.
 func (a *analysis) lay(destination string, c call) {
 	f := laidFile{path: harm.Clean(destination), env: a.env, by: c}
-	for _, place := range selfStarting {
-		if harm.Among(place.paths, f.path) {
-			a.written(f, func(text string, at lines) {
-				if !strings.HasPrefix(text, harm.Unknown) {
-					text = place.commands(text)
-				}
-				a.script(command.Script{Text: text}, at)
-			})
-		}
+	if commands := command.StartedFrom(f.path); commands != nil {
+		a.written(f, func(text string, at lines) {
+			if !strings.HasPrefix(text, harm.Unknown) {
+				text = commands(text)
+			}
+			a.script(command.Script{Text: text}, at)
+		})
 	}
 	f.by = pinned(c.kwargs, c.at("contents text source", ""))
 	a.laid = append(a.laid, f)
-}
-
-// selfStarting are the files that a system runs by itself, with how to get their commands.
-var selfStarting = [...]struct {
-	paths    string
-	commands func(text string) string
-}{
-	{"/etc/crontab /etc/cron.d/*", func(text string) string { return command.Crontab(text, true) }},
-	{"/var/spool/cron/*", func(text string) string { return command.Crontab(text, false) }},
-	{"/etc/cron.*ly/* /etc/rc.local /etc/rc.d/rc.local /etc/profile.d/*", func(text string) string { return text }},
-	{"*/systemd/system/*.service */systemd/system/*.conf", unitCommands},
-}
-
-// unitCommands makes a script of what a systemd unit starts, line for line.
-func unitCommands(text string) string {
-	all := strings.Split(text, "\n")
-	continued := false
-	for i, line := range all {
-		key, start, _ := strings.Cut(strings.TrimSpace(line), "=")
-		if all[i] = ""; continued {
-			all[i] = line
-		} else if strings.HasPrefix(key, "ExecStart") {
-			all[i] = strings.TrimLeft(start, " -@+!:")
-		}
-		continued = strings.HasSuffix(all[i], `\`)
-	}
-	return strings.Join(all, "\n")
 }

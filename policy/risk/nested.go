@@ -3,6 +3,7 @@ package risk
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/saltargs"
@@ -55,8 +56,12 @@ func calls(function, list, keywords string) rule {
 	}
 }
 
-func callsWithRest(a *analysis, c call) {
-	a.call(c.inner("", cmp.Or(c.text("mine_function"), c.text("0 fun name")), c.args[min(1, len(c.args)):], c.kwargs))
+// callsWithRest is for what names a function at a position, and passes on the arguments after it.
+func callsWithRest(position int, keys string) rule {
+	return func(a *analysis, c call) {
+		function := cmp.Or(c.text("mine_function"), c.text(strconv.Itoa(position)+" "+keys))
+		a.call(c.inner("", function, c.args[min(position+1, len(c.args)):], c.kwargs))
+	}
 }
 
 // reacts rates a reactor's action, such as local.cmd.run.

@@ -62,6 +62,15 @@ func lastPath(rate judge) effect {
 	return func(c *invocation) { lastOperand(func(p string) harm.Harm { return rate(within(c.dir, p)) })(c) }
 }
 
+// option rates the value of an option.
+func option(names string, rate judge) effect {
+	return func(c *invocation) {
+		if v, ok := c.option(names); ok {
+			c.add(rate(v))
+		}
+	}
+}
+
 // formats is red unless the target is plainly a file, which gets the given level.
 func formats(inFile harm.Level) effect {
 	return func(c *invocation) {
@@ -125,10 +134,18 @@ func remove(c *invocation) {
 
 // deletesOne is for deleting that does not go into folders.
 func deletesOne(p string) harm.Harm {
-	if h := harm.Deleting(p); harm.Among("*minion* *brine-agent* /etc/[*] /boot/[*]", p) {
+	if h := harm.Deleting(p); harm.Among("*minion* *brine-agent* /etc/[*] /boot/[*]", p) || strings.HasSuffix(p, everything) {
 		return h
 	}
 	return harm.Of(harm.Yellow, "deletes", p)
+}
+
+// disablesInRC is for a setting of BSD's rc.conf.
+func disablesInRC(setting string) harm.Harm {
+	if service, off := strings.CutSuffix(strings.ToLower(setting), "_enable=no"); off {
+		return harm.Stopping(service)
+	}
+	return harm.Harm{}
 }
 
 func moves(c *invocation) {

@@ -197,6 +197,9 @@ func (c *invocation) file(name, interpreter string, args []string) {
 
 // write notes more of a file's content. It keeps what the file had, as either may run.
 func (r *reader) write(name, content string) {
+	if commands := StartedFrom(name); commands != nil {
+		r.forRed(func() { r.script(Script{Text: commands(content)}) })
+	}
 	if name = BaseName(name); name != "null" {
 		r.Files[name] = bounded(r.Files[name] + content)
 	}

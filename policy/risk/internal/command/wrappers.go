@@ -144,22 +144,47 @@ func replaced(words []string, mark, with string) []string {
 }
 
 func find(c *invocation) {
-	root := append(c.operands(), ".")[0]
-	if c.has("-name -iname -path -ipath -regex -iregex -?time -?min -newer* -size -empty -user -nouser -group -perm -xtype -lname") {
-		root += "/" + harm.Unknown
-	}
-	c.output = root
-	for i, arg := range c.words {
-		if arg == "-delete" {
-			c.add(harm.Deleting(within(c.dir, root)))
-		} else if harm.Among("-exec -execdir -ok", arg) {
-			words := c.words[i+1:]
-			if end := slices.IndexFunc(words, func(word string) bool { return word == ";" || word == "+" }); end >= 0 {
-				words = words[:end]
+	found := foundBy(slices.DeleteFunc(slices.Clone(c.args()), func(arg string) bool { return harm.Among("-H -L -P -x -E", arg) }))
+	c.output = strings.Join(found, "\n")
+	for _, p := range found {
+		for i, arg := range c.words {
+			if arg == "-delete" {
+				c.add(harm.Deleting(within(c.dir, p)))
+			} else if harm.Among("-exec -execdir -ok", arg) {
+				words := c.words[i+1:]
+				if end := slices.IndexFunc(words, func(word string) bool { return word == ";" || word == "+" }); end >= 0 {
+					words = words[:end]
+				}
+				c.start(replaced(words, "{}", p))
 			}
-			c.start(replaced(words, "{}", root))
 		}
 	}
+}
+
+// everything ends a path that stands for all the files below a folder.
+const everything = "/**"
+
+// foundBy gives a path for each of find's folders. Leaving a few names out does not narrow it.
+func foundBy(args []string) (found []string) {
+	const maxFolders = 16
+	below := everything
+	for i, arg := range args {
+		before := args[max(i-1, 0)]
+		if harm.Among("-name -iname -path -ipath -regex -iregex", arg) && before != "!" && before != "-not" ||
+			harm.Among("-?time -?min -newer* -size -empty -user -nouser -group -perm -xtype -lname", arg) || before == "-type" && harm.Among("l p s", arg) {
+			below = "/" + harm.Unknown
+		}
+	}
+	for _, arg := range args[:min(len(args), maxFolders)] {
+		if strings.HasPrefix(arg, "-") || arg == "!" || arg == "(" {
+			break
+		}
+		found = append(found, strings.TrimSuffix(arg, "/")+below)
+	}
+	if found == nil {
+		return []string{"." + below}
+	}
+	return found
 }
 
 func saltCall(targets int) effect {
@@ -169,23 +194,4 @@ func saltCall(targets int) effect {
 			c.Calls = append(c.Calls, Run{Name: words[0], Args: operands(words[1:]), Line: c.line})
 		}
 	}
-}
-
-// Crontab makes a script of a crontab, line for line. The system's name a user.
-func Crontab(text string, namesUser bool) string {
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
-		words, skip := strings.Fields(line), 5
-		if len(words) == 0 || words[0][0] == '#' || strings.Contains(words[0], "=") {
-			continue
-		}
-		if words[0][0] == '@' {
-			skip = 1
-		}
-		if namesUser {
-			skip++
-		}
-		lines[i] = strings.Join(words[min(skip, len(words)):], " ")
-	}
-	return strings.Join(lines, "\n")
 }

@@ -47,12 +47,22 @@ func Deleting(p string) Harm {
 	switch {
 	case whole == "/" || len(whole) == 3 && HasDrive(whole):
 		return Of(Red, "deletes the whole drive", p)
-	case Among(systemFolders, whole):
+	case Among(systemFolders, whole) || coversOne(whole, systemFolders):
 		return Of(Red, "deletes the system's folder", p)
 	case Among(agentFiles, whole):
 		return Of(Red, "removes the agent's", p)
 	}
 	return Of(Yellow, "deletes", p)
+}
+
+// coversOne reports whether a shell's glob matches one of some paths.
+func coversOne(pattern, paths string) bool {
+	for p := range strings.FieldsSeq(paths) {
+		if matches, _ := path.Match(pattern, p); matches { // a bad pattern matches nothing
+			return true
+		}
+	}
+	return false
 }
 
 // Moving rates taking a path away from its place.
