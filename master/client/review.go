@@ -32,7 +32,7 @@ type StateChange struct {
 	Diff string `json:"diff"`
 	// Uses names the changed files that it imports or serves.
 	Uses []string `json:"uses,omitempty"`
-	// Problem says why it does not render for one node, though it may for others.
+	// Problem says why it does not work for one node, though it may for others.
 	Problem string `json:"problem,omitempty"`
 	// Risk is "none", "yellow" or "red".
 	Risk     string          `json:"risk"`

@@ -120,6 +120,9 @@ func TestTheReviewedCommitIsPublishedByTheNextLeader(t *testing.T) {
 			w.Errorf("after a review of %s: %+v", reviewed, project)
 		}
 		w.serves("a.sls=two: test.nop")
+		_, err = w.api().GitPublish(w.Context(), "infra", client.GitChoice{})
+		w.refused(err, "you reviewed "+reviewed[:12])
+		w.review("infra")
 		w.publish("infra")
 		for _, want := range []string{"two", "one"} {
 			_, err = w.api().GitRollback(w.Context(), "infra", client.GitChoice{})

@@ -104,7 +104,14 @@ func (s *Service) Publish(ctx context.Context, name string, choice client.GitCho
 	if err != nil {
 		return client.GitProject{}, err
 	}
-	candidates := []snapshot{r.Reviewed[caller.Of(ctx).User], r.Synced}
+	own, reviewed := r.Reviewed[caller.Of(ctx).User]
+	if served, _ := r.release(r.Served); reviewed && own.Tree == "" && choice.Commit == "" && r.Synced.Commit.ID != own.Commit.ID && r.Synced.Commit.ID != served.Commit.ID {
+		// A repeated command, or a second admin's, must not take a commit that came in meanwhile.
+		return client.GitProject{}, client.Errorf(client.CodeConflict,
+			"you reviewed %.12s, and %.12s has been published since; the synced commit is %.12s: run `brine git review %s`, or name it with --commit",
+			own.Commit.ID, served.Commit.ID, r.Synced.Commit.ID, name)
+	}
+	candidates := []snapshot{own, r.Synced}
 	for _, user := range slices.Sorted(maps.Keys(r.Reviewed)) {
 		candidates = append(candidates, r.Reviewed[user])
 	}

@@ -107,10 +107,30 @@ func (s *Service) fetch(ctx context.Context, p project, before snapshot) (snapsh
 	}
 	f.builder = s.config.Revisions.NewBuilder(f.earlier)
 	after, err := f.run(ctx)
+	if err == nil && p.remote == nil && p.publishesItself() {
+		if err := s.keepsAState(ctx, f.earlier, after); err != nil {
+			return snapshot{}, err
+		}
+	}
 	if after.Tree == before.Tree && maps.Equal(after.Parts, before.Parts) {
 		return snapshot{}, err
 	}
 	return after, err
+}
+
+// keepsAState refuses a commit that has no SLS left, as when they have moved to another folder and a README has not.
+func (s *Service) keepsAState(ctx context.Context, earlier *tree.Tree, next snapshot) error {
+	after, err := s.config.Revisions.Tree(ctx, next.Tree)
+	if err == nil && hasStates(earlier) && !hasStates(after) {
+		return fmt.Errorf("commit %.12s has no states left in the folder: if they have moved, change the project's folder; to withdraw them, turn auto_publish off and review", next.Commit.ID)
+	}
+	return err
+}
+
+func hasStates(t *tree.Tree) bool {
+	return slices.ContainsFunc(t.All(), func(env tree.Env) bool {
+		return slices.ContainsFunc(env.Entries, func(e tree.Entry) bool { return path.Ext(e.Path) == ".sls" })
+	})
 }
 
 func (s *Service) remoteFor(p project) (gitrepo.Remote, error) {

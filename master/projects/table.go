@@ -33,7 +33,7 @@ type row struct {
 	// Decided is the key of the snapshot that was synced at the latest publication or rollback.
 	// A project that publishes by itself waits for another.
 	Decided string `cbor:"6,keyasint,omitempty"`
-	// Reviewed has what each admin has looked at since then.
+	// Reviewed has what each admin last looked at. One without a Tree is spent: a publication has overtaken it.
 	Reviewed map[string]snapshot `cbor:"7,keyasint,omitempty"`
 }
 
@@ -157,6 +157,9 @@ func (s *Service) applySynced(tx *consensus.Tx, r *row, u update) {
 		s.announce(tx, u, "git.sync", "synced", u.Snapshot.Commit)
 	}
 	if u.Error != "" && r.Error == "" {
+		entry := u.By.Did("git.sync", u.Name)
+		entry.Refusal = u.Error
+		audit.Append(tx, entry)
 		s.config.Events.Append(tx, events.New("brine/git/"+u.Name+"/failed", u.By.Time, "project", u.Name, "error", u.Error))
 	}
 	r.Error = u.Error
@@ -182,18 +185,35 @@ func (s *Service) applyPublished(tx *consensus.Tx, r *row, u update) {
 	if r.Rank == 0 {
 		r.Rank = next.Seq
 	}
-	// Another admin's review of a later commit still holds.
-	maps.DeleteFunc(r.Reviewed, func(_ string, seen snapshot) bool {
-		return seen.key() == u.Snapshot.key() || seen.key() != r.Synced.key()
-	})
+	unreviewed := ""
+	if !isRemote(u.Name) && r.Reviewed[u.By.User].Commit.ID != next.Commit.ID {
+		unreviewed = "true"
+	}
+	if u.Snapshot.key() == r.Synced.key() {
+		r.spendReviews("")
+		delete(r.Reviewed, u.By.User)
+	} else { // a review of the later commit still holds
+		r.spendReviews(r.Synced.key())
+	}
 	r.Served, r.Decided = next.Seq, u.Snapshot.key()
-	s.announce(tx, u, "git.publish", "published", next.Commit, "skipped", strings.Join(next.Skipped, ", "))
+	s.announce(tx, u, "git.publish", "published", next.Commit, "skipped", strings.Join(next.Skipped, ", "), "unreviewed", unreviewed)
 	tx.After(s.noteChange)
+}
+
+// spendReviews leaves only the commit of each review, except those of the snapshot with the given key.
+func (r *row) spendReviews(except string) {
+	for user, seen := range r.Reviewed {
+		if seen.key() != except {
+			r.Reviewed[user] = snapshot{Commit: seen.Commit}
+		}
+	}
 }
 
 func (s *Service) applyRolledBack(tx *consensus.Tx, r *row, u update) {
 	left, _ := r.release(r.Served)
-	r.Served, r.Decided, r.Reviewed = u.Release.Seq, r.Synced.key(), nil
+	r.Served, r.Decided = u.Release.Seq, r.Synced.key()
+	r.spendReviews("")
+	delete(r.Reviewed, u.By.User)
 	s.announce(tx, u, "git.rollback", "published", u.Release.Commit, "from", left.Commit.ID)
 	tx.After(s.noteChange)
 }

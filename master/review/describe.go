@@ -67,9 +67,13 @@ func (c *Checked) rate(ctx context.Context, rater *risk.Rater, state *client.Sta
 	if sls.Fault != nil { // that no file of this change is to blame for
 		state.Problem = sls.Fault.Reason
 	}
-	if state.Change == client.ChangeRemoved || strings.Count(state.File, ".") > 1 { // no name reaches a path with a dot
+	if state.Change == client.ChangeRemoved {
+		return nil
+	} else if strings.Count(state.File, ".") > 1 {
+		state.Problem = "no name reaches it, because its path has a dot"
 		return nil
 	}
+	c.noteTwin(state)
 	rated, err := rater.State(ctx, c.Env, state.Name)
 	if err != nil {
 		return fmt.Errorf("rate %s: %w", state.Name, err)
@@ -79,6 +83,27 @@ func (c *Checked) rate(ctx context.Context, rater *risk.Rater, state *client.Sta
 		state.Findings = append(state.Findings, client.ReviewFinding{Risk: f.Level.String(), File: f.File, Line: f.Line, Reason: f.Reason})
 	}
 	return nil
+}
+
+// noteTwin is for a state that is both web.sls and web/init.sls, of which only the first counts.
+func (c *Checked) noteTwin(state *client.StateChange) {
+	paths := spellings(state.File)
+	in := func(t *tree.Tree) (count int) {
+		for _, path := range paths {
+			if _, found := t.Stat(c.Env, path); found {
+				count++
+			}
+		}
+		return count
+	}
+	if in(c.change.After) == len(paths) {
+		if state.Problem = "it hides " + paths[1] + ", which has the same name"; state.File != paths[0] {
+			state.Problem = paths[0] + " has the same name, and hides it"
+		}
+		if in(c.change.Before) > 0 {
+			state.Change = client.ChangeChanged
+		}
+	}
 }
 
 // version is a file in one tree.

@@ -189,6 +189,18 @@ func (l *loader) addIncludes(at place, includes any, by *includer, depth int) {
 	}
 }
 
+// Includes lists what the rendered SLS at a path includes, with globs as they are written.
+func Includes(sls Name, path string, data any) (names []Name) {
+	body, _ := data.(*value.Map)
+	list, _ := value.Items(body.Get("include"))
+	for _, item := range list {
+		if name, problem := includeName(&File{Name: sls, Path: path}, item); problem == "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // includeName reads an item of include: a name, perhaps relative, or ENV: NAME.
 func includeName(from *File, item any) (_ Name, problem string) {
 	env := from.Env

@@ -1,6 +1,7 @@
 package impact
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,7 +19,7 @@ type SLS struct {
 	Uses []string
 	// Fault, if set, keeps it from working on any node.
 	Fault *Fault
-	// Problem says why else it does not render for this node.
+	// Problem says why else it does not work for this node.
 	Problem string
 }
 
@@ -45,12 +46,17 @@ func (in Inspector) Inspect(path string) SLS {
 	for read := range r.trace.changed {
 		start = append(start, place{n.Env, read})
 	}
-	reached := n.reach(start...)
+	included, files := n.missingInclude(path, name, r)
+	reached := n.reach(append(start, files...)...)
 	sls := SLS{Uses: slices.DeleteFunc(slices.Clone(reached), func(used string) bool { return used == path })}
 	switch {
 	case len(reached) == 0:
 	case r.err == nil:
-		sls.Fault = n.checkStates(path, name, r)
+		var chunks []*compile.Chunk
+		chunks, sls.Fault = n.checkStates(path, name, r)
+		if problem := cmp.Or(included, n.missingSource(chunks)); problem != "" {
+			sls.Problem = n.masker(r.trace).message(problem)
+		}
 	default:
 		if sls.Fault = n.faultIn(r); sls.Fault == nil {
 			sls.Problem = n.masker(r.trace).message(describe(r))
@@ -107,9 +113,9 @@ func (n *node) parse(path, sls string) *render.Error {
 }
 
 // checkStates looks at the shape of what an SLS rendered to, and at the templates that its states serve.
-func (n *node) checkStates(path, name string, r rendered) *Fault {
+func (n *node) checkStates(path, name string, r rendered) ([]*compile.Chunk, *Fault) {
 	if path == n.TopFile() {
-		return nil
+		return nil, nil
 	}
 	data := r.result.Data
 	if body, ok := data.(*value.Map); ok {
@@ -120,18 +126,19 @@ func (n *node) checkStates(path, name string, r rendered) *Fault {
 	high, err := compile.New(n.plain(n.After).NewCall(n.ctx)).LoadData(name, data)
 	problems := slices.Concat(compile.ProblemsIn(err), compile.ProblemsIn(high.Verify()))
 	if len(problems) > 0 && !r.trace.personal() && !n.isData(path, name) {
-		return &Fault{Files: []string{path}, Reason: path + ": " + problems[0].Message}
+		return nil, &Fault{Files: []string{path}, Reason: path + ": " + problems[0].Message}
 	}
-	for _, chunk := range high.Chunks() {
+	chunks := high.Chunks()
+	for _, chunk := range chunks {
 		source, served := strings.CutPrefix(chunk.Low.Text("source"), "salt://")
 		if !served || chunk.Low.Get("template") != "jinja" || !n.differs(place{n.Env, clean(source)}) {
 			continue
 		}
 		if located := n.parse(clean(source), ""); located != nil {
-			return &Fault{Files: []string{located.File}, Reason: brief(located)}
+			return nil, &Fault{Files: []string{located.File}, Reason: brief(located)}
 		}
 	}
-	return nil
+	return chunks, nil
 }
 
 // isData reports whether a file that ends in .sls is imported by another, or included by the top file.

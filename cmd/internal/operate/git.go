@@ -103,7 +103,7 @@ func gitPublish() *cobra.Command {
 		Use:   "publish PROJECT",
 		Short: "Serve the commit that you reviewed",
 		Long: "Serve the commit that you last reviewed, even if a later one has been synced since; if you reviewed none, the synced one.\n" +
-			"Every state is checked again, and nothing runs.",
+			"If a publication has overtaken your review, review again. Every state is checked again, and nothing runs.",
 		Example: "  brine git publish infra\n  brine git publish infra --commit 4f2a9c1",
 		Args:    cobra.ExactArgs(1),
 	}, func(ctx context.Context, s *session, args []string) error {
