@@ -22,6 +22,8 @@ type Caller struct {
 	Makers []string `cbor:"7,keyasint,omitempty"`
 	// Account is set for a session, not a key, of the user resource of that name.
 	Account bool `cbor:"8,keyasint,omitempty"`
+	// Scope is what the caller's key is confined to, if anything.
+	Scope access.Right `cbor:"9,keyasint,omitempty"`
 }
 
 // Automation is the caller that a schedule, a rule or the like acts as.
@@ -34,7 +36,11 @@ func (c Caller) Need(right access.Right, what string) error {
 	if c.Rights.Has(right) {
 		return nil
 	}
-	return client.Errorf(client.CodeForbidden, "%s may not %s: that needs the %s right; ask an admin", c.User, what, right)
+	cure := "ask an admin"
+	if c.Scope != "" && !access.All().Within(c.Scope).Has(right) {
+		cure = "this key has only the scope " + string(c.Scope) + ", so use another"
+	}
+	return client.Errorf(client.CodeForbidden, "%s may not %s: that needs the %s right; %s", c.User, what, right, cure)
 }
 
 type key struct{}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/internal/endpoint"
+	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/access"
@@ -84,6 +85,17 @@ func TestTheOtherEndsOfAWait(t *testing.T) {
 		}
 		r.wantRuns("db1", 1)
 		r.wantAudit("one submit, one submit, one submit, root submit, one approve!, two reject, root cancel")
+	})
+}
+
+func TestARunnerSaysThatItsJobAwaitsApproval(t *testing.T) {
+	run(t, 1, func(r rig) {
+		call := sim.Request(0, "", "salt.execute", "db1", "state.apply", value.NewList("retire")).Call
+		_, err := r.Leader().Client.Run(r.Context(), client.RunnerRequest{Call: call})
+		if err == nil || !strings.Contains(err.Error(), "brine job approve") {
+			r.Errorf("salt.execute gave %v", err)
+		}
+		r.wantRuns("db1", 0)
 	})
 }
 

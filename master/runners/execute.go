@@ -46,6 +46,9 @@ func (r *Runners) results(ctx context.Context, on client.Selector, function stri
 	if err != nil {
 		return nil, err
 	}
+	if job.State == client.AwaitingApproval {
+		return nil, client.Errorf(client.CodeConflict, "job %s is red and awaits approval, so nothing has run: another user can run `brine job approve %[1]s`", job.JID)
+	}
 	results := map[string]any{}
 	for t, err := range r.master.Watch(ctx, job.JID, patience) {
 		if err != nil {

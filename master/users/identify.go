@@ -32,7 +32,7 @@ func (d *Directory) Identify(ctx context.Context, secret string) (caller.Caller,
 	if err != nil {
 		return caller.Caller{}, err
 	}
-	who := caller.Caller{User: key.User, Key: key.ID, Makers: key.Makers, Rights: access.All()}
+	who := caller.Caller{User: key.User, Key: key.ID, Scope: key.Scope, Makers: key.Makers, Rights: access.All()}
 	if !key.Admin {
 		who.Rights, err = d.accountRights(key.User)
 	}

@@ -64,6 +64,8 @@ func (c Call) Effect() Effect {
 		return Read
 	case listed(previews(module), name), listed(testable(module), name) && c.Kwargs.Get("test") == true:
 		return Preview
+	case c.Fun == "file.find" && len(c.Args) <= 1 && !c.Kwargs.Has("delete") && !c.Kwargs.Has("exec"):
+		return Read
 	case c.Fun == "net.cli" && !slices.ContainsFunc(c.Args, mayAlter):
 		return Read
 	}

@@ -11,12 +11,12 @@ import (
 
 func TestTheEffectOfACommandLine(t *testing.T) {
 	for want, lines := range map[effect.Effect][]string{
-		effect.Read:    {"test.ping", "grains.item~os", "pkg.list_upgrades", "net.cli~show version~show run | include ntp"},
+		effect.Read:    {"test.ping", "grains.item~os", "pkg.list_upgrades", "file.find~/var~name=*.log", "net.cli~show version~show run | include ntp"},
 		effect.Preview: {"state.apply~web~test=True", "state.show_sls~web", "state.test", "net.load_config~text=a~test=true"},
 		effect.Change: {
 			"cmd.run~ls", "cmd.run~ls~test=True", "state.apply", "state.apply~test=False", "state.apply~test=maybe", "state.low~test=True",
 			"grains.setval~a~b", "file.find~/~delete", "own.list_things", "test", "test.cross_test~cmd.run", "net.cli~reload", "net.cli~show run | redirect flash:a",
-			"net.cli~show clock\nreload",
+			"net.cli~show clock\nreload", "file.find~/~delete=f", "file.find~/~exec=rm {}",
 		},
 	} {
 		for _, line := range lines {

@@ -26,7 +26,7 @@ var readTable = sync.OnceValue(func() map[string]string {
 		"docker":       "exists images info inspect inspect_* list_* logs networks pid port ps state top version volumes",
 		"environ":      "get has_value item items",
 		"file": "access basename check_hash contains contains_* directory_exists dirname diskusage file_exists get_devmm get_gid get_group " +
-			"get_hash get_mode get_sum get_uid get_user gid_to_group group_to_gid is_* join list_backups lstat normpath open_files " +
+			"get_hash get_mode get_sum get_uid get_user gid_to_group grep group_to_gid is_* join list_backups lstat normpath open_files " +
 			"path_exists_glob read readdir readlink seek_read stats statvfs uid_to_user user_to_uid",
 		"firewalld": "default_zone get_* list_* version",
 		"git":       "current_branch describe list_branches list_tags revision status version",
