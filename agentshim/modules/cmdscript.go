@@ -77,7 +77,7 @@ func runScript(c *funcs.Call, a scriptArgs) (any, error) {
 	defer os.Remove(file)
 	argv := append([]string{file}, words...)
 	if !strings.HasPrefix(text, "#!") && !strings.HasPrefix(text, "\x7fELF") {
-		argv = append([]string{cmp.Or(a.Shell, proc.DefaultShell())}, argv...)
+		argv = proc.ScriptArgv(cmp.Or(a.Shell, proc.DefaultShell()), argv)
 	}
 	a.Template = ""
 	return runner(false, wholeResult)(c, runArgs{value.From(argv), a.runOptions})

@@ -19,6 +19,9 @@ func DefaultShell() string {
 // ShellArgv is how shell is asked to run a command line.
 func ShellArgv(shell, line string) []string { return []string{shell, "-c", line} }
 
+// ScriptArgv is how shell is asked to run a file, which argv names, with its arguments.
+func ScriptArgv(shell string, argv []string) []string { return append([]string{shell}, argv...) }
+
 // SplitArgs cuts a command line into words as this system does.
 func SplitArgs(line string) ([]string, error) { return Split(line) }
 

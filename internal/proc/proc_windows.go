@@ -17,10 +17,26 @@ func DefaultShell() string { return cmp.Or(os.Getenv("COMSPEC"), "cmd.exe") }
 
 // ShellArgv is how shell is asked to run a command line.
 func ShellArgv(shell, line string) []string {
-	if name := strings.ToLower(shell); strings.Contains(name, "powershell") || strings.Contains(name, "pwsh") {
+	if isPowerShell(shell) {
 		return []string{shell, "-NonInteractive", "-NoProfile", "-Command", line}
 	}
 	return []string{shell, "/c", line}
+}
+
+// ScriptArgv is how shell is asked to run a file, which argv names, with its arguments.
+func ScriptArgv(shell string, argv []string) []string {
+	if !isPowerShell(shell) && strings.HasSuffix(strings.ToLower(argv[0]), ".ps1") {
+		shell = "powershell.exe"
+	}
+	if isPowerShell(shell) {
+		return append([]string{shell, "-NonInteractive", "-NoProfile", "-ExecutionPolicy", "Bypass", "-File"}, argv...)
+	}
+	return ShellArgv(shell, windows.ComposeCommandLine(argv))
+}
+
+func isPowerShell(shell string) bool {
+	name := strings.ToLower(shell)
+	return strings.Contains(name, "powershell") || strings.Contains(name, "pwsh")
 }
 
 // SplitArgs cuts a command line into words as this system does, which keeps the backslashes of paths.

@@ -36,7 +36,7 @@ type options struct {
 func hostInit(c *funcs.Call) initSystem {
 	switch {
 	case runtime.GOOS == "windows":
-		return windows{c}
+		return serviceManager()
 	case runtime.GOOS == "darwin":
 		return launchd{c}
 	case hostcmd.SystemdBooted():

@@ -119,7 +119,7 @@ func (j job) look() (exists, stale bool, err error) {
 
 // bringTo starts or stops the service, and then sees to its start at boot.
 func (j job) bringTo(want bool) (report state.Report, err error) {
-	if _, needsIt := j.system.(windows); want && hostcmd.IsTrue(j.Enable) && (needsIt || j.system == launchd{j.c.Call}) {
+	if want && hostcmd.IsTrue(j.Enable) && (j.system == serviceManager() || j.system == launchd{j.c.Call}) {
 		if err := j.system.setEnabled(j.Name, true, j.options); err != nil { // these start no disabled service
 			return report, err
 		}
