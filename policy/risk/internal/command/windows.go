@@ -56,6 +56,10 @@ func (c *console) token(text string) string {
 		return after("\n")
 	case strings.HasPrefix(text, "`\n") || strings.HasPrefix(text, "^\n"):
 		return text[2:]
+	case text[0] == '[' && deletesByDotNet(text):
+		c.finish(false)
+		c.words = []string{"remove-item", "-recurse"}
+		return after("(")
 	case strings.HasPrefix(text, "||"):
 		c.finish(false)
 		return text[2:]
@@ -67,6 +71,12 @@ func (c *console) token(text string) string {
 		return c.word(text)
 	}
 	return text[1:]
+}
+
+// deletesByDotNet reports whether text begins with a call such as [IO.Directory]::Delete(.
+func deletesByDotNet(text string) bool {
+	method, _, called := strings.Cut(strings.ToLower(text[1:min(len(text), 40)]), "(")
+	return called && slices.Contains([]string{"io.directory]::delete", "io.file]::delete"}, strings.TrimPrefix(method, "system."))
 }
 
 func (c *console) word(text string) string {
