@@ -4,9 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
-	"github.com/brinemesh/brine/policy/access"
 )
 
 func (l lab) slots(name string) (slots []time.Time) {
@@ -74,8 +72,7 @@ func TestAChangeByAKeyTurnsOffOnlyWhatCouldRunIt(t *testing.T) {
 			l.save("saved-state", name, client.SavedStateSpec{Content: content})
 			l.save(client.KindSchedule, name, client.ScheduleSpec{Function: "state.apply", Args: []string{name, "test=True"}, Target: "*", Every: "1d"})
 		}
-		key := caller.With(l.Context(), caller.Caller{User: "ci", Rights: access.Rights{Held: []access.Right{access.Read, access.Configure}}})
-		_, err := l.Leader().Parts.Resources.Apply(key, client.ApplyRequest{Resources: []client.Resource{{Kind: "saved-state", Name: "other", Spec: []byte(`{"content": "c: test.nop"}`)}}})
+		_, err := l.saveByKey("saved-state", "other", `{"content": "c: test.nop"}`)
 		l.Must(err)
 		list, err := l.client().Schedules(l.Context())
 		l.Must(err)

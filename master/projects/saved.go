@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/consensus"
+	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/tree"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
@@ -53,12 +54,29 @@ func (s *Service) checkSaved(ctx context.Context, name string, spec client.Saved
 		}
 	}
 	old, exists := s.saved.Find(name)
+	if option := unattendedOption(settings); option != "" && (!exists || old.Spec != spec) {
+		what := "save a state while Salt's config has a " + option + ", which could run it and cannot be turned off as rules and schedules are"
+		if err := caller.Of(ctx).Need(access.Admin, what); err != nil {
+			return err
+		}
+	}
 	if other, err := s.config.Reviewer.Provider(ctx, env, path); err != nil {
 		return err
 	} else if other != "" && other != savedSource && (!exists || envOf(old.Spec.Env) != env) {
 		return client.Errorf(client.CodeConflict, "its name clashes with a state of %s: choose another, or change it there", review.Describe(other))
 	}
 	return s.config.Reviewer.CheckSyntax(ctx, path, spec.Content)
+}
+
+// unattendedOption names an option of Salt's config that runs things with nobody asking, or is "".
+func unattendedOption(settings *saltconf.Master) string {
+	switch {
+	case len(settings.Reactions) > 0:
+		return "reactor"
+	case settings.Schedule.Len() > 0:
+		return "schedule"
+	}
+	return ""
 }
 
 // savedTree gives the hash of the saved states' tree, or "" if there are none.

@@ -178,6 +178,7 @@ func TestOnlyAnAdminLeavesASwitchOn(t *testing.T) {
 		{`task t {"place": "a"}`, "t changed off"},
 	} {
 		f.want("t enabled")(f.Switch(f.admin, job, on))
+		f.want("ci may not turn it on")(f.Switch(f.key, job, on))
 		f.want("t unchanged")(f.Apply(f.key, request(first)))
 		f.want(c.want)(f.Apply(f.key, request(c.line)))
 	}

@@ -62,6 +62,10 @@ func (s *Store) Switch(ctx context.Context, name client.Ref, request client.Swit
 		if err := stillAt(old, request.Hash); err != nil {
 			return old, err
 		}
+		// Apply lets anybody repeat that a resource is on, so that what `brine get` prints can be applied.
+		if err := caller.Of(ctx).Need(access.Admin, "turn it on"); err != nil && request.Enabled {
+			return old, err
+		}
 		return k.switched(caller.Of(ctx), old, old, &request.Enabled)
 	})
 }

@@ -82,6 +82,7 @@ func (c call) inner(key, function string, args []any, kwargs *value.Map) call {
 func (a *analysis) call(c call) {
 	a.nested(c.here, func() {
 		module, _, _ := strings.Cut(c.function, ".")
+		a.open = a.open || readsServedFiles(module, c.function)
 		switch {
 		case !harm.IsVague(c.function):
 			a.extension(module, c)

@@ -25,3 +25,8 @@ func (r *Rater) Reach(ctx context.Context, job Job) (names []string, closed bool
 	}
 	return funcs.StateNames(paths), closed, a.failure()
 }
+
+// readsServedFiles reports whether a function fetches files that the rating does not follow, since fetching does no harm.
+func readsServedFiles(module, function string) bool {
+	return module == "cp" || module == "jinja" || function == "defaults.get"
+}

@@ -9,7 +9,8 @@ import (
 	"github.com/brinemesh/brine/policy/reaction"
 )
 
-// Uses names the saved states that a task could run. That is all of them where it cannot be told ahead.
+// Uses names the saved states that a task could run, and the groups that it could run on.
+// That is all of them where it cannot be told ahead.
 func (o *Doer) Uses(ctx context.Context, t Task) (used []client.Ref, err error) {
 	names, closed := []string(nil), t.Client == reaction.Wheel
 	if t.Local() && !slices.ContainsFunc(t.Args, reaction.IsTemplate) {
@@ -22,6 +23,12 @@ func (o *Doer) Uses(ctx context.Context, t Task) (used []client.Ref, err error) 
 	}
 	for _, name := range names {
 		used = append(used, client.Ref{Kind: "saved-state", Name: name})
+	}
+	if on := t.Selector(); on.TargetType == client.ByGroup {
+		used = append(used, client.Ref{Kind: "group", Name: on.Target})
+	}
+	if t.Client == reaction.Runner {
+		used = append(used, client.Ref{Kind: "group", Name: "*"})
 	}
 	return used, nil
 }
