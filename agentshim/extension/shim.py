@@ -7,6 +7,7 @@ installed, it stands in for the parts of it that extensions commonly import.
 
 from __future__ import annotations
 
+import collections
 import copy
 import functools
 import importlib.util
@@ -14,8 +15,10 @@ import inspect
 import json
 import logging
 import os
+import shlex
 import shutil
 import sys
+import tempfile
 import traceback
 import types
 from collections.abc import Callable, Iterator, Mapping
@@ -326,6 +329,47 @@ def update(into: Message, other: Message, merge_lists: bool = False) -> Message:
     return into
 
 
+def merge(
+    one: Message, other: Message, strategy: str = "smart", merge_lists: bool = False
+) -> Message:
+    """Merge two dicts into a new one."""
+    if strategy not in ("smart", "recurse"):
+        raise SaltException(f"the merge strategy {strategy} needs the package salt")
+    return update(copy.deepcopy(one), other, merge_lists)
+
+
+def compare_dicts(old: Message | None = None, new: Message | None = None) -> Message:
+    """Describe a difference as a state's changes do."""
+    before, after = old or {}, new or {}
+    return {
+        key: {"old": before.get(key, ""), "new": after.get(key, "")}
+        for key in {**before, **after}
+        if key not in before or key not in after or before[key] != after[key]
+    }
+
+
+def decode(data: Any, encoding: str | None = None) -> Any:
+    """Turn bytes into text, at every depth."""
+    if isinstance(data, Mapping):
+        return {decode(k, encoding): decode(v, encoding) for k, v in data.items()}
+    if isinstance(data, (list, tuple)):
+        return type(data)(decode(item, encoding) for item in data)
+    return to_str(data, encoding) if isinstance(data, bytes) else data
+
+
+def is_true(value: Any = None) -> bool:
+    try:
+        return float(value) > 0
+    except (TypeError, ValueError):
+        return value.lower() == "true" if isinstance(value, str) else bool(value)
+
+
+def mkstemp(prefix: str = "__salt.tmp.", **options: Any) -> str:
+    handle, path = tempfile.mkstemp(prefix=prefix, **options)
+    os.close(handle)
+    return str(path)
+
+
 def traverse(data: Any, key: str, default: Any = None, delimiter: str = ":") -> Any:
     """Follow a path through dicts and lists."""
     try:
@@ -356,21 +400,32 @@ def stand_in_for_salt(agent: Agent) -> None:
         "salt.exceptions": errors,
         "salt.utils": {},
         "salt.utils.args": {
+            "shlex_split": shlex.split,
             "clean_kwargs": lambda **all: {
                 k: v for k, v in all.items() if k[:2] != "__"
-            }
+            },
         },
         "salt.utils.beacons": {
             "list_to_dict": lambda config: {k: d[k] for d in config for k in d}
         },
-        "salt.utils.data": {"traverse_dict_and_list": traverse},
+        "salt.utils.data": {
+            "compare_dicts": compare_dicts,
+            "decode": decode,
+            "is_true": is_true,
+            "traverse_dict": traverse,
+            "traverse_dict_and_list": traverse,
+        },
         "salt.utils.decorators": {"memoize": functools.cache},
-        "salt.utils.dictupdate": {"update": update},
-        "salt.utils.files": {"fopen": open},
+        "salt.utils.dictupdate": {"merge": merge, "update": update},
+        "salt.utils.files": {"fopen": open, "mkstemp": mkstemp},
+        "salt.utils.http": {"query": functools.partial(call, "http.query")},
         "salt.utils.json": {
             n: getattr(json, n) for n in ("load", "loads", "dump", "dumps")
         },
+        "salt.utils.odict": {"OrderedDict": collections.OrderedDict},
         "salt.utils.path": {
+            "join": os.path.join,
+            "os_walk": os.walk,
             "which": shutil.which,
             "which_bin": lambda names: next(
                 filter(None, map(shutil.which, names)), None
@@ -380,6 +435,8 @@ def stand_in_for_salt(agent: Agent) -> None:
             "is_linux": lambda: sys.platform.startswith("linux"),
             "is_darwin": lambda: sys.platform == "darwin",
             "is_windows": lambda: sys.platform == "win32",
+            "is_freebsd": lambda: sys.platform.startswith("freebsd"),
+            "is_sunos": lambda: sys.platform.startswith("sunos"),
             "is_proxy": lambda: False,
         },
         "salt.utils.stringutils": {

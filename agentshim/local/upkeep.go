@@ -35,6 +35,7 @@ func upkeepFuncs() []*funcs.Func {
 			return true, os.RemoveAll(filepath.Join(c.Opts.Text("cachedir"), "files"))
 		}),
 		funcs.Define("saltutil.refresh_beacons", "Return True: the agent sees changed beacons within a second.", func(*funcs.Call, funcs.None) (any, error) { return true, nil }),
+		funcs.Define("state.clear_cache", "Return an empty list: no compiled states are kept on disk.", func(*funcs.Call, funcs.None) (any, error) { return value.NewList(), nil }),
 		funcs.Define("state.running", "Describe the state runs that are under way or waiting.", listRuns),
 		funcs.Define("state.disable", "Keep state functions from running on this node.", func(c *funcs.Call, a statesArgs) (any, error) {
 			return a.switchTo(c, "disabled")

@@ -42,6 +42,7 @@ type runOptions struct {
 	RedirectStderr  funcs.Optional `arg:"redirect_stderr,keyword" help:"Merge standard error into standard output."`
 	Background      bool           `arg:"bg,keyword" help:"Return at once and leave the command running."`
 	RaiseErr        bool           `arg:"raise_err,keyword" help:"Make a failing command an error."`
+	UseVT           any            `arg:"use_vt,keyword" help:"Makes no difference: output is returned when the command ends."`
 	RawNewlines     bool           `arg:"stdin_raw_newlines,keyword" help:"Keep a backslash and n in stdin as they are."`
 	SuccessRetcodes any            `arg:"success_retcodes,keyword" help:"Exit statuses that count as 0."`
 	SuccessStdout   any            `arg:"success_stdout,keyword" help:"Texts that mean success if standard output holds one."`
@@ -69,6 +70,10 @@ func cmdFuncs() []*funcs.Func {
 				a.PythonShell = true
 			}
 			return runner(true, stdout)(c, a)
+		}),
+		funcs.Define("cmd.run_bg", "Start a command, leave it running, and return its pid.", func(c *funcs.Call, a runArgs) (any, error) {
+			a.Background = true
+			return runner(false, func(r proc.Result) any { return value.MapOf("pid", r.PID) })(c, a)
 		}),
 		funcs.Define("cmd.which", "Return the path of a program, or None.", func(_ *funcs.Call, a whichArgs) (any, error) {
 			return firstProgram(a.Cmd), nil

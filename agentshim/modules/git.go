@@ -28,6 +28,16 @@ type gitRevArgs struct {
 	Options string `arg:"opts,keyword" help:"More options of the command."`
 }
 
+type gitCheckoutArgs struct {
+	gitRevArgs
+	Force bool `arg:"force" help:"Throw away local changes."`
+}
+
+type gitBranchesArgs struct {
+	gitArgs
+	Remote bool `arg:"remote" help:"List those of the remotes instead."`
+}
+
 type gitFileArgs struct {
 	gitArgs
 	File    string `arg:"filename,required" help:"A file or folder."`
@@ -67,11 +77,19 @@ type gitRefsArgs struct {
 }
 
 type gitConfigArgs struct {
-	Key    string `arg:"key,required" help:"The setting's name."`
+	Key string `arg:"key,required" help:"The setting's name."`
+	gitScope
+	All bool `arg:"all,keyword" help:"Return a list of all its values."`
+}
+
+type gitScope struct {
 	Cwd    string `arg:"cwd" help:"The repository's folder."`
 	User   string `arg:"user" help:"User to run git as."`
 	Global bool   `arg:"global,keyword" help:"Use the user's own settings."`
-	All    bool   `arg:"all,keyword" help:"Return a list of all its values."`
+}
+
+func (s gitScope) config(c *funcs.Call) gitcmd.Config {
+	return gitcmd.Config{Repo: gitArgs{s.Cwd, gitcmd.Access{User: s.User}}.repo(c), Global: s.Global}
 }
 
 func (a gitArgs) repo(c *funcs.Call) gitcmd.Repo {
@@ -113,7 +131,13 @@ func gitFuncs() []*funcs.Func {
 		funcs.Define("git.push", "Run git push; return its output.", func(c *funcs.Call, a gitPushArgs) (any, error) {
 			return a.run(c, "push", a.Options, a.Remote, a.Ref)
 		}),
-		withRev("checkout", "checkout"), withRev("merge", "merge"), withRev("rev_parse", "rev-parse"), withRev("describe", "describe --always"),
+		funcs.Define("git.checkout", "Run git checkout; return its output.", func(c *funcs.Call, a gitCheckoutArgs) (any, error) {
+			return a.run(c, "checkout"+strings.Join(hostcmd.Flag(a.Force, " --force"), ""), a.Options, a.Rev)
+		}),
+		funcs.Define("git.rm", "Remove a file, and stage that; return git's output.", func(c *funcs.Call, a gitFileArgs) (any, error) {
+			return a.run(c, "rm", a.Options, a.File)
+		}),
+		withRev("merge", "merge"), withRev("rev_parse", "rev-parse"), withRev("describe", "describe --always"),
 		funcs.Define("git.version", "Return the version of git.", func(c *funcs.Call, _ funcs.None) (any, error) {
 			text, err := gitcmd.Repo{Call: c}.Run("--version")
 			return strings.TrimPrefix(text, "git version "), err
@@ -124,7 +148,12 @@ func gitFuncs() []*funcs.Func {
 		funcs.Define("git.current_branch", "Return the branch that is checked out, or HEAD.", func(c *funcs.Call, a gitArgs) (any, error) {
 			return a.run(c, "rev-parse --abbrev-ref HEAD", "")
 		}),
-		funcs.Define("git.list_branches", "List the local branches.", func(c *funcs.Call, a gitArgs) (any, error) { return a.repo(c).Names("heads") }),
+		funcs.Define("git.list_branches", "List the local branches.", func(c *funcs.Call, a gitBranchesArgs) (any, error) {
+			if a.Remote {
+				return a.repo(c).Names("remotes")
+			}
+			return a.repo(c).Names("heads")
+		}),
 		funcs.Define("git.list_tags", "List the tags.", func(c *funcs.Call, a gitArgs) (any, error) { return a.repo(c).Names("tags") }),
 		funcs.Define("git.status", "List the files that are modified, new, deleted and untracked.", gitStatus),
 		funcs.Define("git.clone", "Clone a repository.", gitClone),
@@ -136,7 +165,7 @@ func gitFuncs() []*funcs.Func {
 			return gitcmd.Repo{Call: c, Access: a.Access}.Refs(address, append(hostcmd.Flag(a.Heads, "--heads"), hostcmd.Flag(a.Tags, "--tags")...)...)
 		}),
 		funcs.Define("git.config_get", "Return a setting, or None.", func(c *funcs.Call, a gitConfigArgs) (any, error) {
-			values, err := gitcmd.Config{Repo: gitArgs{a.Cwd, gitcmd.Access{User: a.User}}.repo(c), Global: a.Global}.Get(a.Key)
+			values, err := a.config(c).Get(a.Key)
 			switch {
 			case values == nil:
 				return nil, err

@@ -19,10 +19,11 @@ func All() []*funcs.Func {
 		cmdFuncs(), receiveFuncs(), fileFuncs(), fileContentFuncs(), networkFuncs(), accountFuncs(),
 		environFuncs(), tempFuncs(), statusFuncs(), system.Funcs(),
 		scriptFuncs(), grainsFuncs(), hostsFuncs(),
-		cpFuncs(), fileChangeFuncs(), fileEditFuncs(), fileInfoFuncs(), archiveFuncs(), gitFuncs(), iniFuncs(),
+		cpFuncs(), fileChangeFuncs(), fileEditFuncs(), fileInfoFuncs(), archiveFuncs(), gitFuncs(), gitRepoFuncs(), iniFuncs(),
 		[]*funcs.Func{
 			defineDig("A"), defineDig("AAAA"),
 			funcs.Define("file.find", "List the files under a folder that meet every test.", findFiles),
+			funcs.Define("file.sed", "Edit a file with sed; return its pid, retcode, stdout and stderr.", sed),
 			funcs.Define("http.query", "Make an HTTP request, and return the reply or an error.", httpQuery),
 			funcs.Define("minion.list", "List the keys of a salt-master on this host.", listMinions),
 			funcs.Define("test.provider", "Return the name of the Salt module that a module follows on this host, or ''.", provider),

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/agentshim/hostcmd"
 	"github.com/brinemesh/brine/agentshim/hostfs"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
@@ -43,12 +44,16 @@ func numbersIn(path string, n int) ([]float64, error) {
 	return numbers, err
 }
 
-func uptime(*funcs.Call, funcs.None) (any, error) {
+func uptime(c *funcs.Call, _ funcs.None) (any, error) {
 	numbers, err := numbersIn("/proc/uptime", 1)
 	up := int64(numbers[0])
 	boot := time.Now().UTC().Add(-seconds(float64(up)))
-	return value.MapOf("seconds", up, "since_iso", boot.Format("2006-01-02T15:04:05.000000"), "since_t", boot.Unix(),
-		"days", up/86400, "time", fmt.Sprintf("%d:%d", up%86400/3600, up%3600/60)), err
+	figures := value.MapOf("seconds", up, "since_iso", boot.Format("2006-01-02T15:04:05.000000"), "since_t", boot.Unix(),
+		"days", up/86400, "time", fmt.Sprintf("%d:%d", up%86400/3600, up%3600/60))
+	if sessions, err := hostcmd.Run(c, "who", "-s"); err == nil {
+		figures.Set("users", int64(strings.Count(sessions, "\n")+1)) // as in Salt, nobody counts as one
+	}
+	return figures, err
 }
 
 func meminfo(*funcs.Call, funcs.None) (any, error) {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -70,12 +71,20 @@ func fifo(t *testing.T) string {
 }
 
 func TestCancellingEndsChildrenToo(t *testing.T) {
+	cancelWithChild(t, `sleep 1000 >"$0" & wait`)
+	if runtime.GOOS == "linux" {
+		cancelWithChild(t, `setsid sh -c 'sleep 1000 >"$0"; :' "$0" & wait`)
+	}
+}
+
+func cancelWithChild(t *testing.T, line string) {
+	t.Helper()
 	path := fifo(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	done := make(chan error, 1)
 	go func() {
-		_, err := Run(ctx, Command{Argv: append(shell(`sleep 1000 >"$0" & wait`), path)})
+		_, err := Run(ctx, Command{Argv: append(shell(line), path)})
 		done <- err
 	}()
 	held, err := os.Open(path) // returns once the child has the other end

@@ -38,8 +38,6 @@ func isolate(cmd *exec.Cmd, c Command) error {
 	return nil
 }
 
-func killTree(p *os.Process) { _ = syscall.Kill(-p.Pid, syscall.SIGKILL) } // fails only if all have ended
-
 func exitStatus(state *os.ProcessState) int {
 	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 		return -int(status.Signal())

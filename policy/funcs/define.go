@@ -2,6 +2,7 @@ package funcs
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
@@ -82,10 +83,23 @@ func (f *Func) Signature() string { return signature(f.Name, f.Params()) }
 
 func signature(name string, params []Param) string {
 	var words []string
-	for _, p := range params {
+	starred := false
+	for _, p := range inCallOrder(params) {
+		if p.Kind == Keyword && !starred {
+			words = append(words, "*")
+		}
+		starred = p.Kind != Plain
 		words = append(words, p.String())
 	}
 	return name + "(" + strings.Join(words, ", ") + ")"
+}
+
+// inCallOrder puts the parameters that can be given by position before the others.
+func inCallOrder(params []Param) []Param {
+	order := []Kind{Plain, Rest, Keyword, Kwargs}
+	return slices.SortedStableFunc(slices.Values(params), func(a, b Param) int {
+		return slices.Index(order, a.Kind) - slices.Index(order, b.Kind)
+	})
 }
 
 // Help is the text that sys.doc shows.
@@ -129,7 +143,7 @@ func Argspec(params []Param) *value.Map {
 		items, _ := value.Items(spec.Get(key))
 		spec.Set(key, value.NewList(append(items, item)...))
 	}
-	for _, p := range params {
+	for _, p := range inCallOrder(params) {
 		switch p.Kind {
 		case Rest:
 			spec.Set("varargs", true)

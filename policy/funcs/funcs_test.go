@@ -78,7 +78,7 @@ func TestAResultThatSaysItFailedFailsTheJob(t *testing.T) {
 func TestAWrongCallShowsTheRightOne(t *testing.T) {
 	_, err := funcstest.Run(t, newNode(), "t.typed")
 	wrong, ok := errors.AsType[*funcs.ArgumentError](err)
-	if want := "call it as t.typed(name, count=3, data=None, loud=False, spare=None)"; !ok || wrong.Hint() != want {
+	if want := "call it as t.typed(name, count=3, *, data=None, loud=False, spare=None)"; !ok || wrong.Hint() != want {
 		t.Errorf("got %v, want the hint %s", err, want)
 	}
 }

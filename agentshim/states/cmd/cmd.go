@@ -26,6 +26,7 @@ func All() []*state.Func {
 // options are what commands and scripts share.
 type options struct {
 	Cwd             string `arg:"cwd" help:"Folder to run in; the user's home unless given."`
+	User            string `arg:"user" help:"An older name of runas, which Salt ignores. Only root is accepted."`
 	Group           any    `arg:"group" help:"Group to run as. The user is the global argument runas."`
 	Shell           any    `arg:"shell" help:"Shell to use; that of the grain shell unless given."`
 	Env             any    `arg:"env" help:"More environment variables, as a dict or a list of dicts."`
@@ -67,6 +68,9 @@ type scriptArgs struct {
 
 // Check implements [state.Checker].
 func (o options) Check() error {
+	if o.User != "" && o.User != "root" {
+		return fmt.Errorf("the argument 'user' has no effect, in Salt either; to run as %s, write runas", o.User)
+	}
 	if o.Template != "" && o.Template != "jinja" {
 		return fmt.Errorf("the template '%s' is not supported; use jinja", o.Template)
 	}

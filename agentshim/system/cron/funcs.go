@@ -38,6 +38,12 @@ type removeArgs struct {
 	Special string `arg:"special,keyword" help:"Only a job with this word, such as @reboot."`
 }
 
+type findArgs struct {
+	userArgs
+	Identifier string `arg:"identifier" help:"The job's identifier."`
+	Command    string `arg:"cmd" help:"Its command, if no identifier is given."`
+}
+
 type setEnvArgs struct {
 	userArgs
 	envArgs
@@ -50,6 +56,7 @@ func Funcs() []*funcs.Func {
 	return []*funcs.Func{
 		list, list.Alias("cron.ls"), remove, remove.Alias("cron.rm"), remove.Alias("cron.rm_special"),
 		funcs.Define("cron.raw_cron", "Return a crontab as text.", func(c *funcs.Call, a userArgs) (any, error) { return raw(c, a.User) }),
+		funcs.Define("cron.get_entry", "Describe one job of a crontab, or return False.", findEntry),
 		editor("cron.set_job", "Put a job in a crontab.", func(a setJobArgs) edit {
 			return setJob(a.fields(), a.Command, a.Identifier, a.Comment, a.Commented)
 		}),
@@ -71,27 +78,44 @@ func editor[A interface{ owner() string }](name, doc string, change func(A) edit
 	})
 }
 
+func findEntry(c *funcs.Call, a findArgs) (any, error) {
+	text, err := raw(c, a.User)
+	for _, e := range parse(text).entries {
+		if a.Identifier != "" && e.id == a.Identifier || a.Identifier == "" && e.command == a.Command {
+			return e.describe(), err
+		}
+	}
+	return false, err
+}
+
+func (e entry) describe() *value.Map {
+	shown := value.MapOf("identifier", nil, "cmd", e.command, "comment", nil, "commented", e.disabled)
+	if e.id != "" {
+		shown.Set("identifier", e.id)
+	}
+	if e.id+e.comment != "" {
+		shown.Set("comment", e.comment)
+	}
+	if e.special() {
+		shown.Set("spec", e.when[0])
+		return shown
+	}
+	for i, key := range []string{"minute", "hour", "daymonth", "month", "dayweek"} {
+		shown.Set(key, e.when[i])
+	}
+	return shown
+}
+
 func listTab(c *funcs.Call, a userArgs) (any, error) {
 	text, err := raw(c, a.User)
 	t := parse(text)
 	var timed, special, env []any
 	for _, e := range t.entries {
-		shown := value.MapOf("identifier", nil, "cmd", e.command, "comment", nil, "commented", e.disabled)
-		if e.id != "" {
-			shown.Set("identifier", e.id)
-		}
-		if e.id+e.comment != "" {
-			shown.Set("comment", e.comment)
-		}
 		if e.special() {
-			shown.Set("spec", e.when[0])
-			special = append(special, shown)
-			continue
+			special = append(special, e.describe())
+		} else {
+			timed = append(timed, e.describe())
 		}
-		for i, key := range []string{"minute", "hour", "daymonth", "month", "dayweek"} {
-			shown.Set(key, e.when[i])
-		}
-		timed = append(timed, shown)
 	}
 	for _, line := range t.env {
 		name, setting, _ := strings.Cut(line, "=")

@@ -254,25 +254,3 @@ func planSwap(c *state.Call, a swapArgs) (state.Plan, error) {
 	}
 	return s.plan(), err
 }
-
-// Funcs returns the execution functions of the module mount.
-func Funcs() []*funcs.Func {
-	return []*funcs.Func{
-		funcs.Define("mount.active", "Describe what is mounted.", func(*funcs.Call, funcs.None) (any, error) { return describe(mounted) }),
-		funcs.Define("mount.fstab", "Describe what is in fstab.", func(_ *funcs.Call, a tableArgs) (any, error) { return describe(a.Config) }),
-		funcs.Define("mount.swaps", "Describe the swap areas in use.", func(*funcs.Call, funcs.None) (any, error) { return swaps() }),
-		funcs.Define("mount.is_mounted", "Tell whether a path is a mount point.", func(_ *funcs.Call, a pointArgs) (any, error) {
-			_, active, err := entry{point: trimSlash(a.Name)}.find(mounted)
-			return active, err
-		}),
-		funcs.Define("mount.mount", "Mount a file system.", func(c *funcs.Call, a entryArgs) (any, error) { return true, a.entry().mount(c, a.MkMnt) }),
-		funcs.Define("mount.umount", "Unmount a file system.", func(c *funcs.Call, a pointArgs) (any, error) { return true, hostcmd.Do(c, "umount", "--", a.Name) }),
-		funcs.Define("mount.set_fstab", "Put a file system in fstab.", func(_ *funcs.Call, a entryArgs) (any, error) {
-			standing, err := a.entry().standing(a.Config)
-			if err = cmp.Or(err, a.entry().check()); err != nil || standing == "present" {
-				return standing, err
-			}
-			return standing, a.entry().store(a.Config)
-		}),
-	}
-}

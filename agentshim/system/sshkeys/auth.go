@@ -205,6 +205,13 @@ type setKeyArgs struct {
 	keyOptions
 }
 
+type removeKeyArgs struct {
+	userArgs
+	Key    string `arg:"key,required" help:"The key, without its type."`
+	Config string `arg:"config" default:".ssh/authorized_keys" help:"The file: absolute, or relative to the user's home."`
+	hashArgs
+}
+
 type listKeysArgs struct {
 	userArgs
 	Config string `arg:"config" default:".ssh/authorized_keys" help:"The file: absolute, or relative to the user's home."`
@@ -232,7 +239,7 @@ func authFuncs() []*funcs.Func {
 			}
 			return "no change", nil
 		}),
-		funcs.Define("ssh.rm_auth_key", "Keep a key from signing in as a user.", func(c *funcs.Call, a setKeyArgs) (any, error) {
+		funcs.Define("ssh.rm_auth_key", "Keep a key from signing in as a user.", func(c *funcs.Call, a removeKeyArgs) (any, error) {
 			f, err := open(c, a.User, a.Config)
 			if err != nil || !f.drop(a.Key) {
 				return "Key not present", err
