@@ -20,7 +20,6 @@ import (
 	"github.com/brinemesh/brine/master/automation/rollout"
 	"github.com/brinemesh/brine/master/automation/runbook"
 	"github.com/brinemesh/brine/master/automation/scheduler"
-	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/cluster"
 	"github.com/brinemesh/brine/master/console"
 	"github.com/brinemesh/brine/master/control"
@@ -125,8 +124,6 @@ func New(config Config) *Server {
 	s.inventoryRoutes()
 	s.browseRoutes()
 	console.Mount(s.mux)
-	s.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		s.fail(w, r, client.Errorf(client.CodeNotFound, "there is no route %s %.200s: if a newer brine asked, upgrade the masters", r.Method, r.URL.Path))
-	})
+	s.mux.HandleFunc("/", s.noRoute)
 	return s
 }

@@ -73,7 +73,7 @@ func decode(r *http.Request, into any) error {
 	case errors.Is(err, io.EOF):
 		return client.Errorf(client.CodeInvalid, "the request has no body: send a JSON object")
 	case err != nil:
-		return client.Errorf(client.CodeInvalid, "the request cannot be read: %v", err)
+		return client.Errorf(client.CodeInvalid, "the request cannot be read: %s", misread(err))
 	}
 	_, _ = io.Copy(io.Discard, io.LimitReader(r.Body, limit)) // only then is a caller's leaving noticed
 	return nil
