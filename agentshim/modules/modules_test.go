@@ -67,7 +67,7 @@ func TestCommands(t *testing.T) {
 		cmd.run 'exit 3' raise_err=True => !status 3
 		cmd.run halt-nothing => !not permitted
 		cmd.run pwd cwd=DIR/none => !does not exist
-		cmd.run pwd use_vt=True => !unsupported argument 'use_vt'
+		cmd.run pwd log_callback=x => !unsupported argument 'log_callback'
 		cmd.has_exec sh => True
 		cmd.which no-such-program => None
 		cmd.script_retcode salt://a.sh "a 'b c'" => 2
