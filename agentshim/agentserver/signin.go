@@ -32,6 +32,7 @@ type session struct {
 	cancel  context.CancelFunc
 	id, key string
 	shown   endpoint.Shown
+	visited bool // the relay made the connection, and knows the host by its SSH key
 
 	token      string
 	lifeline   net.Conn      // guarded by server.mu
@@ -42,7 +43,7 @@ type session struct {
 // accepted reports whether the key that the agent proved is its id's accepted key.
 func (a *session) accepted() bool {
 	key, ok := a.server.site.Key(a.id)
-	return ok && saltcrypt.Same(key, a.key)
+	return ok && (a.visited || saltcrypt.Same(key, a.key))
 }
 
 // signIn returns nil once the agent is accepted.

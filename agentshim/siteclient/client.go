@@ -175,3 +175,10 @@ func (c *Client) signIn(ctx context.Context, conn link.Conn) (agentwire.Welcome,
 	}
 	return agentwire.Welcome{}, err
 }
+
+// Over returns a client of a connection that a relay has made. It must not be run.
+func Over(conn link.Conn) *Client {
+	c := &Client{}
+	c.conn.Store(&conn)
+	return c
+}

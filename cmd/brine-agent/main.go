@@ -18,6 +18,7 @@ import (
 	"github.com/brinemesh/brine/cmd/internal/optparse"
 	"github.com/brinemesh/brine/cmd/internal/saltcall"
 	"github.com/brinemesh/brine/cmd/internal/saltlog"
+	"github.com/brinemesh/brine/internal/agentwire"
 	"github.com/brinemesh/brine/internal/idle"
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/policy/funcs"
@@ -29,8 +30,21 @@ func main() {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	if len(os.Args) == 2 && os.Args[1] == agentwire.VisitCommand {
+		os.Exit(visit(ctx))
+	}
 	go idle.Agent.Trim(ctx)
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// visit runs one job for the relay that has copied this program to a host.
+func visit(ctx context.Context) int {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a lost relay must end the job's commands, not only this process
+	if err := agent.Visit(ctx, os.Stdin, os.Stdout); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	return 0
 }
 
 // saltCall is salt-call with a way to the masters.

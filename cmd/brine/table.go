@@ -28,6 +28,7 @@ var tools = []tool{
 	{"salt-cp", "Copy files to nodes", saltcp.Main},
 	{"salt-master", "Run a master and a relay from Salt's config and keys", daemon.SaltMaster},
 	{"salt-call", "Render and look up on this host, without a master", saltcall.Tool{}.Main},
+	{"salt-ssh", "Run a function on a roster's hosts, which have no agent (also `brine ssh`)", salt.SSH},
 	{"salt-api", "Stand in for salt-api, whose interface the master serves", daemon.SaltAPI},
 }
 
@@ -79,7 +80,7 @@ func commands() []*cobra.Command {
 
 func findTool(name string) (tool, bool) {
 	for _, t := range tools {
-		if t.name == name {
+		if t.name == name || t.name == "salt-ssh" && name == "ssh" {
 			return t, true
 		}
 	}

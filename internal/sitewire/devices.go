@@ -5,6 +5,7 @@ const (
 	DeviceNewsCall   = "site/device/news"   // DeviceNews, nothing
 	DeviceMemoryCall = "site/device/memory" // DeviceQuery, DeviceMemory
 	DeviceConfigCall = "site/device/config" // DeviceQuery, Body
+	DeviceLoginCall  = "site/device/login"  // DeviceQuery, HostLogin
 )
 
 // Limits on what is kept of a device, in bytes once compressed.
@@ -26,6 +27,22 @@ type Device struct {
 	// Term is new each time that the device is given to a relay.
 	Term uint64 `cbor:"1,keyasint,omitempty"`
 	Pins Pins   `cbor:"2,keyasint,omitzero"`
+	// Host is set for a host with no agent, which has a [HostLogin].
+	Host bool `cbor:"3,keyasint,omitempty"`
+}
+
+// HostLogin is how a relay gets into a host with no agent. The relay asks for it with each job, and never stores it.
+type HostLogin struct {
+	Host       string `cbor:"1,keyasint"`
+	Port       int    `cbor:"2,keyasint,omitempty"`
+	User       string `cbor:"3,keyasint"`
+	Password   string `cbor:"4,keyasint,omitempty"`
+	PrivateKey string `cbor:"5,keyasint,omitempty"`
+	Passphrase string `cbor:"6,keyasint,omitempty"`
+	Sudo       bool   `cbor:"7,keyasint,omitempty"`
+	Timeout    int    `cbor:"8,keyasint,omitempty"` // seconds
+	AcceptNew  bool   `cbor:"9,keyasint,omitempty"`
+	Options    string `cbor:"10,keyasint,omitempty"` // a minion's, in YAML
 }
 
 // Pins are the host keys that a device and its jump hosts must show.

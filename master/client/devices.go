@@ -20,6 +20,25 @@ type DeviceSpec struct {
 	HostKey string `json:"host_key,omitempty"`
 	// ForgetKeys drops the pinned keys of the device and its jump hosts, so that the next contact pins new ones.
 	ForgetKeys bool `json:"forget_keys,omitempty"`
+	// SSH makes it a host with no agent, and not a switch or router. Left out for a known host, its login stays.
+	SSH *HostLogin `json:"ssh,omitempty"`
+}
+
+// HostLogin is how a relay gets into a host with no agent. It is sealed, and never given back.
+type HostLogin struct {
+	Host       string `json:"host"`
+	Port       int    `json:"port,omitempty"`
+	User       string `json:"user"`
+	Password   string `json:"password,omitempty"`
+	PrivateKey string `json:"private_key,omitempty"` // PEM
+	Passphrase string `json:"passphrase,omitempty"`
+	Sudo       bool   `json:"sudo,omitempty"`
+	// Timeout bounds the login, in seconds.
+	Timeout int `json:"timeout,omitempty"`
+	// AcceptNew pins the first key that the host shows, if none is pinned. Without it such a host is refused.
+	AcceptNew bool `json:"accept_new,omitempty"`
+	// Options are a minion's options for the agent, in YAML.
+	Options string `json:"options,omitempty"`
 }
 
 // DeviceChange says what became of a [DeviceSpec].

@@ -1,6 +1,7 @@
 // Package devices is the masters' side of switches and routers: which there are,
 // which relay holds each, their pinned host keys, and the history of their
 // configurations. To the rest of the masters a device is a node like any other.
+// A host with no agent is held in the same way, with a sealed login.
 //
 // Call [Open] before the group runs, and serve [Store.RelayStreams] to relays.
 package devices

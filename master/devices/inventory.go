@@ -36,6 +36,7 @@ type entry struct {
 	Holder  string `cbor:"3,keyasint,omitempty"` // for a device that is new to the site
 	HostKey string `cbor:"4,keyasint,omitempty"`
 	Forget  bool   `cbor:"5,keyasint,omitempty"`
+	Login   []byte `cbor:"6,keyasint,omitempty"` // sealed; only for a host whose login is new
 }
 
 type removal struct {
@@ -82,6 +83,9 @@ func (s *Store) Add(ctx context.Context, user string, specs []client.DeviceSpec)
 		if e.HostKey, err = readHostKey(spec.ID, spec.HostKey); err != nil {
 			return nil, err
 		}
+		if e.Login, err = s.newLogin(spec); err != nil {
+			return nil, err
+		}
 		if e.Site != places[spec.ID].Site {
 			e.Holder = relays.take(e.Site)
 		}
@@ -122,6 +126,9 @@ func readHostKey(id, text string) (string, error) {
 
 func (s *Store) applyAddition(tx *consensus.Tx, in addition) ([]client.DeviceChange, error) {
 	for _, e := range in.Devices {
+		if err := checkHost(tx, e); err != nil {
+			return nil, err
+		}
 		if state := fleet.HostKeyIn(tx, e.ID); state != "" {
 			return nil, invalid("%s is the id of a minion whose key is %s: if that is its salt-proxy, stop it and run `salt-key -d %[1]s`", e.ID, state)
 		}
@@ -149,7 +156,7 @@ func (s *Store) put(tx *consensus.Tx, e entry) (action string) {
 	pins := &r.Device.Pins
 	moved := fleet.SiteIn(tx, e.ID) != e.Site
 	rekeyed := e.Forget || e.HostKey != "" && e.HostKey != pins.Keys[""]
-	if !moved && !rekeyed {
+	if !moved && !rekeyed && e.Login == nil {
 		return "unchanged"
 	}
 	if rekeyed {
@@ -159,6 +166,10 @@ func (s *Store) put(tx *consensus.Tx, e entry) (action string) {
 		if e.HostKey != "" {
 			pins.Keys[""] = e.HostKey
 		}
+	}
+	if e.Login != nil {
+		r.Device.Host = true
+		logins.Put(tx, e.ID, e.Login)
 	}
 	if moved {
 		r.beginTerm(tx)
@@ -199,6 +210,7 @@ func (s *Store) applyRemoval(tx *consensus.Tx, in removal) (changes []client.Dev
 		site := fleet.SiteIn(tx, id)
 		rows.Delete(tx, id)
 		memories.Delete(tx, id)
+		logins.Delete(tx, id)
 		for key := range versions.Scan(tx, id+"/", "") {
 			dropVersion(tx, key)
 		}

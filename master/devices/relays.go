@@ -32,6 +32,7 @@ func (s *Store) RelayStreams() link.Mux {
 		sitewire.DeviceNewsCall:   link.Handle(s.takeNews),
 		sitewire.DeviceMemoryCall: link.Handle(s.recall),
 		sitewire.DeviceConfigCall: link.Handle(s.serveConfig),
+		sitewire.DeviceLoginCall:  link.Handle(s.serveLogin),
 	}
 }
 

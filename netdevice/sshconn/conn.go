@@ -114,6 +114,11 @@ func (c *Conn) Subsystem(ctx context.Context, name string) (io.ReadWriter, error
 	return c.open(ctx, request{"subsystem", "the " + name + " subsystem", ssh.Marshal(struct{ Name string }{name})})
 }
 
+// Exec starts a command, without a terminal. Its standard error must be read too.
+func (c *Conn) Exec(ctx context.Context, command string) (ssh.Channel, error) {
+	return c.open(ctx, request{"exec", "a command", ssh.Marshal(struct{ Command string }{command})})
+}
+
 type request struct {
 	kind, what string
 	payload    []byte

@@ -1,6 +1,7 @@
 // Package devices is a relay's part in serving switches and routers. It keeps on
 // disk which devices the relay holds and what is known of each, passes that on to
-// the masters, and leaves the devices themselves to package keeper.
+// the masters, and leaves the devices themselves to package keeper, or to package
+// agentless if they are hosts.
 package devices
 
 import (
@@ -18,6 +19,7 @@ import (
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/netdevice/driver"
 	"github.com/brinemesh/brine/netdevice/keeper"
+	"github.com/brinemesh/brine/relay/agentless"
 	"github.com/brinemesh/brine/relay/clock"
 	"github.com/brinemesh/brine/relay/roster"
 	"github.com/brinemesh/brine/relay/spool"
@@ -47,6 +49,7 @@ type Config struct {
 type Devices struct {
 	Config
 	keeper  *keeper.Keeper
+	hosts   *agentless.Hosts
 	unsent  *wake.Set
 	started time.Time
 	told    atomic.Bool // by the masters, which devices it holds
@@ -61,6 +64,7 @@ func Load(config Config) *Devices {
 	d.keeper = keeper.New(keeper.Config{
 		Site: d.Site, Report: d.Roster.Hold, Find: d.Find, Funcs: sitefuncs.Confined(keeper.Masters{}), Log: d.Log,
 	})
+	d.hosts = agentless.New(agentless.Config{Site: d.Site, Report: d.Roster.Hold, Log: d.Log})
 	chargeTable.Scan(d.Spool, "", func(id string, c charge) bool {
 		d.held[id] = &store{Devices: d, id: id, charge: c}
 		return true
@@ -69,9 +73,17 @@ func Load(config Config) *Devices {
 		if s.charge.Shared < s.charge.Seq {
 			d.unsent.Add(id)
 		}
-		d.keeper.Take(id, s)
+		d.take(s, s.charge.Device)
 	}
 	return d
+}
+
+func (d *Devices) take(s *store, given sitewire.Device) {
+	if given.Host {
+		d.hosts.Take(s.id, s)
+	} else {
+		d.keeper.Take(s.id, s)
+	}
 }
 
 // Set takes the masters' word on which devices the relay holds. It does not block.
@@ -81,6 +93,7 @@ func (d *Devices) Set(news sitewire.Devices) {
 	for id, s := range d.held {
 		if given, named := news.Set[id]; (named || news.Replace) && given.Term != s.term() {
 			d.keeper.Drop(id)
+			d.hosts.Drop(id)
 			s.drop()
 			delete(d.held, id)
 		}
@@ -92,7 +105,7 @@ func (d *Devices) Set(news sitewire.Devices) {
 			s = &store{Devices: d, id: id}
 			d.held[id] = s
 			s.update(given)
-			d.keeper.Take(id, s)
+			d.take(s, given)
 		default:
 			if s.update(given) {
 				d.keeper.Reconnect(id)
@@ -107,6 +120,7 @@ func (d *Devices) Run(ctx context.Context) error {
 	var serving sync.WaitGroup
 	defer serving.Wait()
 	serving.Go(func() { d.keeper.Run(ctx) })
+	serving.Go(func() { d.hosts.Run(ctx) })
 	for {
 		select {
 		case <-d.unsent.C:

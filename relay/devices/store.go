@@ -40,7 +40,7 @@ type charge struct {
 	Unsent []uint64 `cbor:"5,keyasint,omitempty"` // the configurations in configTable
 }
 
-// store is a record.Store, for one term.
+// store is a record.Store and an agentless.Store, for one term.
 type store struct {
 	*Devices
 	id      string
@@ -222,6 +222,11 @@ func (s *store) send(ctx context.Context) error {
 func (s *store) Config(ctx context.Context, version int) (text sitewire.Body, err error) {
 	err = s.call(ctx, sitewire.DeviceConfigCall, sitewire.DeviceQuery{ID: s.id, Version: version}, &text)
 	return text, err
+}
+
+func (s *store) Login(ctx context.Context) (login sitewire.HostLogin, err error) {
+	err = s.call(ctx, sitewire.DeviceLoginCall, sitewire.DeviceQuery{ID: s.id}, &login)
+	return login, err
 }
 
 func (s *store) Pinned(address string) string {

@@ -24,6 +24,7 @@ const ConfigDirHelp = "Salt's config folder (default: $SALT_CONFIG_DIR, or /etc/
 type Master struct {
 	*client.Client
 	URL  string
+	Dir  string // the config folder
 	Opts *value.Map
 
 	config client.Config
@@ -52,7 +53,7 @@ func open(dir string, packed bool) (*Master, error) {
 		config.User = "sudo_" + user
 	}
 	c, err := client.New(config)
-	return &Master{Client: c, URL: config.URL, Opts: salt.Opts, config: config}, err
+	return &Master{Client: c, URL: config.URL, Dir: salt.Dir, Opts: salt.Opts, config: config}, err
 }
 
 // Patience is how long to wait for a silent node: seconds if that is above

@@ -34,11 +34,16 @@ type command struct {
 	master *connect.Master
 	out    *output.Printer
 	stderr io.Writer
+	roster *rosterOptions // nil unless it is salt-ssh
 }
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	c := &command{stderr: stderr}
-	p := c.parser()
+	return c.run(ctx, c.parser(), args, stdin, stdout)
+}
+
+func (c *command) run(ctx context.Context, p *optparse.Parser, args []string, stdin io.Reader, stdout io.Writer) int {
+	stderr := c.stderr
 	return p.Run(args, stdout, stderr, func(words []string) (err error) {
 		if words, err = c.input.Words(words, stdin); err != nil {
 			return err
@@ -65,6 +70,9 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 }
 
 func (c *command) execute(ctx context.Context, words []string) error {
+	if c.roster != nil {
+		return c.executeOnRoster(ctx, words)
+	}
 	if c.preview {
 		return c.showTargets(ctx, c.targeting.Selector(words[0]))
 	}
@@ -72,6 +80,11 @@ func (c *command) execute(ctx context.Context, words []string) error {
 	if err != nil {
 		return err
 	}
+	return c.send(ctx, request, kwargs)
+}
+
+// send runs a request as one job, or in batches.
+func (c *command) send(ctx context.Context, request client.JobRequest, kwargs *value.Map) error {
 	c.out.Filter(kwargs)
 	if c.batch.given() || c.safeLimit > 1 {
 		picked, err := c.match(ctx, request.Selector)
