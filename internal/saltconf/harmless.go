@@ -61,11 +61,15 @@ var harmless = []group{
 		`pillar_mask_output=true on_demand_ext_pillar`,
 	},
 	{
-		"They belong to salt-ssh, winrepo, queues, range or the pass renderer, which Brine does not provide.",
+		"Only `brine ssh` reads them, and not the master.",
+		`roster_file roster_defaults ssh_user ssh_port ssh_passwd ssh_priv_passwd ssh_sudo ssh_sudo_user ssh_timeout`,
+	},
+	{
+		"They belong to salt-ssh's Python and OpenSSH, winrepo, queues, range or the pass renderer, which Brine does not use.",
 		winrepoOptions + ` ssh_config_file ssh_identities_only ssh_keepalive ssh_keepalive_count_max ssh_keepalive_interval
-			ssh_list_nodegroups ssh_log_file ssh_passwd ssh_port ssh_priv_passwd ssh_scan_ports ssh_scan_timeout ssh_sudo
-			ssh_sudo_user ssh_timeout ssh_use_home_key ssh_user regen_thin thin_exclude_saltexts thin_extra_mods
-			thin_saltext_allowlist thin_saltext_blocklist min_extra_mods roster roster_file roster_defaults sqlite_queue_dir
+			ssh_list_nodegroups ssh_log_file ssh_scan_ports ssh_scan_timeout
+			ssh_use_home_key regen_thin thin_exclude_saltexts thin_extra_mods
+			thin_saltext_allowlist thin_saltext_blocklist min_extra_mods roster sqlite_queue_dir
 			queue_dirs range_server pass_dir pass_gnupghome pass_strict_fetch pass_variable_prefix`,
 	},
 	{

@@ -29,11 +29,12 @@ const (
 // is in it. It names the system, reads the agent's digest and size, takes the
 // agent in if it lacks it, and runs it behind its own arguments. It has no
 // newline, single quote or exclamation mark, so that any login shell passes it on.
+// With SSH_CLIENT set, bash would read ~/.bashrc before each of a job's commands.
 const script = `set -e; d="$HOME/.cache/brine-ssh"; echo; echo "brine-ssh on $(uname -sm)"; read -r sum size; a="$d/agent-$sum"; ` +
 	`[ -x "$a" ] || (umask 077; mkdir -p "$d"; p="$d/part-$$"; trap "rm -f \"\$p\"" EXIT; echo "brine-ssh lacks it"; ` +
 	`head -c "$size" >"$p"; [ $(wc -c <"$p") -eq "$size" ]; chmod 700 "$p"; ` +
 	`for old in "$d"/agent-*; do [ "$old" = "$a" ] || rm -f "$old"; done; mv "$p" "$a"); ` +
-	`exec "$@" "$a" ` + agentwire.VisitCommand
+	`unset SSH_CLIENT; exec "$@" "$a" ` + agentwire.VisitCommand
 
 // session is an agent that runs under SSH.
 type session struct {

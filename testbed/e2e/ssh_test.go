@@ -80,7 +80,6 @@ func TestRosterHostsRunJobsOverSSH(t *testing.T) {
 keyed: {host: 127.0.0.1, port: %d, priv: %s, host_key: %s, grains: {role: web}}
 plain: {host: 127.0.0.1, port: %[1]d, user: ops, passwd: %[4]s}
 wrong: {host: 127.0.0.1, port: %[1]d, user: ops, passwd: other, host_key: %[3]s}
-sudoer: {host: 127.0.0.1, port: %[1]d, user: ops, passwd: %[4]s, host_key: %[3]s, sudo: true}
 option: {host: -oProxyCommand=true, passwd: other}
 `, h.port, m.Join("client.key"), h.shell("cat host.pub"), hostPassword)))
 		m.check(m.Write("pillar/top.sls", "base: {'role:web': [{match: grain}, web]}"))
@@ -101,10 +100,10 @@ option: {host: -oProxyCommand=true, passwd: other}
 		m.expect("the agent is copied once", h.shell("stat -c '%i 700' /root/.cache/brine-ssh/agent-*"), value.Repr(copied))
 
 		ssh(false, "is unknown", "plain", "test.ping")
-		ssh(true, "uid=", "--accept-new", "plain", "cmd.run", "id; test $(id -un) = ops")
+		ssh(true, "plain:\n    ops\n", "--accept-new", "plain", "cmd.run", "id -un")
 		ssh(true, "True", "plain", "test.ping")
 		ssh(false, "refused the login of ops", "wrong", "test.ping")
-		ssh(false, "sudo", "sudoer", "test.ping")
+		ssh(false, "sudo", "--sudo", "plain", "test.ping")
 		ssh(false, "no name or address", "option", "test.ping")
 		ssh(false, "no options are passed", "--ssh-option", "ProxyCommand=true", "keyed", "test.ping")
 

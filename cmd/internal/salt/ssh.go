@@ -138,7 +138,7 @@ func (c *command) addHosts(ctx context.Context, roster sshroster.Roster, ids []s
 	}
 	untaken := func(d client.Device) bool {
 		_, picked := slices.BinarySearch(ids, d.ID)
-		return picked && d.Trouble == "connecting"
+		return picked && (d.Relay == "" || d.Trouble == "connecting")
 	}
 	for deadline := time.Now().Add(takeUpWait); time.Now().Before(deadline); wake.Sleep(ctx, takeUpLook) {
 		if known, err := c.master.Devices(ctx); err != nil || !slices.ContainsFunc(known, untaken) {
