@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brinemesh/brine/agentshim/runlock"
 	"github.com/brinemesh/brine/agentshim/standing"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
@@ -36,6 +37,7 @@ func upkeepFuncs() []*funcs.Func {
 		}),
 		funcs.Define("saltutil.refresh_beacons", "Return True: the agent sees changed beacons within a second.", func(*funcs.Call, funcs.None) (any, error) { return true, nil }),
 		funcs.Define("state.clear_cache", "Return an empty list: no compiled states are kept on disk.", func(*funcs.Call, funcs.None) (any, error) { return value.NewList(), nil }),
+		funcs.Define("saltutil.running", "Describe the other state runs of a host that has no agent.", listLocalJobs),
 		funcs.Define("state.running", "Describe the state runs that are under way or waiting.", listRuns),
 		funcs.Define("state.disable", "Keep state functions from running on this node.", func(c *funcs.Call, a statesArgs) (any, error) {
 			return a.switchTo(c, "disabled")
@@ -55,6 +57,18 @@ func askForRefresh(c *funcs.Call, _ refreshArgs) (any, error) {
 		return true, nil
 	}
 	return true, os.WriteFile(RefreshNote(cacheDir), nil, 0o600)
+}
+
+func listLocalJobs(c *funcs.Call, _ funcs.None) (any, error) {
+	if _, err := os.Stat(standing.AgentFolder(c.Opts.Text("cachedir"))); err == nil {
+		return nil, errors.New("only this host's agent knows its jobs; ask it with salt, or use state.running")
+	}
+	runs, err := runlock.List(c.Ctx, ticketsOf(c))
+	jobs := value.NewList()
+	for _, r := range runs {
+		jobs.Items = append(jobs.Items, value.MapOf("fun", r.Function, "jid", r.JID, "pid", r.PID))
+	}
+	return jobs, err
 }
 
 func (a statesArgs) switchTo(c *funcs.Call, wanted string) (_ any, err error) {
