@@ -30,7 +30,7 @@ func (m *Master) wire(config Config) (err error) {
 	m.Audit = audit.Open(c.Group, log)
 	m.Resources = resource.Open(resource.Config{Group: c.Group, Sealer: c, Audit: m.Audit, Events: m.Events})
 	m.Fleet = fleet.Open(c.Group, c, m.Events)
-	m.Office = leader.New(c.Group, m.Fleet.Presence.Reset)
+	m.Office = leader.New(c.Group, m.Fleet.Presence.Reset, m.Fleet.Presence.Lapse)
 	m.Devices = devices.Open(devices.Config{Group: c.Group, Sealer: c, Fleet: m.Fleet, Events: m.Events, Home: config.home(), Log: log})
 	m.Tokens = tokens.Open(c.Group, m.Events)
 	pillarSources, gpgKeys, err := config.pillarPlaces()

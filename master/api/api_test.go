@@ -61,6 +61,7 @@ func TestRequestsThroughAFollower(t *testing.T) {
 			{"POST", "/jobs", `{"tgt": "web1"}`, 400, `unknown field \"tgt\"`},
 			{"POST", "/jobs", "", 400, "has no body"},
 			{"GET", "/jobs?limit=many", "", 400, "limit must be a number"},
+			{"GET", "/jobs?limt=1", "", 400, "did you mean 'limit'?"},
 			{"GET", "/jobs?limit=1001", "", 400, "1 to 1000 jobs"},
 			{"GET", "/jobs/7", "", 400, "20 digits"},
 			{"GET", "/jobs/20000101000000000000/watch", "", 404, "no job"},

@@ -21,14 +21,14 @@ func (s *Server) automationRoutes() {
 	s.route("GET /rules", onLeader, access.Read, "List what reacts to events.", answer(func(r *http.Request) (client.Rules, error) {
 		return s.Reactor.List(r.Context())
 	}))
-	s.route("GET /rules/history", onLeader, access.Read, "Read what a rule has lately done.", answer(s.history(client.KindRule, rules)))
+	s.route("GET /rules/history", onLeader, access.Read, "Read what a rule has lately done.", answer(s.history(client.KindRule, rules)).with("name: The rule's."))
 	s.route("POST /rules/try", onLeader, access.Operate, "Say what an event would lead to.", exchange(func(r *http.Request, event client.SampleEvent) ([]client.Trial, error) {
 		return s.Reactor.Try(r.Context(), event)
 	}))
 	s.route("GET /schedules", onLeader, access.Read, "List what runs by the clock.", answer(func(r *http.Request) ([]client.Automation, error) {
 		return schedules(r.Context())
 	}))
-	s.route("GET /schedules/history", onLeader, access.Read, "Read what a schedule has lately done.", answer(s.history(client.KindSchedule, schedules)))
+	s.route("GET /schedules/history", onLeader, access.Read, "Read what a schedule has lately done.", answer(s.history(client.KindSchedule, schedules)).with("name: The schedule's."))
 	s.route("GET /returners", onLeader, access.Read, "List the returners, and how far each has come.", answer(func(r *http.Request) ([]client.Returner, error) {
 		return s.Returners.List(r.Context())
 	}))

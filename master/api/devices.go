@@ -21,7 +21,7 @@ func (s *Server) deviceRoutes() {
 	}))
 	s.route("GET /devices/history", leaderOrMe, access.Read, "List the saved configurations of a device.", answer(func(r *http.Request) ([]client.ConfigVersion, error) {
 		return s.Devices.History(r.URL.Query().Get("id"))
-	}))
+	}).with("id: The device's."))
 	s.route("GET /devices/diff", leaderOrMe, access.Read, "Compare two configurations of a device.", answer(func(r *http.Request) (client.ConfigDiff, error) {
 		from, badFrom := number(r, "from")
 		to, badTo := number(r, "to")
@@ -29,7 +29,7 @@ func (s *Server) deviceRoutes() {
 			return client.ConfigDiff{}, err
 		}
 		return s.deviceDiff(r.Context(), r.URL.Query().Get("id"), int(from), int(to))
-	}))
+	}).with("id: The device's.", "from: The older version.", "to: The newer version."))
 }
 
 // deviceDiff also hides the secrets of the device's pillar, wherever they stand in its configuration.

@@ -16,7 +16,8 @@ import (
 
 func (s *Server) publishRoutes() {
 	s.route("GET /revisions/contents", onLeader, access.Admin, "List the hashes of what is published.", answer(s.contents))
-	s.route("POST /revisions", onLeader, access.Admin, "Publish an archive of states and pillar.", answer(s.publish))
+	s.route("POST /revisions", onLeader, access.Admin, "Publish an archive of states and pillar.", answer(s.publish).with(
+		"env: The saltenv.", "allow_empty: true publishes a tree without files.", "drop_folders: true stops serving the folders of a Salt config."))
 }
 
 func (s *Server) contents(r *http.Request) (map[string][]string, error) {

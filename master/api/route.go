@@ -1,10 +1,14 @@
 package api
 
 import (
+	"cmp"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/internal/suggest"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/access"
@@ -70,10 +74,28 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request, rt route) error {
 	if err != nil {
 		return err
 	}
+	if err := rt.checkQuery(r.URL.Query()); err != nil {
+		return err
+	}
 	if err = rt.serve(w, r); client.HasCode(err, client.CodeForbidden) {
 		s.refusals.Take(user(r))
 	}
 	return err
+}
+
+// checkQuery refuses a parameter that the route does not document.
+func (rt route) checkQuery(query url.Values) error {
+	names := make([]string, len(rt.query))
+	for i, about := range rt.query {
+		names[i], _, _ = strings.Cut(about, ":")
+	}
+	for name := range query {
+		if !slices.Contains(names, name) {
+			hint := cmp.Or(suggest.Hint(name, names), "; see "+prefix+"/openapi.json")
+			return client.Errorf(client.CodeInvalid, "%s %s has no parameter %.40q%s", rt.method, rt.path, name, hint)
+		}
+	}
+	return nil
 }
 
 // authorise gives the request with its caller, if they have a right.

@@ -12,7 +12,7 @@ func (s *Server) runbookRoutes() {
 	s.route("GET /enrollments/{name}/script", onLeader, access.Configure, "Get an enrollment's first-boot script, which holds its token.",
 		answer(func(r *http.Request) (client.EnrollmentScript, error) {
 			return s.Enrollments.Script(r.Context(), r.PathValue("name"), r.URL.Query().Get("format"))
-		}))
+		}).with("format: shell, powershell or cloud-init."))
 	s.route("POST /enrollments/{name}/rotate", onLeader, access.Configure, "Revoke an enrollment's token.", answer(func(r *http.Request) (struct{}, error) {
 		return struct{}{}, s.Enrollments.Rotate(r.Context(), r.PathValue("name"))
 	}))

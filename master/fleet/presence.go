@@ -24,7 +24,7 @@ type Presence struct {
 	fleet *Fleet
 
 	mu    sync.RWMutex
-	since time.Time           // when this master began to lead
+	since time.Time           // when this master began to lead; zero between terms
 	sites map[string][]*Visit // each relay's latest, by name
 }
 
@@ -55,6 +55,14 @@ func (p *Presence) Reset() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.since, p.sites = time.Now(), map[string][]*Visit{}
+}
+
+// Lapse ends a term. Until the next Reset, nobody counts as away for good: the
+// work of a new term may ask before that has been called.
+func (p *Presence) Lapse() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.since = time.Time{}
 }
 
 // Arrive notes a relay's new session. evict is called if a later one replaces it.
@@ -165,7 +173,7 @@ func (p *Presence) Find(id string) Whereabouts {
 	at := Whereabouts{Site: m.site, Device: m.device, Holder: m.holder}
 	p.mu.RLock()
 	defer p.mu.RUnlock()
-	at.Settling, at.Shared = time.Since(p.since) < settleTime, len(p.sites[at.Site]) > 1
+	at.Settling, at.Shared = p.since.IsZero() || time.Since(p.since) < settleTime, len(p.sites[at.Site]) > 1
 	for _, v := range p.sites[at.Site] {
 		seen := v.nodes[id]
 		if v.state.Name == at.Holder {

@@ -27,12 +27,14 @@ type Office struct {
 }
 
 // New watches a group that has yet to run. begin is called at the start of each
-// term, before any work is let in.
-func New(group *consensus.Group, begin func()) *Office {
+// term, before any request is let in, and end when it is over.
+func New(group *consensus.Group, begin, end func()) *Office {
 	o := &Office{group: group}
 	group.WhileLeader(func(ctx context.Context) {
 		begin()
 		o.term.Store(&ctx)
+		<-ctx.Done()
+		end()
 	})
 	return o
 }
