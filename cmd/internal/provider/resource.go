@@ -150,7 +150,7 @@ func (m *managed) read(ctx context.Context, prior tftypes.Value) (tftypes.Value,
 func warnOfSwitches(changes []client.ResourceChange, diags *diag.Diagnostics) {
 	for _, c := range changes {
 		if c.Off != "" {
-			diags.AddWarning(c.Ref.String()+" is off", fmt.Sprintf("%s. An admin turns it on with `brine enable %s`.", c.Off, c.Ref))
+			diags.AddWarning(c.String()+" is off", fmt.Sprintf("%s. An admin turns it on with `brine enable %s`.", c.Off, c.Ref))
 		}
 	}
 }

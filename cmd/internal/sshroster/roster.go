@@ -148,7 +148,7 @@ func text(v any, secret bool) (string, error) {
 	if s, isText := v.(string); isText && !strings.HasPrefix(s, "sdb://") {
 		return s, nil
 	} else if isText {
-		return "", errors.New("Brine has no sdb: give the value itself")
+		return "", errors.New("sdb is not supported: give the value itself")
 	}
 	if _, isNumber := v.(int64); isNumber && !secret { // YAML may have changed a password's digits
 		return value.Str(v), nil
