@@ -110,11 +110,11 @@ func newMuxCarrier(nc net.Conn, wire *meter, dialler bool) *muxCarrier {
 	if dialler {
 		side = yamux.Client
 	}
-	session, err := side(&muxWire{Conn: nc, carrier: m}, &yamux.Config{
+	session, err := side(&muxWire{Conn: nc, frames: wholeFrames{from: nc}, carrier: m}, &yamux.Config{
 		AcceptBacklog:          256,
 		KeepAliveInterval:      time.Hour, // unused, but must be set
 		ConnectionWriteTimeout: MaxTimeout,
-		MaxStreamWindowSize:    1 << 20,
+		MaxStreamWindowSize:    streamWindow,
 		StreamCloseTimeout:     MaxTimeout,
 		LogOutput:              io.Discard,
 	})
@@ -128,12 +128,13 @@ func newMuxCarrier(nc net.Conn, wire *meter, dialler bool) *muxCarrier {
 // muxWire is the connection as yamux sees it. It records why the connection ended.
 type muxWire struct {
 	net.Conn
+	frames  wholeFrames
 	carrier *muxCarrier
 }
 
 func (w *muxWire) Read(p []byte) (int, error) {
-	n, err := w.Conn.Read(p)
-	if errors.Is(err, io.EOF) {
+	n, err := w.frames.Read(p)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		w.carrier.cancel(errors.New("closed by the peer"))
 	} else if err != nil {
 		w.carrier.cancel(err)
