@@ -20,7 +20,8 @@ import (
 const (
 	redNotice = "this state is rated red, so it needs a second person: " +
 		"run it from a master with salt, and have it approved with brine job approve"
-	unratedNotice = "the relay cannot read all of this state just now, and serves none that it has not rated: try again"
+	// UnratedNotice is the error of a state whose files the relay lacks, and cannot fetch.
+	UnratedNotice = "the relay cannot read all of this state just now, and serves none that it has not rated: try again"
 )
 
 // Guard is safe for concurrent use.
@@ -68,7 +69,7 @@ func (g guarded) standIn(env, name string) []byte {
 	case errors.Is(err, fs.ErrNotExist): // no name of an SLS leads to it
 		return nil
 	case err != nil:
-		notice = unratedNotice
+		notice = UnratedNotice
 	case state.Level < risk.Red:
 		return nil
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/relay/guard"
 	"github.com/brinemesh/brine/testbed/chaos/history"
 	"github.com/brinemesh/brine/testbed/sim"
 )
@@ -227,6 +228,8 @@ func (v *visitor) ask(stay sim.Stay, p *history.Probe) {
 	}
 	if data, err := v.read(ctx, stay.Site); err != nil {
 		p.FileError = err.Error()
+	} else if strings.Contains(data, guard.UnratedNotice) { // a refusal, in the form that a minion cannot pass over
+		p.FileError = guard.UnratedNotice
 	} else {
 		var version int
 		_, _ = fmt.Sscanf(data, "version: %d", &version) // the comparison fails if this does
