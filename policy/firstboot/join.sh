@@ -4,6 +4,7 @@
 set -eu
 
 # VARIABLES
+: "${enrollment?}" "${token?}" "${config?}" "${software?}" "${sha256?}"
 
 fail() {
 	echo "brine: $*" >&2
