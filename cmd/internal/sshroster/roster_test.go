@@ -63,7 +63,7 @@ func TestBadRostersAreRefusedByName(t *testing.T) {
 		"a: [b]":                           "a: expected an address",
 		"a: {hots: b}":                     "a: hots: a roster has no such field",
 		"a: {passwd: 007}":                 "a: passwd: expected text",
-		"a: {passwd: 'sdb://vault/a'}":     "no sdb",
+		"a: {passwd: 'sdb://vault/a'}":     "sdb is not supported",
 		"a: {port: 70000}":                 "a: port: expected a whole number",
 		"a: {sudo: maybe}":                 "a: sudo: expected True or False",
 		"a: {ssh_options: [ProxyJump=b]}":  "a: ssh_options: no options",
