@@ -6,11 +6,10 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/brinemesh/brine/internal/digest"
+	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/policy/funcs"
 )
 
@@ -83,9 +82,7 @@ func (r Ref) Pinned(c *funcs.Call, dest string) (Ref, Sum, error) {
 	return r, sum, err
 }
 
-var hexWord = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(?:^|[^a-z0-9])([a-f0-9]{32,128})(?:$|[^a-z0-9])`)
-})
+var hexWord = lazy.Regexp(`(?i)(?:^|[^a-z0-9])([a-f0-9]{32,128})(?:$|[^a-z0-9])`)
 
 // findSum picks from a list the hash on the line of the first name that has one,
 // and else the first hash of all.

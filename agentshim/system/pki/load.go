@@ -7,16 +7,15 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/brinemesh/brine/agentshim/hostfs"
+	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/internal/value"
 )
 
 // marker finds the lines around an entry, also in text that has lost its line breaks.
-var marker = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\s*(-----(?:BEGIN|END) [A-Z0-9 ]+-----)\s*`) })
+var marker = lazy.Regexp(`\s*(-----(?:BEGIN|END) [A-Z0-9 ]+-----)\s*`)
 
 // loadBlocks reads a file, or data that is given as PEM, base64 or DER. DER
 // becomes one block without a type. No error quotes the data, which may be a key.
