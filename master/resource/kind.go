@@ -209,15 +209,6 @@ func (k Kind[S]) Unsealed(item Item[S]) (spec S, err error) {
 	return decode[S](text), nil
 }
 
-// Save applies one resource, for the caller that ctx carries.
-func (k Kind[S]) Save(ctx context.Context, name string, spec S) error {
-	text, err := json.Marshal(spec)
-	if err == nil {
-		_, err = k.store.Apply(ctx, client.ApplyRequest{Resources: []client.Resource{{Kind: k.kind.Name, Name: name, Spec: text}}})
-	}
-	return err
-}
-
 // Length reads a duration of a spec that the store has checked. An absent one is 0.
 func Length(d client.Duration) time.Duration {
 	length, _ := duration.Parse(string(d))
