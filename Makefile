@@ -54,7 +54,7 @@ bench: build
 	.ci/install tests
 	go run ./testbed/bench $(BENCH)
 
-# Faults under load, as docs/promises.md describes. With SEED=N it replays that seed, with every log.
+# Faults under load, as docs/reference/promises.md describes. With SEED=N it replays that seed, with every log.
 ifdef SEED
 chaos:
 	GOMAXPROCS=1 BRINE_SIM_LOG=1 $(CHAOS) -run '^TestSeed$$' -seed $(SEED)
@@ -76,11 +76,11 @@ chaos-real:
 	.ci/install chaos
 	BRINE_CHAOS_DEPLOY=$(or $(SEED),1) $(CHAOS) -run '^TestDeployed$$'
 
-# The vendor drivers' getters on recorded output; see docs/drivers.md.
+# The vendor drivers' getters on recorded output; see docs/develop/drivers.md.
 vendor-check:
 	@go run ./testbed/vendorcheck '$(DATA)'
 
-# Six public formulas in TREES, applied for real with Salt and with Brine, as docs/testing.md describes.
+# Six public formulas in TREES, applied for real with Salt and with Brine, as docs/develop/testing.md describes.
 formulas: build
 	.ci/install tests
 	go run ./testbed/formulas -trees '$(TREES)'
@@ -91,7 +91,7 @@ netbox: build
 	.ci/install netbox
 	unshare --net --pid --fork --mount-proc testbed/netbox/run.sh bin $(HOME)/.cache/brine-netbox
 
-# A real Salt estate is checked, switched to Brine, grown, and switched back; see docs/migrating.md.
+# A real Salt estate is checked, switched to Brine, grown, and switched back; see docs/migrate.md.
 migration:
 	.ci/install tests
 	CI=true go test ./testbed/migration -count=1 -timeout 30m -v -run Estate -estate

@@ -1,6 +1,6 @@
 // Package extension runs a tree's own modules, states, grains, returners and beacons:
 // Python through a small shim, and any other program that speaks the shim's protocol, which
-// docs/extensions.md describes.
+// docs/reference/extensions.md describes.
 //
 // The functions in [Funcs] copy extensions from the tree to the folder
 // extension_modules, and note in a manifest what they offer. [Attach] and [States]

@@ -1,6 +1,6 @@
 """Runs a tree's Python extensions and SLS for brine-agent.
 
-It answers one request a line on standard input; docs/extensions.md has the
+It answers one request a line on standard input; docs/reference/extensions.md has the
 protocol. It needs Python 3.9 and no library. Where the package salt is not
 installed, it stands in for the parts of it that extensions commonly import.
 """

@@ -1,6 +1,6 @@
 """Runs a Brine master's Python plugins on the installed Salt.
 
-It answers one request a line on standard input; docs/plugins.md has the protocol.
+It answers one request a line on standard input; docs/reference/plugins.md has the protocol.
 Salt's own loader finds the plugins, so they see what they saw under salt-master.
 """
 

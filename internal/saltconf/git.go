@@ -21,7 +21,7 @@ const DynamicEnv = "__env__"
 
 // Git are the options of gitfs and git_pillar that no remote has for itself.
 type Git struct {
-	GitfsRemotes      []any  `opt:"gitfs_remotes" help:"Repositories whose branches and tags are environments. See [Git](git.md#gitfs-and-git_pillar) for the options 'gitfs_*' and 'git_pillar_*'."`
+	GitfsRemotes      []any  `opt:"gitfs_remotes" help:"Repositories whose branches and tags are environments. See [Git](../git.md#gitfs-and-git_pillar) for the options 'gitfs_*' and 'git_pillar_*'."`
 	GitPillarBranch   string `opt:"git_pillar_branch" help:"The branch of a pillar remote that names none; 'master' unless set."`
 	GitPillarIncludes bool   `opt:"git_pillar_includes" help:"Pillar remotes of one environment can include each other's SLS; true unless set."`
 	BrineGitBytes     int64  `opt:"brine_git_bytes" default:"1GiB" help:"The most that the served branches and tags of one remote may hold."`

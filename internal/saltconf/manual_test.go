@@ -71,7 +71,7 @@ func harmlessTable(groups []group) string {
 
 func TestManualIsCurrent(t *testing.T) {
 	for name, want := range map[string]string{"configuration.md": masterTables(), "minion-options.md": minionTables()} {
-		path := "../../docs/" + name
+		path := "../../docs/reference/" + name
 		page, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
@@ -82,7 +82,7 @@ func TestManualIsCurrent(t *testing.T) {
 				t.Fatal(err)
 			}
 		} else if generated != want {
-			t.Errorf("docs/%s is stale; run: go test ./internal/saltconf -run Manual -update", name)
+			t.Errorf("docs/reference/%s is stale; run: go test ./internal/saltconf -run Manual -update", name)
 		}
 	}
 }

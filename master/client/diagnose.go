@@ -19,7 +19,7 @@ const (
 
 // Finding is one thing that is amiss.
 type Finding struct {
-	// Code names the kind of finding, and never changes. docs/monitoring.md lists them.
+	// Code names the kind of finding, and never changes. docs/reference/monitoring.md lists them.
 	Code     string   `json:"code"`
 	Severity Severity `json:"severity"`
 	Subject  string   `json:"subject,omitempty"` // the master, site or relay

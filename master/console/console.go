@@ -2,7 +2,7 @@
 //
 // The console is the files in web/, served as they are written: ES modules and
 // style sheets, with no build step. It knows the masters only by /api/v1, and so
-// can do nothing that its user could not do with the CLI. docs/console.md has a
+// can do nothing that its user could not do with the CLI. docs/reference/console.md has a
 // map of the files.
 package console
 

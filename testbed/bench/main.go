@@ -1,7 +1,7 @@
 //go:build linux
 
 // Bench runs Salt and Brine in turn on the same work, and prints how their
-// figures compare with Brine's targets. docs/benchmarks.md says what each
+// figures compare with Brine's targets. docs/performance.md says what each
 // figure means. It needs root, to give each benchmark a network of its own.
 package main
 

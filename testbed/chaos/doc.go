@@ -4,5 +4,5 @@
 // [Simulate] runs real masters and relays in simulated time, with simulated
 // nodes. [Deploy] runs real processes and stock minions in network namespaces.
 // Either way each master and relay has a real filesystem of its own, so both
-// need Linux and root. docs/promises.md says how to run them.
+// need Linux and root. docs/reference/promises.md says how to run them.
 package chaos

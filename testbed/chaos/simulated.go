@@ -196,7 +196,7 @@ func (s *simulated) tend() {
 	}
 }
 
-// restore replaces a ruined master, as docs/cluster.md says.
+// restore replaces a ruined master, as docs/operations.md says.
 func (s *simulated) restore() {
 	for _, name := range s.masters {
 		if server := s.servers[name]; server.state == ruined {

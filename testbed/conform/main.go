@@ -4,7 +4,7 @@
 //	go run ./testbed/conform -brine bin testbed/conform/testdata/language
 //	go run ./testbed/conform -record new.cases
 //
-// docs/testing.md describes the transcripts.
+// docs/develop/testing.md describes the transcripts.
 package main
 
 import (

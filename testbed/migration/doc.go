@@ -1,3 +1,3 @@
-// Package migration tests the way from Salt to Brine and back, as docs/migrating.md
+// Package migration tests the way from Salt to Brine and back, as docs/migrate.md
 // describes it, with real Salt in a sandbox. Only systemd is a stand-in.
 package migration

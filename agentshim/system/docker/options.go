@@ -83,7 +83,7 @@ func translate(args *value.Map) (*value.Map, error) {
 	for name, v := range args.All() {
 		i := slices.IndexFunc(all, func(o option) bool { return slices.Contains(strings.Fields(o.names), value.Str(name)) })
 		if i < 0 {
-			return nil, fmt.Errorf("the argument '%s' is not supported; docs/containers.md lists those that are", value.Str(name))
+			return nil, fmt.Errorf("the argument '%s' is not supported; docs/reference/containers.md lists those that are", value.Str(name))
 		} else if v == nil {
 			continue
 		}

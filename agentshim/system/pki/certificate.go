@@ -56,7 +56,7 @@ func bindOrder(options *value.Map) (o order, err error) {
 		if a, known := findAttribute(name); known {
 			o.NamesAndExtras.Set(a.name, v)
 		} else if v != nil && !slices.Contains(strings.Fields(idleOptions), name) && !slices.ContainsFunc(extensions(), func(e extension) bool { return e.name == name }) {
-			return o, fmt.Errorf("the argument '%s' is not supported; docs/system.md lists those that are", name)
+			return o, fmt.Errorf("the argument '%s' is not supported; docs/reference/system.md lists those that are", name)
 		}
 	}
 	_, err = signatureOf(nil, o.Digest)

@@ -16,7 +16,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the reference page")
 
-const referencePage = "../../../docs/terraform-reference.md"
+const referencePage = "../../../docs/reference/terraform.md"
 
 func TestTheReferencePageIsCurrent(t *testing.T) {
 	schemas, err := providerserver.NewProtocol6(New())().GetProviderSchema(t.Context(), &tfprotov6.GetProviderSchemaRequest{})
@@ -27,7 +27,7 @@ func TestTheReferencePageIsCurrent(t *testing.T) {
 		t.Fatal(fault.Summary, fault.Detail)
 	}
 	var page strings.Builder
-	page.WriteString("# The Terraform provider's reference\n\nThis page is made by `go test ./cmd/internal/provider -update`. See [Terraform](terraform.md) for the guide.\n")
+	page.WriteString("# The Terraform provider's reference\n\nThis page is made by `go test ./cmd/internal/provider -update`. See [Terraform](../terraform.md) for the guide.\n")
 	section(&page, `provider "brine"`, schemas.Provider)
 	for _, name := range slices.Sorted(maps.Keys(schemas.ResourceSchemas)) {
 		section(&page, `resource "`+name+`"`, schemas.ResourceSchemas[name])

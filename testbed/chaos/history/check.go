@@ -9,7 +9,7 @@ import (
 // Promise names what a history can break.
 type Promise string
 
-// The promises of docs/promises.md.
+// The promises of docs/reference/promises.md.
 const (
 	NothingLost    Promise = "P1"
 	AtMostOnce     Promise = "P2"

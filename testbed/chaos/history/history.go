@@ -1,7 +1,7 @@
 // Package history is what happened in a run under faults, and the judge of it.
 //
 // A [History] sets what the masters recorded beside what the nodes really did.
-// [History.Check] reads it against the promises in docs/promises.md. Every time
+// [History.Check] reads it against the promises in docs/reference/promises.md. Every time
 // in it counts from the start of the run.
 package history
 
