@@ -14,6 +14,7 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/testbed/stock"
+	"github.com/brinemesh/brine/testbed/usage"
 )
 
 // maxAgentSize is in bytes.
@@ -60,8 +61,8 @@ func compareAgent(ctx context.Context, s *settings) ([]row, error) {
 				return f, ping()
 			}
 		}
-		f.memory = group(node.PID()).restingMemory(ctx)
-		f.own = group(node.PID()).rollup("Pss_Anon")
+		f.memory = usage.Group(node.PID()).RestingMemory(ctx)
+		f.own = usage.Group(node.PID()).Rollup("Pss_Anon")
 		f.ping, err = medianTime(10*s.rounds, ping)
 		return f, err
 	})

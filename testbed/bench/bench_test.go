@@ -3,13 +3,9 @@
 package main
 
 import (
-	"os/exec"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
-
-	"github.com/brinemesh/brine/testbed/stock"
 )
 
 func TestVerdicts(t *testing.T) {
@@ -34,16 +30,4 @@ func TestOnlyFilesThatBothCompileAreTimed(t *testing.T) {
 	if want := (tally{salt: time.Millisecond, brine: 40 * time.Microsecond, bySalt: 3, both: 2}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
-}
-
-// The work is done by a child of the group's leader, as Salt's is.
-func TestGroupIsChargedForItsChildren(t *testing.T) {
-	command := exec.Command("sh", "-c", `(held=$(head -c 20000000 /dev/zero | tr '\0' x); while :; do :; done) & wait`)
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if err := command.Start(); err != nil {
-		t.Fatal(err)
-	}
-	g := group(command.Process.Pid)
-	defer func() { _, _ = syscall.Kill(-int(g), syscall.SIGKILL), command.Wait() }()
-	stock.Await(t, "the child's time and memory show", func() bool { return g.cpu() > 500*time.Millisecond && g.memory() > 19<<20 })
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/brinemesh/brine/relay"
 	"github.com/brinemesh/brine/relay/mesh"
 	"github.com/brinemesh/brine/testbed/sim"
+	"github.com/brinemesh/brine/testbed/simminion"
 )
 
 // failEvery is how many nodes there are for each that fails a job.
@@ -90,7 +91,7 @@ func (c *crowd) enrol(ctx context.Context, m *brine.Master, nodes int) error {
 	tasks.SetLimit(256)
 	for i, id := range c.ids {
 		tasks.Go(func() error {
-			grains, err := value.Pack(hostGrains(id, i))
+			grains, err := value.Pack(simminion.HostGrains(id, i))
 			return errors.Join(err, m.Fleet.SetGrains(ctx, id, grains))
 		})
 	}
@@ -138,7 +139,7 @@ func (b *bystander) Deliver(job *endpoint.Job) error {
 }
 
 func (b *bystander) Grains(context.Context) (value.Packed, error) {
-	return value.Pack(hostGrains(b.id, b.serial))
+	return value.Pack(simminion.HostGrains(b.id, b.serial))
 }
 
 func (*bystander) Running(context.Context) ([]string, error)                 { return nil, nil }

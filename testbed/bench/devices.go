@@ -14,6 +14,7 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/testbed/simdevice"
 	"github.com/brinemesh/brine/testbed/stock"
+	"github.com/brinemesh/brine/testbed/usage"
 )
 
 const (
@@ -54,7 +55,7 @@ func weighProxies(ctx context.Context, m *master) (f deviceFigures, err error) {
 	if err := errors.Join(m.ConfigureMaster("auto_accept", true), m.start(ctx)); err != nil {
 		return f, err
 	}
-	var groups []group
+	var groups []usage.Group
 	for i := range proxies {
 		root, id := stock.Root(m.Join(fmt.Sprint("p", i))), fmt.Sprint("proxy", i)
 		// Without a saltenv, a proxy of Salt 3008.4 hangs as it starts, reading the top file.
@@ -66,7 +67,7 @@ func weighProxies(ctx context.Context, m *master) (f deviceFigures, err error) {
 			return f, err
 		}
 		defer daemon.Kill()
-		groups = append(groups, group(daemon.PID()))
+		groups = append(groups, usage.Group(daemon.PID()))
 		err = retry(ctx, func() error {
 			if answers, _, err := m.JSON(ctx, m.tool("salt"), "--timeout=30", id, "test.ping"); answers.Get(id) != true {
 				return errors.Join(err, fmt.Errorf("%s answered %.300s, and printed:\n%.2000s", id, value.Repr(answers), daemon.Output()))
@@ -77,9 +78,9 @@ func weighProxies(ctx context.Context, m *master) (f deviceFigures, err error) {
 			return f, err
 		}
 	}
-	groups[proxies-1].restingMemory(ctx)
+	groups[proxies-1].RestingMemory(ctx)
 	for _, g := range groups {
-		f.each += g.memory() / proxies
+		f.each += g.Memory() / proxies
 	}
 	return f, nil
 }
@@ -104,14 +105,14 @@ func measureDevices(ctx context.Context, s *settings, m *master) (f deviceFigure
 	if err := errors.Join(m.Write("pillar/top.sls", "base: {'*-*': [proxy]}"), m.Write("pillar/proxy.sls", pillar)); err != nil {
 		return f, err
 	}
-	idle := m.restingMemory(ctx)
+	idle := m.RestingMemory(ctx)
 	if out, err := m.Command(ctx, append(m.tool("device"), "add"), ids...).CombinedOutput(); err != nil {
 		return f, fmt.Errorf("add the devices: %w: %s", err, out)
 	}
 	if err := retry(ctx, func() error { return m.awaitFacts(ctx, "*-*", "", len(ids)) }); err != nil {
 		return f, err
 	}
-	f.each = (m.restingMemory(ctx) - idle) / int64(len(ids))
+	f.each = (m.RestingMemory(ctx) - idle) / int64(len(ids))
 
 	live := len(ids) - len(doomed)
 	if f.calm, err = medianTime(s.rounds, func() error { return m.awaitFacts(ctx, "live-*", "live", live) }); err != nil {

@@ -39,13 +39,13 @@ func compareFleet(ctx context.Context, s *settings) ([]row, error) {
 		perReturn       time.Duration
 	}
 	salt, brine, err := withMaster(ctx, s, s.minions, func(ctx context.Context, m *master) (f figures, err error) {
-		f.idle = m.restingMemory(ctx)
+		f.idle = m.RestingMemory(ctx)
 		if err := m.connect(ctx); err != nil {
 			return f, err
 		}
-		f.connected = m.restingMemory(ctx)
+		f.connected = m.RestingMemory(ctx)
 		var commands time.Duration
-		server, err := m.cost(ctx, func() error {
+		server, err := m.Cost(ctx, func() error {
 			for range s.rounds {
 				spent, err := m.pingAll(ctx)
 				if commands += spent; err != nil {
@@ -71,14 +71,14 @@ func compareSignIn(ctx context.Context, s *settings) ([]row, error) {
 	type figures struct{ first, again time.Duration }
 	salt, brine, err := withMaster(ctx, s, s.minions, func(ctx context.Context, m *master) (f figures, err error) {
 		storm := func() error { return m.each(func(minion *simminion.Minion) error { return minion.SignIn(ctx) }) }
-		if f.first, err = m.cost(ctx, storm); err != nil {
+		if f.first, err = m.Cost(ctx, storm); err != nil {
 			return f, err
 		}
 		m.daemon.Stop()
 		if err := m.start(ctx); err != nil {
 			return f, err
 		}
-		f.again, err = m.cost(ctx, storm)
+		f.again, err = m.Cost(ctx, storm)
 		return f, err
 	})
 	each := func(total time.Duration) figure { return milliseconds(total / time.Duration(s.minions)) }

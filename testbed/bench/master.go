@@ -16,6 +16,7 @@ import (
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/testbed/simminion"
 	"github.com/brinemesh/brine/testbed/stock"
+	"github.com/brinemesh/brine/testbed/usage"
 )
 
 const (
@@ -30,7 +31,7 @@ const (
 // minions whose keys it has accepted.
 type master struct {
 	side
-	group
+	usage.Group
 	daemon *stock.Daemon
 	fleet  simminion.Fleet
 	scout  *simminion.Minion // finds out when the master is up
@@ -69,7 +70,7 @@ func newFleet(prefix string, count int, identity *simminion.Identity, nat bool) 
 		ID: prefix, Identity: identity, ReturnAddr: stock.ReturnAddr, PublishAddr: stock.PublishAddr, Timeout: time.Minute,
 	})
 	for i, m := range fleet {
-		m.Grains.Update(hostGrains(m.ID, i))
+		m.Grains.Update(simminion.HostGrains(m.ID, i))
 		if !nat {
 			dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 1, byte(i>>8), byte(i))}}
 			m.Dial = func(ctx context.Context, addr string) (net.Conn, error) { return dialer.DialContext(ctx, "tcp", addr) }
@@ -78,29 +79,13 @@ func newFleet(prefix string, count int, identity *simminion.Identity, nat bool) 
 	return fleet
 }
 
-// hostGrains are about as many and as large as a real host's, since masters keep them.
-func hostGrains(id string, serial int) *value.Map {
-	address := fmt.Sprintf("10.1.%d.%d", serial>>8&255, serial&255)
-	grains := value.MapOf("host", id, "fqdn", id+".example.com", "os", "Debian", "os_family", "Debian", "osmajorrelease", 12,
-		"num_cpus", 2<<(serial%4), "mem_total", 4096+serial, "roles", []string{"web", "cache"}, "ipv4", []string{"127.0.0.1", address})
-	var flags []string
-	for i := range 120 {
-		flags = append(flags, fmt.Sprint("flag", i))
-	}
-	grains.Set("cpu_flags", value.From(flags))
-	for i := range 60 {
-		grains.Set(fmt.Sprint("detail", i), fmt.Sprintf("value %d of %s", i, address))
-	}
-	return grains
-}
-
 func (m *master) start(ctx context.Context) error {
 	daemon, err := m.Start(m.tool("salt-master"))
 	if err != nil {
 		return err
 	}
-	m.daemon, m.group = daemon, group(daemon.PID())
-	defer m.settle(ctx)
+	m.daemon, m.Group = daemon, usage.Group(daemon.PID())
+	defer m.Settle(ctx)
 	return retry(ctx, func() error { return m.scout.SignIn(ctx) })
 }
 

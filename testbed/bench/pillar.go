@@ -33,11 +33,11 @@ func comparePillar(ctx context.Context, s *settings) ([]row, error) {
 			return f, err
 		}
 		for range 2 * atOnce { // reaches each of Salt's workers
-			if f.sample, err = m.fleet[0].Pillar(ctx, hostGrains("sample", 0)); err != nil {
+			if f.sample, err = m.fleet[0].Pillar(ctx, simminion.HostGrains("sample", 0)); err != nil {
 				return f, err
 			}
 		}
-		total, err := m.cost(ctx, func() error { return m.each(func(minion *simminion.Minion) error { return askPillar(ctx, minion) }) })
+		total, err := m.Cost(ctx, func() error { return m.each(func(minion *simminion.Minion) error { return askPillar(ctx, minion) }) })
 		f.perRequest = total / time.Duration(s.requests)
 		return f, err
 	})

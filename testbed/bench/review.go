@@ -64,7 +64,7 @@ func writeReviewed(side side, files int) error {
 }
 
 func reviewedGrains(id string, serial, files int) *value.Map {
-	grains := hostGrains(id, serial)
+	grains := simminion.HostGrains(id, serial)
 	grains.Set("role", fmt.Sprint("role", serial%max(1, files*9/10/roleServices-1)))
 	return grains
 }

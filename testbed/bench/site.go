@@ -22,6 +22,7 @@ import (
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/testbed/simminion"
 	"github.com/brinemesh/brine/testbed/stock"
+	"github.com/brinemesh/brine/testbed/usage"
 )
 
 const (
@@ -36,7 +37,7 @@ type site struct {
 	*master
 	api   *client.Client
 	wire  *wire
-	relay group
+	relay usage.Group
 }
 
 // openSite starts a site, which ends with the benchmark's process.
@@ -72,7 +73,7 @@ func openSite(ctx context.Context, s *settings, minions int) (*site, error) {
 	if err := relay.Start(); err != nil {
 		return nil, err
 	}
-	far.relay = group(relay.Process.Pid)
+	far.relay = usage.Group(relay.Process.Pid)
 	return far, far.connect(ctx)
 }
 
@@ -161,7 +162,7 @@ func measureBacklog(ctx context.Context, s *settings) ([]row, error) {
 		if err := far.gather(ctx, count); err != nil {
 			return nil, err
 		}
-		memory[i] = mebibytes(far.relay.restingMemory(ctx))
+		memory[i] = mebibytes(far.relay.RestingMemory(ctx))
 	}
 	far.wire.impair(0, 0)
 	began := time.Now()

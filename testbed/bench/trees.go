@@ -74,7 +74,8 @@ type tally struct {
 func (t *tally) add(times string) {
 	for line := range strings.Lines(times) {
 		left, right, _ := strings.Cut(strings.TrimSpace(line), " ")
-		salt, brine := number(left), number(right)
+		salt, _ := strconv.ParseInt(left, 10, 64) // zero for a file that did not compile
+		brine, _ := strconv.ParseInt(right, 10, 64)
 		if salt > 0 {
 			t.bySalt++
 		}

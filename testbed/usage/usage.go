@@ -1,6 +1,7 @@
 //go:build linux
 
-package main
+// Package usage measures the CPU time and the memory of other processes.
+package usage
 
 import (
 	"bytes"
@@ -16,8 +17,8 @@ import (
 	"github.com/brinemesh/brine/internal/wake"
 )
 
-// group is a process group, by its id.
-type group int
+// Group is a process group, by its id.
+type Group int
 
 // Fields of /proc/PID/stat, counted from the one after the command's name.
 const (
@@ -28,7 +29,7 @@ const (
 )
 
 // members yields the id and the stat fields of each process in the group.
-func (g group) members(yield func(pid int, stat []string) bool) {
+func (g Group) members(yield func(pid int, stat []string) bool) {
 	paths, _ := filepath.Glob("/proc/[0-9]*/stat")
 	for _, path := range paths {
 		data, _ := os.ReadFile(path) // empty if the process has just ended
@@ -44,8 +45,8 @@ func number(text string) int64 {
 	return n
 }
 
-// cpu is the time that the group has spent so far, its ended children included.
-func (g group) cpu() (total time.Duration) {
+// CPU is the time that the group has spent so far, its ended children included.
+func (g Group) CPU() (total time.Duration) {
 	for pid, stat := range g.members {
 		// The process's CPU clock counts nanoseconds, where stat counts ticks.
 		var spent unix.Timespec
@@ -58,11 +59,11 @@ func (g group) cpu() (total time.Duration) {
 	return total
 }
 
-// memory is the group's proportional set size: a shared page counts once.
-func (g group) memory() int64 { return g.rollup("Pss") }
+// Memory is the group's proportional set size: a shared page counts once.
+func (g Group) Memory() int64 { return g.Rollup("Pss") }
 
-// rollup sums a field of smaps_rollup.
-func (g group) rollup(field string) (total int64) {
+// Rollup sums a field of smaps_rollup.
+func (g Group) Rollup(field string) (total int64) {
 	for pid := range g.members {
 		data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/smaps_rollup")
 		if _, rest, ok := strings.Cut(string(data), "\n"+field+":"); ok {
@@ -72,29 +73,29 @@ func (g group) rollup(field string) (total int64) {
 	return total
 }
 
-// settle waits, for a minute at most, until the group is nearly idle.
-func (g group) settle(ctx context.Context) {
+// Settle waits, for a minute at most, until the group is nearly idle.
+func (g Group) Settle(ctx context.Context) {
 	const pause = 250 * time.Millisecond
 	for range time.Minute / pause {
-		before := g.cpu()
-		if !wake.Sleep(ctx, pause) || g.cpu()-before < pause/25 {
+		before := g.CPU()
+		if !wake.Sleep(ctx, pause) || g.CPU()-before < pause/25 {
 			return
 		}
 	}
 }
 
-// restingMemory is the group's memory once it has had nothing to do for a while.
-func (g group) restingMemory(ctx context.Context) int64 {
-	g.settle(ctx)
+// RestingMemory is the group's memory once it has had nothing to do for a while.
+func (g Group) RestingMemory(ctx context.Context) int64 {
+	g.Settle(ctx)
 	wake.Sleep(ctx, 10*time.Second)
-	return g.memory()
+	return g.Memory()
 }
 
-// cost is the CPU time that some work costs the group, with whatever it puts off.
-func (g group) cost(ctx context.Context, work func() error) (time.Duration, error) {
-	g.settle(ctx)
-	before := g.cpu()
+// Cost is the CPU time that some work costs the group, with whatever it puts off.
+func (g Group) Cost(ctx context.Context, work func() error) (time.Duration, error) {
+	g.Settle(ctx)
+	before := g.CPU()
 	err := work()
-	g.settle(ctx)
-	return g.cpu() - before, err
+	g.Settle(ctx)
+	return g.CPU() - before, err
 }
