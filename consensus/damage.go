@@ -1,6 +1,8 @@
 package consensus
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -39,22 +41,40 @@ func checkFile(path string) error {
 }
 
 // verify reads every entry of the log, which is short.
-func (l *logStore) verify(path string) error {
+func (l *logStore) verify() error {
 	first, _ := l.FirstIndex() // both fail only once the file is closed
 	last, _ := l.LastIndex()
 	for i := max(first, 1); i <= last; i++ {
-		if err := l.GetLog(i, new(raft.Log)); err != nil {
-			return damaged(path, err)
+		var entry raft.Log
+		if err := cmp.Or(l.BoltStore.GetLog(i, &entry), checkEntry(&entry)); err != nil {
+			return damaged(l.path, err)
 		}
 	}
 	return nil
 }
 
-// verify visits every page of the state, which takes too long to do at each start.
-func (s *store) verify() error {
-	return guard(s.path, func() error {
-		return s.tx.ForEach(func(_ []byte, b *bbolt.Bucket) error {
-			return b.ForEach(func(_, _ []byte) error { return nil })
+// verify visits every value of a state, which takes too long to do at each start.
+func verify(path string, tx *bbolt.Tx, m mark) error {
+	return guard(path, func() error {
+		return tx.ForEach(func(_ []byte, b *bbolt.Bucket) error {
+			return b.ForEach(func(key, stored []byte) error {
+				if bytes.HasPrefix(key, []byte(keyMark)) {
+					m.checked(key, stored)
+				}
+				return nil
+			})
 		})
 	})
+}
+
+// stopAtDamage is deferred around a view. The panic goes on, since the view's caller would act on half an answer.
+func (g *Group) stopAtDamage() {
+	cause := recover()
+	if err, ok := cause.(error); ok && errors.Is(err, errChecksum) {
+		err = damaged(g.store.path, err)
+		g.fail(err)
+		panic(err)
+	} else if cause != nil {
+		panic(cause)
+	}
 }

@@ -100,7 +100,7 @@ func Open(config Config) (*Group, error) {
 	g.streams = newStreamLayer(g)
 	err := datadir.MkdirAll(g.dir)
 	if err == nil {
-		g.logs, err = openLog(filepath.Join(g.dir, logFile), g.log, g.life.Done())
+		g.logs, err = openLog(filepath.Join(g.dir, logFile), g.log, g.life.Done(), g.fail)
 	}
 	if err != nil {
 		return nil, err
@@ -163,6 +163,7 @@ func (g *Group) load() {
 func (g *Group) View(fn func(*Tx)) {
 	g.store.mu.Lock()
 	defer g.store.mu.Unlock()
+	defer g.stopAtDamage()
 	fn(&Tx{store: &g.store, index: g.store.applied.Index})
 }
 

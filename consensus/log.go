@@ -20,13 +20,15 @@ const termKey = "CurrentTerm"
 // logStore is raft's log and its record of votes, made to outlast a full disk.
 type logStore struct {
 	*raftboltdb.BoltStore
+	path    string
 	log     *slog.Logger
 	stop    <-chan struct{}
+	fail    func(error)
 	failing atomic.Bool
 }
 
-func openLog(path string, log *slog.Logger, stop <-chan struct{}) (*logStore, error) {
-	l := &logStore{log: log, stop: stop}
+func openLog(path string, log *slog.Logger, stop <-chan struct{}, fail func(error)) (*logStore, error) {
+	l := &logStore{path: path, log: log, stop: stop, fail: fail}
 	return l, guard(path, func() (err error) {
 		if err := checkFile(path); err != nil {
 			return err
@@ -39,7 +41,7 @@ func openLog(path string, log *slog.Logger, stop <-chan struct{}) (*logStore, er
 		if err != nil {
 			return fmt.Errorf("open %s: %w", path, err)
 		}
-		if err = l.verify(path); err != nil {
+		if err = l.verify(); err != nil {
 			l.Close()
 		}
 		return err
@@ -52,8 +54,18 @@ func (l *logStore) IsMonotonic() bool { return true }
 func (l *logStore) StoreLog(entry *raft.Log) error { return l.StoreLogs([]*raft.Log{entry}) }
 
 func (l *logStore) StoreLogs(entries []*raft.Log) error {
-	err := l.BoltStore.StoreLogs(entries)
+	err := l.BoltStore.StoreLogs(withSums(entries))
 	l.report(err)
+	return err
+}
+
+// GetLog stops the group at a damaged entry, which must reach neither the state nor another master.
+func (l *logStore) GetLog(index uint64, entry *raft.Log) error {
+	err := l.BoltStore.GetLog(index, entry)
+	if err == nil && checkEntry(entry) != nil {
+		err = damaged(l.path, errChecksum)
+		l.fail(err)
+	}
 	return err
 }
 

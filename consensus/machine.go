@@ -103,7 +103,7 @@ func (m machine) execute(tx *Tx, e entry, term uint64) (outcome, error) {
 			}
 		}
 	}
-	s.applied = mark{Version: stateVersion, Index: tx.index, Term: term}
+	s.applied = mark{Version: stateVersion, Index: tx.index, Term: term, Summed: s.saved.Summed}
 	if s.bytes > maxUnsaved {
 		return result, m.commit()
 	}
@@ -120,7 +120,7 @@ func (m machine) call(tx *Tx, e entry) (result outcome, damage error) {
 		if cause := recover(); cause != nil {
 			m.log.Error("command panicked", "command", e.Name, "index", tx.index, "panic", cause, "stack", string(debug.Stack()))
 			result = outcome{err: fmt.Errorf("internal error in %s: %v", e.Name, cause)}
-			damage = m.store.verify()
+			damage = verify(m.store.path, m.store.tx, m.store.saved)
 		}
 	}()
 	result.out, result.err = m.commands[e.Name](tx, e.In)

@@ -98,16 +98,19 @@ func (s *snapshots) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 	return c.meta(id, size), content, err
 }
 
-// export streams the state file as last committed. The caller must close the reader.
+// export streams the state file as last committed, unless it is damaged. The caller must close the reader.
 func (s *store) export() (io.ReadCloser, int64, error) {
 	tx, err := s.db.Begin(false)
 	if err != nil {
 		return nil, 0, err
 	}
-	size := tx.Size()
+	size, m := tx.Size(), s.saved
 	r, w := io.Pipe()
 	go func() {
-		_, err := tx.WriteTo(w)
+		err := verify(s.path, tx, m)
+		if err == nil {
+			_, err = tx.WriteTo(w)
+		}
 		w.CloseWithError(errors.Join(err, tx.Rollback()))
 	}()
 	return r, size, nil

@@ -31,6 +31,8 @@ type mark struct {
 	Version int    `cbor:"1,keyasint"`
 	Index   uint64 `cbor:"2,keyasint"`
 	Term    uint64 `cbor:"3,keyasint"`
+	// Summed is set if each value ends in a checksum. That is decided when the state is founded.
+	Summed bool `cbor:"4,keyasint,omitempty"`
 }
 
 // change is one write. A nil value deletes.
@@ -77,16 +79,18 @@ func (s *store) openFile() (err error) {
 }
 
 func readMark(tx *bbolt.Tx) (m mark, err error) {
-	if b := tx.Bucket([]byte(markBucket)); b != nil {
-		err = codec.Unmarshal(b.Get([]byte(markKey)), &m)
+	b := tx.Bucket([]byte(markBucket))
+	if b == nil {
+		return mark{Summed: true}, nil
 	}
+	err = codec.Unmarshal(b.Get([]byte(markKey)), &m)
 	if m.Version > stateVersion {
 		return m, fmt.Errorf("the state is of version %d, and this release reads up to %d: upgrade Brine", m.Version, stateVersion)
 	}
 	return m, err
 }
 
-// inspect checks that a file is a state that this release can use, and gives its mark.
+// inspect checks that a file is a sound state that this release can use, and gives its mark.
 func inspect(path string) (m mark, err error) {
 	if err := checkFile(path); err != nil {
 		return m, err
@@ -97,8 +101,10 @@ func inspect(path string) (m mark, err error) {
 	}
 	defer db.Close()
 	err = db.View(func(tx *bbolt.Tx) error {
-		m, err = readMark(tx)
-		return err
+		if m, err = readMark(tx); err != nil {
+			return err
+		}
+		return verify(path, tx, m)
 	})
 	return m, err
 }

@@ -43,7 +43,8 @@ func (tx *Tx) Get(bucket, key string) []byte { return bytes.Clone(tx.peek(bucket
 
 func (tx *Tx) peek(bucket, key string) []byte {
 	if b := tx.store.bucket(bucket); b != nil {
-		return b.Get([]byte(keyMark + key))
+		marked := []byte(keyMark + key)
+		return tx.store.saved.checked(marked, b.Get(marked))
 	}
 	return nil
 }
@@ -56,7 +57,11 @@ func (tx *Tx) Delete(bucket, key string) { tx.write(bucket, key, nil) }
 
 func (tx *Tx) write(bucket, key string, v []byte) {
 	tx.mustWrite()
-	if err := tx.store.write(change{bucket: bucket, key: []byte(keyMark + key), value: v}); err != nil {
+	c := change{bucket: bucket, key: []byte(keyMark + key), value: v}
+	if v != nil && tx.store.saved.Summed {
+		c.value = appendSum(v, c.key, v)
+	}
+	if err := tx.store.write(c); err != nil {
 		panic(fmt.Errorf("write to %q: %w", bucket, err))
 	}
 }
@@ -133,7 +138,7 @@ func (tx *Tx) walk(bucket, prefix string, seek func(c *bbolt.Cursor, past []byte
 		cursor, marked := b.Cursor(), []byte(keyMark+prefix)
 		for k, v := seek(cursor, nil); bytes.HasPrefix(k, marked); {
 			key, writes := string(k[len(keyMark):]), len(tx.store.changes)
-			if !yield(key, v) {
+			if !yield(key, tx.store.saved.checked(k, v)) {
 				return
 			}
 			if writes == len(tx.store.changes) {
