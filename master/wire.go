@@ -37,7 +37,7 @@ func (m *Master) wire(config Config) (err error) {
 	if err != nil {
 		return err
 	}
-	m.Revisions, err = revision.New(revision.Config{Group: c.Group, Blobs: c.Blobs, Conf: config.Salt, PillarFolders: pillarSources, Log: log})
+	m.Revisions, err = revision.New(revision.Config{Group: c.Group, Blobs: c.Blobs, Sealer: c, Conf: config.Salt, PillarFolders: pillarSources, Log: log})
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/revision"
 	"github.com/brinemesh/brine/policy/access"
 )
 
@@ -44,6 +45,7 @@ func (s *Store) turnOffUsers(ctx context.Context, b *batch) error {
 	if len(edited) == 0 {
 		return nil
 	}
+	ctx = revision.Once(ctx)
 	for _, r := range s.running() {
 		used, err := s.usedBy(ctx, r)
 		if err != nil {

@@ -29,9 +29,11 @@ func (s *Store) newFolders(pillarFolders []string) (*folders, error) {
 		return nil, err
 	}
 	pillar := scan.Config{Folders: pillarFolders, Files: s.conf.ReactorFiles(), Ignore: inGit}
-	if pillar.Options, err = value.Pack(s.conf.Opts); err != nil {
+	options, err := value.Pack(s.conf.Opts)
+	if err != nil {
 		return nil, fmt.Errorf("record the master's options: %w", err)
 	}
+	pillar.Options = func(previous *tree.Tree) value.Packed { return s.sealOptions(options, previous) }
 	return &folders{trees: s.trees, states: scan.New(states, s.trees, s.put), pillar: scan.New(pillar, s.trees, s.put)}, nil
 }
 

@@ -55,7 +55,7 @@ func newCluster(t *testing.T, size int, content files) *masters {
 
 func (c *masters) setup(i int, n *cluster.Cluster) {
 	log := slog.New(slog.NewTextHandler(c.t.Output(), nil))
-	config := Config{Group: n.Group, Blobs: n.Blobs, Log: log, PillarFolders: []string{c.path("pillar"), c.path("hosts/*")}}
+	config := Config{Group: n.Group, Blobs: n.Blobs, Sealer: n, Log: log, PillarFolders: []string{c.path("pillar"), c.path("hosts/*")}}
 	conf := c.path(fmt.Sprint("m", i))
 	if _, err := os.Stat(conf); err == nil {
 		config.Conf, err = saltconf.ReadMaster(conf)

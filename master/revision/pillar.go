@@ -30,7 +30,7 @@ func (s *Store) Settings(ctx context.Context, r Revision) (*saltconf.Master, err
 	if err != nil {
 		return nil, err
 	}
-	settings, err := settingsOf(folders)
+	settings, err := s.settingsOf(folders)
 	if err != nil {
 		return nil, fmt.Errorf("read the options of revision %s: %w", r.ID, err)
 	}
@@ -46,18 +46,6 @@ func (s *Store) Settings(ctx context.Context, r Revision) (*saltconf.Master, err
 	settings.SetPillarRoots(roots)
 	s.settings.Put(key, settings, 1)
 	return settings, nil
-}
-
-func settingsOf(folders *tree.Tree) (*saltconf.Master, error) {
-	if folders.Hash() == "" {
-		// The id would otherwise be this host's name.
-		return saltconf.ReadMaster("", saltconf.Setting{Key: "id", Value: "master"})
-	}
-	opts, err := folders.Options().Map()
-	if err != nil {
-		return nil, err
-	}
-	return saltconf.MasterOf(opts)
 }
 
 // PillarSources returns the files that a revision's pillar is compiled from, as

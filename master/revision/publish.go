@@ -118,7 +118,7 @@ func (s *Store) parts(ctx context.Context, r Revision) (map[string]part, error) 
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
-	settings, err := settingsOf(pillar.folders)
+	settings, err := s.settingsOf(pillar.folders)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/brinemesh/brine/consensus"
@@ -28,11 +29,26 @@ func (s *Store) Streams() link.Mux {
 	})}
 }
 
+type onceKey struct{}
+
+// Once gives a context under which only the first [Store.Refresh] looks for edits.
+func Once(ctx context.Context) context.Context {
+	return context.WithValue(ctx, onceKey{}, new(sync.Once))
+}
+
 // Refresh returns a revision that holds every edit of the folders that ended
 // before the call. While their master is away, that is the last one it made.
 // With an error it still returns the last good revision.
-func (s *Store) Refresh(ctx context.Context) (Revision, error) {
-	var err error
+func (s *Store) Refresh(ctx context.Context) (_ Revision, err error) {
+	if once, ok := ctx.Value(onceKey{}).(*sync.Once); ok {
+		once.Do(func() { err = s.refresh(ctx) })
+	} else {
+		err = s.refresh(ctx)
+	}
+	return s.Current(), err
+}
+
+func (s *Store) refresh(ctx context.Context) (err error) {
 	switch owner := s.Current().Source(Folders).Master; {
 	case owner != "" && owner != s.group.Name() && s.member(owner).Reachable:
 		err = s.askOwner(ctx, owner)
@@ -44,7 +60,7 @@ func (s *Store) Refresh(ctx context.Context) (Revision, error) {
 	} else if s.supplier != nil {
 		err = s.supplier.Catch(ctx)
 	}
-	return s.Current(), err
+	return err
 }
 
 // member returns a master of the group, or the zero one if it has left.

@@ -48,7 +48,7 @@ type Source struct {
 	Name   string `cbor:"1,keyasint"`
 	States string `cbor:"2,keyasint,omitempty"`
 	// Pillar has an environment for each pillarenv. That of Folders has one for
-	// each folder instead, and the master's config as its options.
+	// each folder instead, and the master's config, sealed, as its options.
 	Pillar string `cbor:"3,keyasint,omitempty"`
 	// Master names the one that rescans the source, if any still does.
 	Master string `cbor:"4,keyasint,omitempty"`
@@ -95,8 +95,9 @@ func (r Revision) pillarDigest() string {
 
 // Config describes one master's store.
 type Config struct {
-	Group *consensus.Group
-	Blobs *blobs.Store
+	Group  *consensus.Group
+	Blobs  *blobs.Store
+	Sealer Sealer
 	// Conf is nil unless this master runs from a Salt config, whose folders it then serves.
 	Conf *saltconf.Master
 	// PillarFolders are shell patterns for the folders that Conf's pillar is made from.
@@ -106,10 +107,11 @@ type Config struct {
 
 // Store is the cluster's revisions, as one master sees them. It is safe for concurrent use.
 type Store struct {
-	group *consensus.Group
-	blobs *blobs.Store
-	conf  *saltconf.Master
-	log   *slog.Logger
+	group  *consensus.Group
+	blobs  *blobs.Store
+	sealer Sealer
+	conf   *saltconf.Master
+	log    *slog.Logger
 
 	trees    *tree.Cache
 	settings *lru.Cache[string, *saltconf.Master] // by pillar digest
@@ -139,7 +141,7 @@ const (
 // New adds revisions to a group that has yet to run.
 func New(config Config) (*Store, error) {
 	s := &Store{
-		group: config.Group, blobs: config.Blobs, conf: config.Conf, log: cmp.Or(config.Log, slog.Default()),
+		group: config.Group, blobs: config.Blobs, sealer: config.Sealer, conf: config.Conf, log: cmp.Or(config.Log, slog.Default()),
 		trees:    tree.NewCache(config.Blobs.Get),
 		settings: lru.New[string, *saltconf.Master](cachedSettings),
 		packs:    lru.New[string, []string](cachedPacks),

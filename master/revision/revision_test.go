@@ -183,3 +183,17 @@ func TestOldRevisionsGoUnlessPinned(t *testing.T) {
 		}
 	})
 }
+
+func TestOnceLooksForEditsOnlyOnce(t *testing.T) {
+	c := newCluster(t, 1, files{"m0/master": dropIn, "salt/a": "first"})
+	c.refresh(0)
+	c.write(files{"salt/a": "second"})
+	ctx := Once(t.Context())
+	for range 2 {
+		r, err := c.store(0).Refresh(ctx)
+		c.must(err)
+		c.wantStates(0, r, "base", files{"a": "second"})
+		c.write(files{"salt/a": "third"})
+	}
+	c.wantStates(0, c.refresh(0), "base", files{"a": "third"})
+}

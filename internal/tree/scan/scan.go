@@ -41,8 +41,9 @@ type Config struct {
 	Folders []string
 	// Files are shell patterns too. The folder of each, unless Folders covers it, is
 	// such an environment with nothing but the files that match.
-	Files   []string
-	Options value.Packed // for the tree
+	Files []string
+	// Options, if set, gives those of the tree that follows previous.
+	Options func(previous *tree.Tree) value.Packed
 	// Ignore, if set, is asked about each path twice: relative to its root, and whole.
 	Ignore func(path string) bool
 	// NoFollow serves no link to a folder, and none that leaves its root

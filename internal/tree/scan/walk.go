@@ -49,7 +49,10 @@ func (w *walk) run(ctx context.Context) (*tree.Tree, error) {
 		}
 		envs = append(envs, tree.Env{Name: env.Name, Unlisted: env.Unlisted, Roots: env.Roots, Entries: tree.Overlay(layers...)})
 	}
-	return w.builder.Finish(ctx, envs, w.config.Options)
+	if w.config.Options == nil {
+		return w.builder.Finish(ctx, envs, nil)
+	}
+	return w.builder.Finish(ctx, envs, w.config.Options(w.previous))
 }
 
 // rootWalk is the part of a walk that covers one root of one environment.

@@ -70,7 +70,7 @@ func (m *Master) wire(c *cluster.Cluster, conf *saltconf.Master, extra []*funcs.
 	folders, err := pillar.Folders(conf.Opts)
 	m.must(err)
 	m.Group = c.Group
-	m.Revisions, err = revision.New(revision.Config{Group: c.Group, Blobs: c.Blobs, Conf: conf, PillarFolders: folders, Log: log})
+	m.Revisions, err = revision.New(revision.Config{Group: c.Group, Blobs: c.Blobs, Sealer: c, Conf: conf, PillarFolders: folders, Log: log})
 	m.must(err)
 	m.Pillars = pillars.New(pillars.Config{
 		Group: c.Group, Fleet: m.Fleet, Open: pillars.From(m.Revisions), Commands: extra, Log: log,
