@@ -88,6 +88,23 @@ func TestTheOtherEndsOfAWait(t *testing.T) {
 	})
 }
 
+func TestAWaitThatBeganUnderAFastClockEndsInTime(t *testing.T) {
+	run(t, 1, func(r rig) {
+		r.Save("settings", "cluster", client.SettingsSpec{ApprovalExpiry: "1m"})
+		r.Leader().StepClock(2 * time.Hour)
+		ignored, approved := r.submit(r.one, red(0, "db1")), r.submit(r.one, red(0, "db1"))
+		permit, err := r.gate().Permit(r.one, "rollout", red(0, "db1"))
+		r.Must(err)
+		r.Leader().StepClock(-2 * time.Hour)
+		time.Sleep(50 * time.Second)
+		r.approve(approved.JID)
+		r.Await(approved.JID, "db1", client.Succeeded)
+		r.Await(ignored.JID, "db1", client.Expired)
+		_, err = r.gate().Approve(r.two, permit.ID, "")
+		r.wantError(err, client.CodeConflict, "it is expired")
+	})
+}
+
 func TestARunnerSaysThatItsJobAwaitsApproval(t *testing.T) {
 	run(t, 1, func(r rig) {
 		call := sim.Request(0, "", "salt.execute", "db1", "state.apply", value.NewList("retire")).Call

@@ -18,7 +18,7 @@ const MaxWaiting = 1000
 
 const (
 	approvals consensus.Table[approval] = "jobs.approvals" // by the id of a job or a permit
-	waitIndex consensus.Table[struct{}] = "jobs.waiting"   // those of them that await a decision
+	waitIndex consensus.Table[wait]     = "jobs.waiting"   // those of them that await a decision
 )
 
 // Ask says that a job or a permit needs a second person.
@@ -146,7 +146,7 @@ func admitWaiting(tx *consensus.Tx) error {
 func (e *edit) ask(a approval, ask Ask) approval {
 	a.State, a.Persons, a.Expires = client.AwaitingApproval, ask.Persons, e.now.Add(ask.Within)
 	approvals.Put(e.tx, a.ID, a)
-	waitIndex.Put(e.tx, a.ID, struct{}{})
+	waitIndex.Put(e.tx, a.ID, wait{Since: e.now})
 	e.announce(a, "new", a.Request.User)
 	return a
 }

@@ -63,6 +63,7 @@ type Store struct {
 
 	succeed consensus.Command[inheritance, struct{}]
 	decide  consensus.Command[Decision, struct{}]
+	rewind  consensus.Command[sitewire.Time, struct{}]
 	permit  consensus.Command[permitting, string]
 	release consensus.Command[string, struct{}]
 }
@@ -81,6 +82,7 @@ func Open(config Config) *Store {
 	s.drop = consensus.Define(g, "jobs.drop", s.applyDrop)
 	s.succeed = consensus.Define(g, "jobs.inherit", applyInheritance)
 	s.decide = consensus.Define(g, "jobs.decide", s.applyDecision)
+	s.rewind = consensus.Define(g, "jobs.rewind", s.applyRewind)
 	s.permit = consensus.Define(g, "jobs.permit", s.applyPermit)
 	s.release = consensus.Define(g, "jobs.release", func(tx *consensus.Tx, id string) (struct{}, error) {
 		s.ReleaseIn(tx, id)
@@ -89,6 +91,7 @@ func Open(config Config) *Store {
 	g.OnLoad(s.open.load)
 	g.WhileLeader(s.keepSteering)
 	g.WhileLeader(s.keepTrimming)
+	g.WhileLeader(s.keepRewinding)
 	config.Events.Describe = s.describe
 	config.Blobs.Keep(s.neededBlobs)
 	config.Revisions.Keep(func(tx *consensus.Tx, yield func(string)) {

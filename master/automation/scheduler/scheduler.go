@@ -161,7 +161,7 @@ func (s *Scheduler) runDue(ctx context.Context, all []entry) time.Duration {
 			next = wake
 		}
 	}
-	return next.Sub(s.now())
+	return min(next.Sub(s.now()), lookEvery) // the clock may have been set back meanwhile
 }
 
 // now is in the master's own zone, as the times in Salt's config are.
