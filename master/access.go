@@ -8,6 +8,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/peeruser"
 	"github.com/brinemesh/brine/internal/saltconf"
+	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/idempotency"
 	"github.com/brinemesh/brine/master/login"
 	"github.com/brinemesh/brine/master/owncert"
@@ -56,6 +57,11 @@ func (m *Master) wireAccess(config Config) {
 		}
 		m.Address = net.JoinHostPort(host, port)
 	}
+}
+
+// renew serves the features that are wired before the users.
+func (m *Master) renew(ctx context.Context, who caller.Caller) (caller.Caller, error) {
+	return m.Users.Renew(ctx, who)
 }
 
 // openSaltAPI binds salt-api's port, if the master's Salt config has rest_cherrypy.

@@ -17,7 +17,7 @@ import (
 // wireCalls adds the calls of runners and wheel functions.
 func (m *Master) wireCalls() {
 	m.Calls = calls.Open(calls.Config{
-		Group: m.Cluster.Group, Jobs: m.Jobs, Log: m.Log,
+		Group: m.Cluster.Group, Jobs: m.Jobs, Renew: m.renew, Log: m.Log,
 		Functions: func(ctx context.Context, kind string) (calls.Functions, string, error) {
 			return m.API.Functions(ctx, kind)
 		},

@@ -16,7 +16,8 @@ func (m *Master) wireGate(config Config) {
 		FromSalt: func() bool { return config.Salt != nil || m.Revisions.Current().Source(revision.Folders).Master != "" },
 	})
 	m.Gate = &gate.Gate{
-		Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Pillars: m.Pillars, Groups: m.Groups, Control: m.Control, Audit: m.Audit, Log: m.Log,
+		Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Pillars: m.Pillars, Groups: m.Groups, Control: m.Control, Audit: m.Audit,
+		Renew: m.renew, Log: m.Log,
 	}
 }
 

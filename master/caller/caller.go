@@ -24,7 +24,15 @@ type Caller struct {
 	Account bool `cbor:"8,keyasint,omitempty"`
 	// Scope is what the caller's key is confined to, if anything.
 	Scope access.Right `cbor:"9,keyasint,omitempty"`
+	// Login is the method by which a caller without a key logged in, and Groups are those that it gave.
+	Login  string   `cbor:"10,keyasint,omitempty"`
+	Groups []string `cbor:"11,keyasint,omitempty"`
+	// Loans are the calls that the caller is within, outermost first.
+	Loans []Loan `cbor:"12,keyasint,omitempty"`
 }
+
+// Renew gives a caller who was identified some time ago the rights that they have now, or refuses them.
+type Renew func(context.Context, Caller) (Caller, error)
 
 // Automation is the caller that a schedule, a rule or the like acts as.
 func Automation(origin, name string) Caller {

@@ -1,6 +1,7 @@
 package caller
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -35,19 +36,41 @@ func (c Caller) ForWheel(fun string, args []any) (Caller, error) {
 	return c.widened(access.Admin, access.Wheel, fun, args)
 }
 
+// Loan is a right that a caller has for the length of one call.
+type Loan struct {
+	Right access.Right `cbor:"1,keyasint"`
+	Kind  access.Kind  `cbor:"2,keyasint"`
+	Name  string       `cbor:"3,keyasint"`
+}
+
 // widened gives the caller a right for the length of one call that their ACL lists.
 func (c Caller) widened(right access.Right, kind access.Kind, name string, args []any) (Caller, error) {
-	if c.Rights.Has(right) {
-		return c, nil
+	return c.borrow(Loan{right, kind, name}, c.Rights.ACL.Allows(kind, name, args))
+}
+
+// borrow takes a loan, unless the caller needs it and the ACL has refused.
+func (c Caller) borrow(loan Loan, refusal error) (Caller, error) {
+	if !c.Rights.Has(loan.Right) {
+		if err := cmp.Or(c.Need(access.Run, "run a "+string(loan.Kind)), c.Explain(refusal)); err != nil {
+			return c, err
+		}
+		c.Rights = access.Rights{Held: []access.Right{access.Read, loan.Right}}
 	}
-	if err := c.Need(access.Run, "run a "+string(kind)); err != nil {
-		return c, err
-	}
-	if err := c.Rights.ACL.Allows(kind, name, args); err != nil {
-		return c, c.Explain(err)
-	}
-	c.Rights = access.Rights{Held: []access.Right{access.Read, right}}
+	c.Loans = append(slices.Clip(c.Loans), loan)
 	return c, nil
+}
+
+// Having gives the caller as they would be had they begun with other rights.
+// It refuses one who could then not be within their calls.
+func (c Caller) Having(rights access.Rights) (_ Caller, err error) {
+	loans := c.Loans
+	c.Rights, c.Loans = rights, nil
+	for _, loan := range loans {
+		if c, err = c.borrow(loan, c.Rights.ACL.Lists(loan.Kind, loan.Name)); err != nil {
+			break
+		}
+	}
+	return c, err
 }
 
 // Explain makes an [access.Refusal] into what the caller is told. Other errors pass.

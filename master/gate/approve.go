@@ -15,7 +15,7 @@ import (
 // Permit takes some calls through the gate once, for jobs that are yet to come.
 // The first request picks the nodes. A later request that names the permit may
 // make any of the calls on any of those nodes, at the permit's revision, and meets
-// only locks and windows again. End it with [jobs.Store.Release].
+// only the caller's rights, locks and windows again. End it with [jobs.Store.Release].
 func (g *Gate) Permit(ctx context.Context, subject string, requests ...client.JobRequest) (client.Approval, error) {
 	if subject == "" || len(requests) == 0 {
 		return client.Approval{}, errors.New("a permit needs a subject and a request")

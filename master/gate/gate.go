@@ -13,6 +13,7 @@ import (
 	"log/slog"
 
 	"github.com/brinemesh/brine/master/audit"
+	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/control"
 	"github.com/brinemesh/brine/master/fleet"
@@ -32,6 +33,7 @@ type Gate struct {
 	Groups    *groups.Store
 	Control   *control.Store
 	Audit     *audit.Log
+	Renew     caller.Renew
 	Log       *slog.Logger
 
 	raters risk.Raters
@@ -73,7 +75,7 @@ func (g *Gate) pass(ctx context.Context, request client.JobRequest) (*review, er
 }
 
 // audited records an error if it is a refusal by the rules. A permit's holder
-// asks again until a hold has gone, and keeps its own record of that.
+// asks again until a hold has gone, and audits that itself, once.
 func (g *Gate) audited(ctx context.Context, action string, request client.JobRequest, err error) error {
 	if client.HasCode(err, client.CodeForbidden) || client.HasCode(err, client.CodeHeld) && request.Permit == "" {
 		err = g.Audit.Refuse(ctx, err, action, "", "function", request.Fun, "target", request.Target, "override", request.Override)

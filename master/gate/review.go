@@ -37,7 +37,7 @@ type review struct {
 // examine takes a request through every step. With an error, the review has what was found until then.
 func (g *Gate) examine(ctx context.Context, request client.JobRequest) (*review, error) {
 	r := &review{Gate: g, who: caller.Of(ctx), request: request, picked: client.Preview{Matched: []string{}}}
-	return r, r.take(ctx, r.read, r.pick, r.meetBlacklist, r.authorise, r.rate, r.weigh, r.meetHolds)
+	return r, r.take(ctx, r.read, r.renew, r.pick, r.meetBlacklist, r.authorise, r.rate, r.weigh, r.meetHolds)
 }
 
 func (r *review) take(ctx context.Context, steps ...func(context.Context) error) error {
@@ -59,6 +59,14 @@ func (r *review) read(context.Context) (err error) {
 	r.job.User, r.job.Origin, r.args = r.who.User, r.who.Origin, listOf(r.job.Args)
 	r.effect = effect.Of(r.job.Fun, r.args)
 	return nil
+}
+
+// renew finds the present rights of a caller whose rollout or runner may have begun long ago.
+func (r *review) renew(ctx context.Context) (err error) {
+	if r.request.Permit != "" || len(r.who.Loans) > 0 {
+		r.who, err = r.Renew(ctx, r.who)
+	}
+	return err
 }
 
 // listOf unpacks arguments that have been checked.
@@ -105,9 +113,13 @@ func (r *review) meetBlacklist(ctx context.Context) error {
 
 // authorise checks the caller's rights on every node that matched, and only then draws a subset.
 func (r *review) authorise(ctx context.Context) (err error) {
+	if r.permit != nil {
+		r.job.Permit, r.job.Override = r.permit.ID, r.permit.Override
+		if err := r.permit.Covers(r.job); err != nil {
+			return err
+		}
+	}
 	switch {
-	case r.permit != nil:
-		err, r.job.Permit, r.job.Override = r.permit.Covers(r.job), r.permit.ID, r.permit.Override
 	case r.job.Override != "" && r.who.Unattended:
 		err = client.Errorf(client.CodeForbidden, "only a person can override locks and windows, and %s is none", r.who.User)
 	case r.job.Override != "" && !r.who.Rights.Has(access.Admin):

@@ -207,6 +207,18 @@ func (s *Store) Key(secret string) (found Key, err error) {
 	return found, nil
 }
 
+// KeyByID gives the key with that id, unless it has ended.
+func (s *Store) KeyByID(id string) (found Key, ok bool) {
+	s.group.View(func(tx *consensus.Tx) {
+		for _, table := range []consensus.Table[Key]{apiKeys, adminTokens} {
+			for hash, k := range table.Scan(tx, id, "") {
+				found, ok = k.in(table, hash), !k.expired(sitewire.At(time.Now()))
+			}
+		}
+	})
+	return found, ok
+}
+
 // DropKeys ends a user's API keys, as part of another command.
 func DropKeys(tx *consensus.Tx, user string) { dropKeys(tx, apiKeys, user) }
 

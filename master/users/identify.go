@@ -32,7 +32,11 @@ func (d *Directory) Identify(ctx context.Context, secret string) (caller.Caller,
 	if err != nil {
 		return caller.Caller{}, err
 	}
-	who := caller.Caller{User: key.User, Key: key.ID, Scope: key.Scope, Makers: key.Makers, Rights: access.All()}
+	return d.ofKey(key)
+}
+
+func (d *Directory) ofKey(key tokens.Key) (who caller.Caller, err error) {
+	who = caller.Caller{User: key.User, Key: key.ID, Scope: key.Scope, Makers: key.Makers, Rights: access.All()}
 	if !key.Admin {
 		who.Rights, err = d.accountRights(key.User)
 	}
@@ -69,6 +73,7 @@ func (d *Directory) OfSession(ctx context.Context, session tokens.Session) (who 
 		who.Account = true
 		who.Rights, err = d.accountRights(session.User)
 	}
+	who.Login, who.Groups = session.Method, session.Groups
 	return who, err
 }
 
@@ -155,5 +160,5 @@ func (d *Directory) OfLocalUser(ctx context.Context, name string) (caller.Caller
 		return caller.Caller{}, err
 	}
 	rights, err := saltRights(access.PublisherEntries(settings.PublisherACL, name))
-	return caller.Caller{User: name, Rights: rights}, err
+	return caller.Caller{User: name, Login: bySocket, Rights: rights}, err
 }

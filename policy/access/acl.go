@@ -113,6 +113,14 @@ func (a ACL) Allows(kind Kind, name string, args []any) error {
 	return a.lacks(kind, name)
 }
 
+// Lists is [ACL.Allows] for a call whose arguments were allowed earlier.
+func (a ACL) Lists(kind Kind, name string) error {
+	if slices.ContainsFunc(a, func(r Rule) bool { return r.names(kind, name) }) {
+		return nil
+	}
+	return a.lacks(kind, name)
+}
+
 func (a ACL) lacks(kind Kind, name string) Refusal {
 	what := fmt.Sprintf("run the %s %.200s", kind, name)
 	if slices.ContainsFunc(a, func(r Rule) bool { return len(r.Args)+len(r.Kwargs) > 0 && r.names(kind, name) }) {

@@ -227,6 +227,9 @@ func (r *run) settle(t *turn, c *state.Call) result {
 	if r.halted.Load() {
 		return notRun(failed, "State was not run because another failed hard")
 	}
+	if r.Journal != nil && r.call.Ctx.Err() != nil { // a journal may stop the run when it is asked for a turn
+		return notRun(failed, "State was not run because the run was stopped")
+	}
 	if t.function == nil {
 		return notRun(failed, fmt.Sprintf("State '%s' was not found in SLS '%s', even after the sync", functionOf(t.Chunk), t.SLS))
 	}

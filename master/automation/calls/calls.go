@@ -64,6 +64,7 @@ type Config struct {
 	Jobs  *jobs.Store
 	// Functions gives a client's functions, and the master's id, under the newest options.
 	Functions func(ctx context.Context, client string) (f Functions, master string, err error)
+	Renew     caller.Renew
 	Log       *slog.Logger
 }
 

@@ -31,7 +31,11 @@ func permit(who caller.Caller, p pending, args []any) (caller.Caller, error) {
 }
 
 func (s *Service) invoke(ctx context.Context, jid string, p pending, args value.Packed) (client.RunnerResult, error) {
-	ctx = caller.With(ctx, p.Caller)
+	who, err := s.config.Renew(ctx, p.Caller) // the call may have waited, or be part of a long one
+	if err != nil {
+		return client.RunnerResult{}, err
+	}
+	ctx = caller.With(ctx, who)
 	functions, _, err := s.config.Functions(ctx, p.Client)
 	if err != nil {
 		return client.RunnerResult{}, err

@@ -12,6 +12,7 @@ import (
 	"github.com/brinemesh/brine/internal/codec"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/wake"
+	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/compile"
 	"github.com/brinemesh/brine/policy/run"
@@ -113,12 +114,20 @@ func (j *journal) Plan(fresh func() (*compile.Plan, error)) (*compile.Plan, erro
 func (j *journal) Ended(step string) (entry run.Entry, ended bool) {
 	p, ended := j.page(keyOf(step))
 	if !ended {
+		j.checkRights()
 		return entry, false
 	}
 	if err := j.read(p, &entry); err != nil {
 		j.fail(fmt.Errorf("read a step's result: %w", err))
 	}
 	return entry, true
+}
+
+// checkRights stops a run whose starter could no longer start it. The gate sees only the steps that are jobs.
+func (j *journal) checkRights() {
+	if _, err := j.config.Gate.Renew(j.ctx, caller.Of(j.ctx)); client.HasCode(err, client.CodeForbidden) {
+		j.fail(j.config.Gate.Audit.Refuse(j.ctx, err, "orchestration.step", j.jid))
+	}
 }
 
 func (j *journal) End(step string, entry run.Entry) {

@@ -91,8 +91,9 @@ type noting struct {
 	// Wave is set if the nodes start with this entry.
 	Wave int `cbor:"4,keyasint,omitempty"`
 	// Halt fails the rollout, and Held says what it waits for.
-	Halt string `cbor:"5,keyasint,omitempty"`
-	Held string `cbor:"6,keyasint,omitempty"`
+	Halt string      `cbor:"5,keyasint,omitempty"`
+	Held string      `cbor:"6,keyasint,omitempty"`
+	By   audit.Actor `cbor:"7,keyasint,omitzero"` // whose wave is held
 }
 
 // sent is a node that awaits a job.
@@ -138,6 +139,9 @@ func (s *Store) applyNote(tx *consensus.Tx, in noting, jid string) error {
 		e.stop(client.Failed, in.Halt)
 	} else if e.State == client.Running {
 		e.Reason, e.Asking = in.Held, false
+	}
+	if in.Held != "" {
+		audit.Append(tx, in.By.Did("rollout.wave", e.ID).Refused(errors.New(in.Held)))
 	}
 	e.finish()
 	return nil

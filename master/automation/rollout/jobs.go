@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/waves"
 )
@@ -59,7 +60,7 @@ func (d *driver) hold(ctx context.Context, why string) error {
 	if d.wakeAt(d.heldTill); d.header.Reason == why || d.header.State != client.Running {
 		return nil
 	}
-	return d.commit(ctx, noting{Held: why})
+	return d.commit(ctx, noting{Held: why, By: audit.By(ctx)})
 }
 
 // refused deals with a job that the gate did not let through.

@@ -1,6 +1,6 @@
 // Package rollout spreads a job over its nodes in waves, as package waves decides.
 //
-// [Store.Start] passes the gate once for all nodes and calls. The leader then
+// [Store.Start] passes the gate for all nodes and calls at once. The leader then
 // drives the rollout from its record alone, and each job is created in the raft
 // entry that notes it there, so a new leader loses no wave and repeats none.
 package rollout

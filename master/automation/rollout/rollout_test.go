@@ -159,6 +159,14 @@ func TestALockHoldsTheNextWave(t *testing.T) {
 			t.Errorf("under the lock: %+v", held)
 		}
 		r.Delete("lock", "freeze")
+		var refusals []string
+		for entry, err := range r.Leader().Client.Audit(r.Context(), client.AuditQuery{Action: "rollout.wave"}) {
+			r.Must(err)
+			refusals = append(refusals, entry.User+": "+entry.Refusal)
+		}
+		if len(refusals) != 1 || !strings.HasPrefix(refusals[0], "root: ") || !strings.Contains(refusals[0], "stocktaking") {
+			t.Errorf("the audit log has %q", refusals)
+		}
 		r.want(id, "succeeded a:succeeded:1 b:succeeded:1")
 	})
 }
