@@ -15,7 +15,6 @@ import (
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/policy/funcs"
 	"github.com/brinemesh/brine/policy/funcs/jobrun"
-	"github.com/brinemesh/brine/policy/state"
 )
 
 const (
@@ -82,7 +81,7 @@ func (a *agent) keepSchedule() {
 				"ret", strings.Join(append(funcs.Words(run.Returner), funcs.Words(node.Opts.Get("schedule_returner"))...), ","))
 			a.workers.Go(func() {
 				defer run.Done()
-				a.runOwn(run.Function, saltargs.Join(state.List(run.Args), run.Kwargs), options, run.ReturnJob != false)
+				a.runOwn(run.Function, saltargs.Join(value.Listed(run.Args), run.Kwargs), options, run.ReturnJob != false)
 			})
 		}
 		return nil

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/internal/agentwire"
+	"github.com/brinemesh/brine/internal/wake"
 )
 
 func (a *session) offerLifeline() []byte {
@@ -41,10 +42,7 @@ func (s *Server) serveLifeline(nc net.Conn) {
 	}
 	_, _ = nc.Read(token) // nothing is ever sent, so any outcome is the end
 	s.replaceLifeline(string(token), nc, nil)
-	select {
-	case a.suspect <- struct{}{}:
-	default:
-	}
+	wake.Nudge(a.suspect)
 }
 
 // replaceLifeline returns the token's session, if there is one and old was its lifeline.

@@ -19,6 +19,7 @@ import (
 
 	"github.com/brinemesh/brine/agentshim/extension"
 	"github.com/brinemesh/brine/agentshim/standing"
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 )
@@ -59,13 +60,7 @@ type common struct {
 
 // Options joins a beacon's list of dicts into one.
 func Options(config any) (*value.Map, error) {
-	items, ok := value.Items(config)
-	options := &value.Map{}
-	for _, item := range items {
-		more, isDict := item.(*value.Map)
-		options.Update(more)
-		ok = ok && isDict
-	}
+	options, ok := value.JoinMaps(config)
 	if !ok {
 		return nil, errors.New("its configuration must be a list of dicts")
 	}
@@ -166,7 +161,7 @@ func (s *Set) Look(c *funcs.Call, entries *value.Map, now time.Time) (events []E
 		}
 		if s.active[name] = b; b.watcher != nil && b.Enabled && !b.spent && !now.Before(b.due) {
 			// Less half a tick, or a tick that comes a moment early would be missed.
-			b.due, b.spent = now.Add(time.Duration((min(b.Interval, 1e9)-0.5)*float64(time.Second))), b.Once
+			b.due, b.spent = now.Add(duration.Seconds(b.Interval-0.5)), b.Once
 			events = append(events, b.look(c, name)...)
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/brinemesh/brine/internal/pyre"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
-	"github.com/brinemesh/brine/policy/state"
 )
 
 // lookFunc is a watcher that remembers nothing but what it closes over.
@@ -218,7 +217,7 @@ func newStatus(options *value.Map) (watcher, error) {
 			if err != nil {
 				return nil, err
 			}
-			data.Set(function, pick(returned, state.List(keys)))
+			data.Set(function, pick(returned, value.Listed(keys)))
 		}
 		return []*value.Map{value.MapOf("tag", time.Now().UTC().Format("2006-01-02T15:04:05.000000"), "data", data)}, nil
 	}), nil

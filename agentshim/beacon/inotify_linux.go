@@ -18,7 +18,6 @@ import (
 	"github.com/brinemesh/brine/internal/pyre"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
-	"github.com/brinemesh/brine/policy/state"
 )
 
 // maxRead bounds the bytes of events that one look takes from the kernel's queue.
@@ -81,13 +80,13 @@ func newTarget(path string, options *value.Map) (t *target, err error) {
 	if t.pathOptions, err = bind[pathOptions](options); err != nil {
 		return nil, err
 	}
-	for _, name := range state.List(t.Mask) {
+	for _, name := range value.Listed(t.Mask) {
 		if t.mask |= masks[value.Str(name)]; masks[value.Str(name)] == 0 {
 			return nil, fmt.Errorf("'%v' is no mask of inotify, such as modify or close_write", name)
 		}
 	}
 	t.mask = cmp.Or(t.mask, unix.IN_CREATE|unix.IN_DELETE|unix.IN_MODIFY)
-	for _, item := range state.List(t.Exclude) {
+	for _, item := range value.Listed(t.Exclude) {
 		exclude, err := parseExclude(item)
 		if err != nil {
 			return nil, err

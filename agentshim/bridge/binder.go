@@ -7,6 +7,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/saltcrypt"
+	"github.com/brinemesh/brine/internal/wake"
 )
 
 // binder finds out which minion is behind each subscriber.
@@ -83,13 +84,6 @@ func newBinder(roster *roster, beat time.Duration, send func(*subscriber, probe)
 	}
 }
 
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
 func (b *binder) add(c *subscriber) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -148,7 +142,7 @@ func (s *search) aim(guess *minion) {
 	}
 	s.guess = guess
 	s.round++
-	signal(s.wake)
+	wake.Nudge(s.wake)
 }
 
 func (s *search) claimed() bool { return s.guess != nil && s.guess.claim == s.subscriber }

@@ -1,6 +1,10 @@
 package bridge
 
-import "time"
+import (
+	"time"
+
+	"github.com/brinemesh/brine/internal/wake"
+)
 
 // Waits, in heartbeats.
 const (
@@ -83,7 +87,7 @@ func (b *binder) release(m *minion) {
 func (b *binder) setAttached(n *node, attached bool) {
 	if n.attached.Swap(attached) != attached {
 		b.changes = append(b.changes, change{n, attached})
-		signal(b.changed)
+		wake.Nudge(b.changed)
 	}
 }
 

@@ -45,7 +45,7 @@ type signIn struct {
 func parseSignIn(load *value.Map) (*signIn, error) {
 	in := &signIn{algorithms: algorithmsOf(load), id: load.Text("id"), nonce: load.Text("nonce"), token: bytesOf(load.Get("token"))}
 	grains := load.Map("autosign_grains")
-	in.shown = endpoint.Show(grains, value.Strings(value.Tuple(grains.Keys())))
+	in.shown = endpoint.Show(grains, grains.Names())
 	if err := endpoint.CheckID(in.id); err != nil {
 		return nil, err
 	}

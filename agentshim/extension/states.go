@@ -63,7 +63,7 @@ func reportOf(answer any) (state.Report, error) {
 		Name: entry.Get("name"), Changes: entry.Map("changes"), Pending: entry.Get("result") == nil, Current: entry.Get("result") != nil,
 		Comment: strings.Join(texts(entry.Get("comment")), "\n"), Warnings: texts(entry.Get("warnings")),
 	}
-	for _, item := range state.List(entry.Get("sub_state_run")) {
+	for _, item := range value.Listed(entry.Get("sub_state_run")) {
 		part, _ := item.(*value.Map)
 		report.Parts = append(report.Parts, state.Part{Function: part.Map("low").Text("state") + "." + part.Map("low").Text("fun"), Result: part})
 	}
@@ -74,7 +74,7 @@ func reportOf(answer any) (state.Report, error) {
 }
 
 func texts(v any) (all []string) {
-	for _, item := range state.List(v) {
+	for _, item := range value.Listed(v) {
 		all = append(all, value.Str(item))
 	}
 	return all

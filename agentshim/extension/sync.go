@@ -134,7 +134,7 @@ func (a syncArgs) survey(c *funcs.Call) (map[string]string, error) {
 	if envs == nil {
 		top, _ := c.Apart().Invoke("state.show_top", nil, value.MapOf("force", true)) // it may need an extension
 		if byEnv, _ := top.(*value.Map); byEnv.Len() > 0 {
-			envs = value.Strings(value.Tuple(byEnv.Keys()))
+			envs = byEnv.Names()
 		} else {
 			envs = []string{cmp.Or(c.Opts.Text("saltenv"), "base")}
 		}

@@ -14,7 +14,6 @@ import (
 	"github.com/brinemesh/brine/internal/proc"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
-	"github.com/brinemesh/brine/policy/state"
 )
 
 //go:embed shim.py
@@ -44,7 +43,7 @@ func ask(c *funcs.Call, program string, request *value.Map, states delegate) (an
 	answer, err := p.Ask(c.Ctx, request, func(asked *value.Map) (any, error) {
 		switch {
 		case asked.Has("call"):
-			return c.Invoke(asked.Text("call"), state.List(asked.Get("args")), asked.Map("kwargs"))
+			return c.Invoke(asked.Text("call"), value.Listed(asked.Get("args")), asked.Map("kwargs"))
 		case states == nil:
 			return nil, errors.New("only a state can call a state")
 		}

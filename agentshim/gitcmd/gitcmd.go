@@ -112,7 +112,7 @@ func (r Repo) Names(kind string) ([]string, error) {
 // Connect is [Repo.Run] for a command that reaches a remote, and also returns standard error.
 func (r Repo) Connect(args ...string) (stdout, stderr string, err error) {
 	env := &value.Map{}
-	if keys := state.List(r.Identity); len(keys) > 0 {
+	if keys := value.Listed(r.Identity); len(keys) > 0 {
 		ssh := "ssh -oBatchMode=yes -oStrictHostKeyChecking=accept-new"
 		for _, key := range keys {
 			path, temporary, err := r.keyFile(value.Str(key))
@@ -210,7 +210,7 @@ func (c Config) Find(patterns ...string) (*value.Map, error) {
 	found := &value.Map{}
 	for _, record := range records {
 		key, text, _ := strings.Cut(record, "\n")
-		found.Set(key, value.NewList(append(state.List(found.Get(key)), text)...))
+		found.Set(key, value.NewList(append(value.Listed(found.Get(key)), text)...))
 	}
 	return found, err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/brinemesh/brine/agentshim/accounts"
 	"github.com/brinemesh/brine/agentshim/hostcmd"
 	"github.com/brinemesh/brine/agentshim/hostfs"
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/proc"
 	"github.com/brinemesh/brine/internal/value"
@@ -25,7 +26,7 @@ func (a runArgs) command(c *funcs.Call) (command proc.Command, err error) {
 	if err := a.render(c); err != nil {
 		return command, err
 	}
-	command = proc.Command{Stdin: a.Stdin, Umask: a.Umask, Timeout: seconds(a.Timeout), Background: a.Background}
+	command = proc.Command{Stdin: a.Stdin, Umask: a.Umask, Timeout: duration.Seconds(a.Timeout), Background: a.Background}
 	if !a.RawNewlines {
 		command.Stdin = strings.ReplaceAll(a.Stdin, `\n`, "\n")
 	}

@@ -16,7 +16,6 @@ import (
 	"github.com/brinemesh/brine/internal/udiff"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
-	"github.com/brinemesh/brine/policy/state"
 )
 
 type linesArgs struct {
@@ -128,9 +127,9 @@ func fileEditFuncs() []*funcs.Func {
 
 func (a linesArgs) rows() []string {
 	if a.Args != nil {
-		a.Lines = state.List(a.Args)
+		a.Lines = value.Listed(a.Args)
 	}
-	return value.Strings(value.Tuple(a.Lines))
+	return value.StrEach(a.Lines)
 }
 
 // put writes text, unless there was an error in making it.

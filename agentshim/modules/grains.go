@@ -230,7 +230,7 @@ func (f *grainsFile) remove(c *funcs.Call, a removeGrainArgs) (any, error) {
 }
 
 func (a grainValueArgs) indexIn(items []any) int {
-	return slices.IndexFunc(items, func(item any) bool { return value.Equal(item, a.Value) })
+	return value.Index(items, a.Value)
 }
 
 func (f *grainsFile) putList(c *funcs.Call, key string, delimiter delimiterArgs, items []any) (any, error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/brinemesh/brine/agentshim/hostfs"
 	"github.com/brinemesh/brine/agentshim/source"
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 )
@@ -107,7 +108,7 @@ type httpReply struct {
 
 func (a httpArgs) exchange(c *funcs.Call, request *http.Request) (httpReply, string, error) {
 	client, limit := source.Client(c.Opts, a.VerifySSL), source.MaxBody(c.Opts, hostfs.MaxRead)
-	client.Timeout = cmp.Or(seconds(a.Timeout), client.Timeout)
+	client.Timeout = cmp.Or(duration.Seconds(a.Timeout), client.Timeout)
 	response, err := client.Do(request)
 	if err != nil {
 		return httpReply{}, "", err

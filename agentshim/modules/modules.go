@@ -6,7 +6,6 @@ package modules
 import (
 	"math/rand/v2"
 	"slices"
-	"time"
 
 	"github.com/brinemesh/brine/agentshim/system"
 	"github.com/brinemesh/brine/policy/funcs"
@@ -40,5 +39,3 @@ func All() []*funcs.Func {
 type nameArgs struct {
 	Name string `arg:"name,required" help:"Name to look up."`
 }
-
-func seconds(n float64) time.Duration { return time.Duration(min(n, 1e9) * float64(time.Second)) }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/brinemesh/brine/agentshim/hostcmd"
 	"github.com/brinemesh/brine/agentshim/hostfs"
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 )
@@ -47,7 +48,7 @@ func numbersIn(path string, n int) ([]float64, error) {
 func uptime(c *funcs.Call, _ funcs.None) (any, error) {
 	numbers, err := numbersIn("/proc/uptime", 1)
 	up := int64(numbers[0])
-	boot := time.Now().UTC().Add(-seconds(float64(up)))
+	boot := time.Now().UTC().Add(-duration.Seconds(float64(up)))
 	figures := value.MapOf("seconds", up, "since_iso", boot.Format("2006-01-02T15:04:05.000000"), "since_t", boot.Unix(),
 		"days", up/86400, "time", fmt.Sprintf("%d:%d", up%86400/3600, up%3600/60))
 	if sessions, err := hostcmd.Run(c, "who", "-s"); err == nil {

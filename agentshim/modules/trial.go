@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/policy/funcs"
@@ -24,7 +25,7 @@ type randomSleepArgs struct {
 }
 
 func sleep(c *funcs.Call, a sleepArgs) (any, error) {
-	wake.Sleep(c.Ctx, seconds(a.Length))
+	wake.Sleep(c.Ctx, duration.Seconds(a.Length))
 	return true, c.Ctx.Err()
 }
 

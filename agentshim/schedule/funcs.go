@@ -254,7 +254,7 @@ func remove(c *funcs.Call, a oneArgs) (any, error) {
 func purge(c *funcs.Call, a changeArgs) (any, error) {
 	jobs, err := Jobs(c)
 	comments, changes := []string{}, &value.Map{}
-	for _, name := range value.Strings(value.Tuple(jobs.Keys())) {
+	for _, name := range jobs.Names() {
 		if timing.IsJob(name) && a.Test {
 			comments = append(comments, "Job: "+name+" would be deleted from schedule.")
 		} else if timing.IsJob(name) {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -14,7 +15,7 @@ import (
 // http_request_timeout. With verify False it accepts any certificate.
 func Client(opts *value.Map, verify any) *http.Client {
 	seconds := func(option string) time.Duration {
-		return time.Duration(min(number(opts, option), 1e9) * float64(time.Second))
+		return duration.Seconds(number(opts, option))
 	}
 	connect := seconds("http_connect_timeout")
 	return &http.Client{Timeout: seconds("http_request_timeout"), Transport: &http.Transport{

@@ -6,7 +6,6 @@ import (
 	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/pyre"
 	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/policy/state"
 )
 
 // Filter is Salt's include_pat and exclude_pat. Each is one pattern or a list: a
@@ -23,7 +22,7 @@ func (f Filter) Passes(name string) (bool, error) {
 }
 
 func matches(patterns any, name string) (bool, error) {
-	for _, item := range state.List(patterns) {
+	for _, item := range value.Listed(patterns) {
 		pattern, isRegexp := strings.CutPrefix(value.Str(item), "E@")
 		if !isRegexp {
 			if glob.Match(pattern, name) {

@@ -81,10 +81,7 @@ func Check(sources any) error {
 }
 
 func candidates(sources any, like Ref) (refs []Ref) {
-	items, isList := value.Items(sources)
-	if !isList && sources != nil {
-		items = []any{sources}
-	}
+	items := value.Listed(sources)
 	for _, item := range items {
 		r := like
 		if pair, ok := item.(*value.Map); ok && pair.Len() == 1 {

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/policy/state"
 )
 
 // Lenience says which changes of a file are too slight to trigger other states.
@@ -26,7 +25,7 @@ func (l Lenience) Alike(a, b string) bool { return slices.Equal(l.essence(a), l.
 
 func (l Lenience) essence(text string) (lines []string) {
 	for line := range strings.Lines(text) {
-		for _, mark := range state.List(l.CommentMarks) {
+		for _, mark := range value.Listed(l.CommentMarks) {
 			line, _, _ = strings.Cut(line, value.Str(mark))
 		}
 		if l.IgnoreWhitespace {

@@ -99,7 +99,7 @@ func diskPercent(c *funcs.Call, a mountArgs) (any, error) {
 }
 
 func diskBytes(c *funcs.Call, a chooseArgs) (any, error) {
-	choices := value.Strings(value.Tuple(a.Choices))
+	choices := value.StrEach(a.Choices)
 	paths := slices.DeleteFunc(slices.Clone(choices), func(choice string) bool { return !strings.HasPrefix(choice, "/") })
 	partitions, err := disk.PartitionsWithContext(c.Ctx, true)
 	for _, p := range partitions {

@@ -14,6 +14,7 @@ import (
 	"github.com/shirou/gopsutil/v4/mem"
 	"github.com/shirou/gopsutil/v4/net"
 
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/strftime"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
@@ -66,7 +67,7 @@ func loadFuncs() []*funcs.Func {
 
 // pause gives a number of seconds, of which a day is the most that is measured for.
 func pause(seconds float64) time.Duration {
-	return time.Duration(min(seconds, 86400) * float64(time.Second))
+	return duration.Seconds(min(seconds, 86400))
 }
 
 func (a perCPUArgs) pick(items []any, err error) (any, error) {

@@ -37,8 +37,6 @@ type Site interface {
 	// Key returns the accepted key of id, from memory. Hosts check it on every
 	// request.
 	Key(id string) (key string, ok bool)
-	// Accepted lists the ids whose keys are accepted.
-	Accepted() []string
 
 	// Attach makes node the way to reach id, in place of any earlier one.
 	Attach(id string, node Node)

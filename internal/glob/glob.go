@@ -13,6 +13,16 @@ import (
 // IsLiteral reports whether pattern has no wildcard, and so matches only itself.
 func IsLiteral(pattern string) bool { return !strings.ContainsAny(pattern, "*?[") }
 
+// MatchAny reports whether name matches one of the patterns, which have spaces between.
+func MatchAny(patterns, name string) bool {
+	for pattern := range strings.FieldsSeq(patterns) {
+		if Match(pattern, name) {
+			return true
+		}
+	}
+	return false
+}
+
 // Filter returns the names that match pattern, in their order.
 func Filter(pattern string, names []string) []string {
 	var matched []string

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/internal/dialog"
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/proc"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -106,11 +107,8 @@ func (p *Pool) exchange(ctx context.Context, opts *value.Map, op string, r Reque
 }
 
 func timeout(opts *value.Map) time.Duration {
-	seconds, _ := opts.Get("brine_plugin_timeout").(float64)
-	if whole, ok := opts.Get("brine_plugin_timeout").(int64); ok {
-		seconds = float64(whole)
-	}
-	return cmp.Or(time.Duration(seconds*float64(time.Second)), defaultTimeout)
+	seconds, _ := value.Float(opts.Get("brine_plugin_timeout"))
+	return cmp.Or(duration.Seconds(seconds), defaultTimeout)
 }
 
 func (p *Pool) converse(ctx context.Context, opts *value.Map, r Request, message *value.Map) (any, error) {

@@ -160,7 +160,7 @@ func (r *hostReport) changes(s state) (text string, changed, ok bool) {
 	case !isMap:
 		return "Invalid Changes data: " + value.Str(s.Get("changes")), true, true
 	case changes.Map("ret") == nil || changes.Get("out") != "highstate":
-		return "\n" + strings.TrimRightFunc(formatNested(changes, margin, r.Options), isSpace), true, true
+		return "\n" + strings.TrimRightFunc(formatNested(changes, margin, r.Options), value.IsSpace), true, true
 	}
 	for host, results := range changes.Map("ret").All() {
 		inner := hostReport{Options: r.Options, colors: r.colors, level: r.level}
@@ -228,7 +228,7 @@ func (r *hostReport) full(s state, color, changes string) {
 }
 
 func (s state) comment() string {
-	text := strings.ReplaceAll(strings.TrimFunc(value.Str(s.Get("comment")), isSpace), "\n", "\n"+spaces(margin))
+	text := strings.ReplaceAll(strings.TrimFunc(value.Str(s.Get("comment")), value.IsSpace), "\n", "\n"+spaces(margin))
 	switch data := s.Get("data").(type) {
 	case *value.List:
 		return strings.Join(append([]string{text}, value.Strings(data)...), " ")

@@ -82,7 +82,7 @@ func Format(name string, data any, o Options) (string, error) {
 	if !fits {
 		text = formatNested(data, 0, o)
 	}
-	return strings.TrimRightFunc(text, isSpace), err
+	return strings.TrimRightFunc(text, value.IsSpace), err
 }
 
 // palette holds the escape sequences of Salt's colours, or nothing at all.

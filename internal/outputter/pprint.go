@@ -38,8 +38,8 @@ func sortMaps(data any) any {
 	}
 	keys := m.Keys()
 	slices.SortStableFunc(keys, func(a, b any) int {
-		_, aNumber := number(a)
-		_, bNumber := number(b)
+		_, aNumber := value.Float(a)
+		_, bNumber := value.Float(b)
 		if aNumber && bNumber {
 			return compareNumbers(a, b)
 		}
@@ -111,7 +111,7 @@ func (p *pretty) text(text string, indent, after int, top bool) {
 			piece, line = line, ""
 		}
 		for line != "" {
-			rest := strings.TrimLeftFunc(strings.TrimLeftFunc(line, func(r rune) bool { return !isSpace(r) }), isSpace)
+			rest := strings.TrimLeftFunc(strings.TrimLeftFunc(line, func(r rune) bool { return !value.IsSpace(r) }), value.IsSpace)
 			word := line[:len(line)-len(rest)]
 			if line = rest; piece != "" && !fits(piece+word, text == "" && line == "") {
 				pieces, piece = append(pieces, value.Repr(piece)), ""

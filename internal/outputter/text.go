@@ -2,7 +2,6 @@ package outputter
 
 import (
 	"cmp"
-	"math/big"
 	"slices"
 	"strings"
 	"unicode"
@@ -74,9 +73,6 @@ func (o Options) strip(text string) string {
 	return strings.ReplaceAll(text, "\x1b", "?")
 }
 
-// isSpace is Python's str.isspace.
-func isSpace(r rune) bool { return unicode.IsSpace(r) || r >= 0x1c && r <= 0x1f }
-
 func isLineEnd(r rune) bool {
 	return r >= '\n' && r <= '\r' || r >= 0x1c && r <= 0x1e || r == 0x85 || r == 0x2028 || r == 0x2029
 }
@@ -107,28 +103,10 @@ func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
 
 func width(text string) int { return utf8.RuneCountInString(text) }
 
-func number(v any) (float64, bool) {
-	switch v := v.(type) {
-	case int64:
-		return float64(v), true
-	case float64:
-		return v, true
-	case *big.Int:
-		f, _ := v.Float64()
-		return f, true
-	case bool:
-		if v {
-			return 1, true
-		}
-		return 0, true
-	}
-	return 0, false
-}
-
 // sortedKeys orders keys by value if all are numbers, and else by their text.
 func sortedKeys(m *value.Map) []any {
 	keys := m.Keys()
-	if slices.ContainsFunc(keys, func(key any) bool { _, ok := number(key); return !ok }) {
+	if slices.ContainsFunc(keys, func(key any) bool { _, ok := value.Float(key); return !ok }) {
 		slices.SortStableFunc(keys, func(a, b any) int { return strings.Compare(value.Str(a), value.Str(b)) })
 	} else {
 		slices.SortStableFunc(keys, compareNumbers)
@@ -137,8 +115,8 @@ func sortedKeys(m *value.Map) []any {
 }
 
 func compareNumbers(a, b any) int {
-	x, _ := number(a)
-	y, _ := number(b)
+	x, _ := value.Float(a)
+	y, _ := value.Float(b)
 	return cmp.Compare(x, y)
 }
 

@@ -147,16 +147,3 @@ func (re *Regexp) next(s subject, from int, wasEmpty bool) (*regexp2.Match, erro
 	}
 	return s.find(re.anywhere, from)
 }
-
-// Split is re.split: the pieces and groups, each a string or nil.
-func (re *Regexp) Split(text string, count int) ([]any, error) {
-	matches, err := re.FindAll(text, count)
-	var pieces []any
-	from := 0
-	for _, m := range matches {
-		start, end := m.Span(0)
-		pieces = append(append(pieces, text[from:start]), m.Groups()...)
-		from = end
-	}
-	return append(pieces, text[from:]), err
-}

@@ -2,7 +2,6 @@ package pyre
 
 import (
 	"errors"
-	"reflect"
 	"strings"
 	"testing"
 )
@@ -53,13 +52,6 @@ func TestAnchoredForms(t *testing.T) {
 	}
 	if m, _ := re.FullMatch("ab"); m == nil || m.Groups()[0] != "ab" {
 		t.Errorf("FullMatch = %v, want the second branch", m)
-	}
-}
-
-func TestSplitKeepsGroups(t *testing.T) {
-	got, err := mustCompile(t, `(,)|;`).Split("a,b;c;d", 2)
-	if want := []any{"a", ",", "b", nil, "c;d"}; err != nil || !reflect.DeepEqual(got, want) {
-		t.Errorf("Split = %q, %v", got, err)
 	}
 }
 

@@ -47,15 +47,6 @@ func (re *Regexp) SubFunc(replace func(*Match) (string, error), text string, cou
 	return b.String() + text[from:], n, nil
 }
 
-// Expand fills a replacement template from m.
-func (m *Match) Expand(template string) (string, error) {
-	pieces, err := m.re.parseTemplate(template)
-	if err != nil {
-		return "", err
-	}
-	return m.expand(pieces)
-}
-
 func (m *Match) expand(pieces []piece) (string, error) {
 	var b strings.Builder
 	for _, p := range pieces {

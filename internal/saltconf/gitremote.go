@@ -32,7 +32,7 @@ func readGitRemote(opts *value.Map, role string, entry any) (GitRemote, error) {
 		var listed any
 		var ok bool
 		entry, listed = m.At(0)
-		if own, ok = joinItems(listed); !ok {
+		if own, ok = value.JoinMaps(listed); !ok {
 			return GitRemote{}, errors.New("its parameters must be a list, such as '- root: salt'")
 		}
 	}
@@ -59,37 +59,17 @@ func readGitRemote(opts *value.Map, role string, entry any) (GitRemote, error) {
 		return r, err
 	}
 	if role == GitPillar {
-		r.takeBranch(cmp.Or(text(opts, "git_pillar_branch"), "master"))
+		r.takeBranch(cmp.Or(value.Text(opts.Get("git_pillar_branch")), "master"))
 	} else if err := r.takeSaltenvs(opts.Get("gitfs_saltenv"), own.Get("saltenv")); err != nil {
 		return r, err
 	}
-	return r, r.takeName(text(own, "name"))
-}
-
-// joinItems makes one map of Salt's list of maps with a key each.
-func joinItems(list any) (*value.Map, bool) {
-	items, ok := value.Items(list)
-	joined := &value.Map{}
-	for _, item := range items {
-		m, isMap := item.(*value.Map)
-		joined.Update(m)
-		ok = ok && isMap
-	}
-	return joined, ok
-}
-
-// text reads a parameter that YAML may have taken for a number, such as the tag 1.0.
-func text(params *value.Map, key string) string {
-	if v := params.Get(key); v != nil {
-		return value.Str(v)
-	}
-	return ""
+	return r, r.takeName(value.Text(own.Get("name")))
 }
 
 func (r *GitRemote) take(p *value.Map) error {
-	r.Base, r.Fallback, r.AllSaltenvs, r.Env = text(p, "base"), text(p, "fallback"), text(p, "all_saltenvs"), text(p, "env")
-	r.User, r.Password, r.PrivateKey, r.Passphrase = text(p, "user"), text(p, "password"), text(p, "privkey"), text(p, "passphrase")
-	r.Proxy, r.GitPlace = text(p, "proxy"), r.with(p)
+	r.Base, r.Fallback, r.AllSaltenvs, r.Env = value.Text(p.Get("base")), value.Text(p.Get("fallback")), value.Text(p.Get("all_saltenvs")), value.Text(p.Get("env"))
+	r.User, r.Password, r.PrivateKey, r.Passphrase = value.Text(p.Get("user")), value.Text(p.Get("password")), value.Text(p.Get("privkey")), value.Text(p.Get("passphrase"))
+	r.Proxy, r.GitPlace = value.Text(p.Get("proxy")), r.with(p)
 	r.SSLVerify, r.InsecureAuth = value.Truthy(p.Get("ssl_verify")), value.Truthy(p.Get("insecure_auth"))
 	r.NoMapping = value.Truthy(p.Get("disable_saltenv_mapping"))
 	for key, field := range map[string]*[]string{
@@ -124,10 +104,10 @@ func words(v any) []string {
 func (p GitPlace) with(params *value.Map) GitPlace {
 	for key, field := range map[string]*string{"root": &p.Root, "mountpoint": &p.Mountpoint} {
 		if params.Has(key) {
-			*field = path.Clean("/" + strings.TrimPrefix(text(params, key), "salt://"))[1:]
+			*field = path.Clean("/" + strings.TrimPrefix(value.Text(params.Get(key)), "salt://"))[1:]
 		}
 	}
-	p.Ref = cmp.Or(text(params, "ref"), p.Ref)
+	p.Ref = cmp.Or(value.Text(params.Get("ref")), p.Ref)
 	return p
 }
 
@@ -135,9 +115,9 @@ func (p GitPlace) with(params *value.Map) GitPlace {
 func (r *GitRemote) takeSaltenvs(lists ...any) error {
 	r.Saltenvs = map[string]GitPlace{}
 	for _, list := range lists {
-		envs, ok := joinItems(list)
+		envs, ok := value.JoinMaps(list)
 		for key, listed := range envs.All() {
-			params, isList := joinItems(listed)
+			params, isList := value.JoinMaps(listed)
 			r.Saltenvs[value.Str(key)] = r.Place(value.Str(key)).with(params)
 			ok = ok && isList && !slices.ContainsFunc(params.Keys(), func(key any) bool { return key != "ref" && key != "root" && key != "mountpoint" })
 		}

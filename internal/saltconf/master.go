@@ -162,8 +162,13 @@ func (m *Master) checkNetwork() error {
 	return errors.Join(errs...)
 }
 
+// PillarSources lists the kinds of ext_pillar that need no plugin.
+func PillarSources() []string {
+	return []string{"cmd_json", "cmd_yaml", "extra_minion_data_in_pillar", "file_tree", "git", "gpg", "netbox", "nodegroups", "stack"}
+}
+
 func (m *Master) checkExtPillar() error {
-	sources := []string{"cmd_json", "cmd_yaml", "extra_minion_data_in_pillar", "file_tree", "git", "gpg", "netbox", "nodegroups", "stack"}
+	sources := PillarSources()
 	var errs []error
 	for _, item := range m.ExtPillar {
 		entry, ok := item.(*value.Map)

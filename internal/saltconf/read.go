@@ -225,7 +225,7 @@ func merged(earlier, later any) any {
 	case *value.List:
 		if b, ok := later.(*value.List); ok {
 			fresh := slices.DeleteFunc(slices.Clone(b.Items), func(item any) bool {
-				return slices.ContainsFunc(a.Items, func(old any) bool { return value.Equal(old, item) })
+				return value.Contains(a.Items, item)
 			})
 			return value.NewList(slices.Concat(a.Items, fresh)...)
 		}

@@ -220,6 +220,9 @@ func (m *Map) Keys() []any {
 	return keys
 }
 
+// Names returns the [Str] of each key, in order.
+func (m *Map) Names() []string { return StrEach(m.Keys()) }
+
 // Update sets every key of other in m.
 func (m *Map) Update(other *Map) {
 	for key, value := range other.All() {

@@ -179,3 +179,6 @@ func FormatFloat(f float64) string {
 	}
 	return strconv.FormatFloat(f, 'f', -1, 64)
 }
+
+// IsSpace is Python's str.isspace, which has four separators more than Go's.
+func IsSpace(r rune) bool { return unicode.IsSpace(r) || 0x1c <= r && r <= 0x1f }

@@ -35,28 +35,6 @@ type Ext struct {
 	Data string
 }
 
-// Items returns the elements of a list or tuple, and whether v is one.
-func Items(v any) ([]any, bool) {
-	switch v := v.(type) {
-	case *List:
-		return v.Items, true
-	case Tuple:
-		return v, true
-	}
-	return nil, false
-}
-
-// Strings returns the text of each element of a list or tuple, and nil for
-// anything else.
-func Strings(v any) []string {
-	items, _ := Items(v)
-	var out []string
-	for _, item := range items {
-		out = append(out, Str(item))
-	}
-	return out
-}
-
 // From converts Go's other integers, slices and string-keyed maps (in key
 // order) to values, and returns anything else as it is.
 func From(v any) any {
@@ -101,6 +79,25 @@ func Int(n *big.Int) any {
 		return n.Int64()
 	}
 	return n
+}
+
+// Float gives a number or a bool as Python's float(v) does, and whether v is one.
+func Float(v any) (float64, bool) {
+	switch v := v.(type) {
+	case int64:
+		return float64(v), true
+	case float64:
+		return v, true
+	case *big.Int:
+		f, _ := v.Float64()
+		return f, true
+	case bool:
+		if v {
+			return 1, true
+		}
+		return 0, true
+	}
+	return 0, false
 }
 
 // Truthy is Python's bool(v).

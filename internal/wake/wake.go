@@ -129,3 +129,32 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 		return false
 	}
 }
+
+// Closed reports whether a channel on which nothing is sent has been closed.
+func Closed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+// Take waits for room in a channel whose capacity bounds some work, and fills
+// it. The caller receives from the channel to give the place back.
+func Take(ctx context.Context, places chan<- struct{}) error {
+	select {
+	case places <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// Nudge wakes the reader of a channel with room for one, unless it has yet to take the last nudge.
+func Nudge(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

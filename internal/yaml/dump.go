@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"math"
 	"math/big"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
+	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -200,10 +199,9 @@ func base64Lines(data []byte) string {
 	return lines.String()
 }
 
-var timestamp = sync.OnceValue(func() *regexp.Regexp {
-	const clock = `([Tt]|[ \t]+)\d\d?:\d\d:\d\d(\.\d*)?([ \t]*(Z|[-+]\d\d?(:\d\d)?))?`
-	return regexp.MustCompile(`^\d{4}-(\d\d-\d\d|\d\d?-\d\d?` + clock + `)$`)
-})
+const clockPattern = `([Tt]|[ \t]+)\d\d?:\d\d:\d\d(\.\d*)?([ \t]*(Z|[-+]\d\d?(:\d\d)?))?`
+
+var timestamp = lazy.Regexp(`^\d{4}-(\d\d-\d\d|\d\d?-\d\d?` + clockPattern + `)$`)
 
 // ambiguous reports whether a YAML 1.1 reader would take s, unquoted, for
 // anything but text.

@@ -66,7 +66,7 @@ func (b *browser) call(method, path, body string, header http.Header) response {
 // logIn gives a user a password, and returns the headers of their session.
 func (b *browser) logIn(user string) http.Header {
 	b.w.Helper()
-	b.w.Must(b.w.Leader().Client.SetPassword(b.w.Context(), user, client.PasswordChange{Password: "long enough"}))
+	b.w.Must(b.w.Leader().Client.SetPassword(b.w.Context(), user, client.PasswordRequest{Password: "long enough"}))
 	got := b.call("POST", "/session", fmt.Sprintf(`{"user": %q, "password": "long enough"}`, user), nil)
 	var session client.Session
 	b.w.Must(json.Unmarshal([]byte(got.body), &session))

@@ -13,7 +13,7 @@ import (
 
 func (s *Server) deviceRoutes() {
 	s.route("GET /devices", onLeader, access.Read, "List devices.", answer(func(*http.Request) ([]client.Device, error) { return s.Devices.List(), nil }))
-	s.route("POST /devices", onLeader, access.Admin, "Add or change devices.", exchange(func(r *http.Request, specs []client.DeviceSpec) ([]client.DeviceChange, error) {
+	s.route("POST /devices", onLeader, access.Admin, "Add or change devices.", exchange(func(r *http.Request, specs []client.DeviceRequest) ([]client.DeviceChange, error) {
 		return s.Devices.Add(r.Context(), user(r), specs)
 	}))
 	s.route("POST /devices/remove", onLeader, access.Admin, "Remove devices.", exchange(func(r *http.Request, ids []string) ([]client.DeviceChange, error) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/access"
@@ -44,7 +45,7 @@ func (s *Server) streamEvents(r *http.Request, send func(...client.Event) error)
 }
 
 func (s *Server) sendEvents(w http.ResponseWriter, r *http.Request) error {
-	after, err := s.cursor(r, strconv.Itoa(client.Latest))
+	after, err := s.cursor(r, strconv.Itoa(client.LatestCursor))
 	if err != nil {
 		return err
 	}
@@ -71,15 +72,15 @@ func (s *Server) sendEvents(w http.ResponseWriter, r *http.Request) error {
 func (s *Server) cursor(r *http.Request, fallback string) (uint64, error) {
 	text := cmp.Or(r.Header.Get("Last-Event-ID"), r.URL.Query().Get("after"), fallback)
 	from, err := strconv.ParseInt(text, 10, 64)
-	if err != nil || from < client.Latest {
-		return 0, client.Errorf(client.CodeInvalid, "after and Last-Event-ID must be a cursor, 0 for the oldest event, or -1 for none so far, not %.40q", text)
+	if err != nil || from < client.LatestCursor {
+		return 0, apierr.Invalid("after and Last-Event-ID must be a cursor, 0 for the oldest event, or -1 for none so far, not %.40q", text)
 	}
 	if group := s.Cluster.Group; !group.IsLeader() {
 		if err := group.Sync(r.Context()); err != nil {
 			return 0, err
 		}
 	}
-	if from == client.Latest {
+	if from == client.LatestCursor {
 		return s.Events.Last(), nil
 	}
 	return uint64(from), s.Events.Check(uint64(from))

@@ -28,11 +28,11 @@ func (s *Server) gitRoutes() {
 			return s.Projects.Review(r.Context(), r.PathValue("name"))
 		}))
 	s.route("POST /git/projects/{name}/publish", onLeader, access.Admin, "Serve a reviewed or synced commit.",
-		exchange(func(r *http.Request, choice client.GitChoice) (client.GitProject, error) {
+		exchange(func(r *http.Request, choice client.CommitRequest) (client.GitProject, error) {
 			return s.Projects.Publish(r.Context(), r.PathValue("name"), choice)
 		}))
 	s.route("POST /git/projects/{name}/rollback", onLeader, access.Admin, "Serve an earlier publication again.",
-		exchange(func(r *http.Request, choice client.GitChoice) (client.GitProject, error) {
+		exchange(func(r *http.Request, choice client.CommitRequest) (client.GitProject, error) {
 			return s.Projects.Rollback(r.Context(), r.PathValue("name"), choice)
 		}))
 	s.route("POST /git/projects/{name}/webhook", onLeader, access.Anyone, "Start a sync, for a signed webhook of GitHub, GitLab or Gitea.",

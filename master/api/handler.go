@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"github.com/brinemesh/brine/consensus"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/cluster"
 )
@@ -69,11 +70,11 @@ func decode(r *http.Request, into any) error {
 	decoder.DisallowUnknownFields()
 	switch err := decoder.Decode(into); {
 	case errors.As(err, new(*http.MaxBytesError)):
-		return client.Errorf(client.CodeInvalid, "the request is larger than %s", size)
+		return apierr.Invalid("the request is larger than %s", size)
 	case errors.Is(err, io.EOF):
-		return client.Errorf(client.CodeInvalid, "the request has no body: send a JSON object")
+		return apierr.Invalid("the request has no body: send a JSON object")
 	case err != nil:
-		return client.Errorf(client.CodeInvalid, "the request cannot be read: %s", misread(err))
+		return apierr.Invalid("the request cannot be read: %s", misread(err))
 	}
 	_, _ = io.Copy(io.Discard, io.LimitReader(r.Body, limit)) // only then is a caller's leaving noticed
 	return nil
@@ -113,18 +114,18 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	switch {
 	case errors.As(err, &refusal):
 	case errors.Is(err, cluster.ErrInvalid), errors.Is(err, consensus.ErrRefused):
-		refusal = client.Errorf(client.CodeInvalid, "%v", err)
+		refusal = apierr.Invalid("%v", err)
 	case errors.Is(err, cluster.ErrUnknown):
-		refusal = client.Errorf(client.CodeNotFound, "%v", err)
+		refusal = apierr.NotFound("%v", err)
 	case errors.Is(err, consensus.ErrUncertain):
-		refusal = client.Errorf(client.CodeUncertain, "%v; look before you try again", err)
+		refusal = apierr.Uncertain("%v; look before you try again", err)
 	case errors.Is(err, consensus.ErrNoLeader), errors.Is(err, consensus.ErrNoSpace):
-		refusal = client.Errorf(client.CodeUnavailable, "%v", err)
+		refusal = apierr.Unavailable("%v", err)
 	case errors.Is(err, context.Canceled):
-		refusal = client.Errorf(client.CodeUnavailable, "the master has stopped leading: try again")
+		refusal = apierr.Unavailable("the master has stopped leading: try again")
 	default:
 		s.Log.Error("a request failed", "method", r.Method, "path", r.URL.Path, "error", err)
-		refusal = client.Errorf(client.CodeInternal, "%v", err)
+		refusal = apierr.Internal("%v", err)
 	}
 	if refusal.RetryAfter > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(refusal.RetryAfter))

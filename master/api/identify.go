@@ -14,6 +14,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/codec"
 	"github.com/brinemesh/brine/internal/peeruser"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/jobs"
@@ -79,7 +80,7 @@ func csrfOf(secret string) string {
 func checkCSRF(r *http.Request, secret string) error {
 	reads := r.Method == http.MethodGet || r.Method == http.MethodHead
 	if !reads && subtle.ConstantTimeCompare([]byte(r.Header.Get(client.CSRFHeader)), []byte(csrfOf(secret))) == 0 {
-		return client.Errorf(client.CodeForbidden, "the header %s is missing or wrong: reload the page", client.CSRFHeader)
+		return apierr.Forbidden("the header %s is missing or wrong: reload the page", client.CSRFHeader)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/inventory"
 	"github.com/brinemesh/brine/policy/access"
@@ -27,7 +28,7 @@ func (s *Server) inventory(r *http.Request) ([]client.InventoryNode, error) {
 func (s *Server) scrapeGroups(r *http.Request) ([]client.ScrapeGroup, error) {
 	port, err := number(r, "port")
 	if err != nil || port < 1 || port > 65535 {
-		return nil, client.Errorf(client.CodeInvalid, "port must be that of the exporters, 1 to 65535, such as 9100")
+		return nil, apierr.Invalid("port must be that of the exporters, 1 to 65535, such as 9100")
 	}
 	nodes, err := s.inventory(r)
 	return inventory.ScrapeGroups(nodes, int(port)), err

@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/login/throttle"
 )
 
@@ -87,12 +87,12 @@ func (s *Server) guard(w http.ResponseWriter, r *http.Request) {
 	h.Set("Cache-Control", "no-store")
 	if wayOf(r) == byNetwork {
 		if wait := s.rate.Take(throttle.Source(r.RemoteAddr)); wait > 0 {
-			s.fail(w, r, client.Throttled(wait, fmt.Sprintf("one address may make %d requests a second", RequestRate)))
+			s.fail(w, r, apierr.Throttled(wait, fmt.Sprintf("one address may make %d requests a second", RequestRate)))
 			return
 		}
 	}
 	if err := new(http.CrossOriginProtection).Check(r); err != nil {
-		s.fail(w, r, client.Errorf(client.CodeForbidden, "another site's page may not call Brine: %v", err))
+		s.fail(w, r, apierr.Forbidden("another site's page may not call Brine: %v", err))
 		return
 	}
 	s.mux.ServeHTTP(w, r)

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/apierr"
 )
 
 // noRoute answers a request that no route takes.
@@ -24,7 +24,7 @@ func (s *Server) noRoute(w http.ResponseWriter, r *http.Request) {
 	if len(taken) > 0 {
 		cure = "that path takes " + strings.Join(taken, " or ")
 	}
-	s.fail(w, r, client.Errorf(client.CodeNotFound, "there is no route %s %.200s: %s", r.Method, r.URL.Path, cure))
+	s.fail(w, r, apierr.NotFound("there is no route %s %.200s: %s", r.Method, r.URL.Path, cure))
 }
 
 // misread words an error of the JSON decoder in the terms of the request, not of Go.

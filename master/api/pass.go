@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/brinemesh/brine/internal/link"
-	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/apierr"
 )
 
 const (
@@ -65,9 +65,9 @@ func (s *Server) pass(w http.ResponseWriter, r *http.Request) error {
 		ErrorLog:      slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug),
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) {
 			if r.Method == http.MethodGet {
-				s.fail(w, r, client.Errorf(client.CodeUnavailable, "the leader was lost before it answered: try again"))
+				s.fail(w, r, apierr.Unavailable("the leader was lost before it answered: try again"))
 			} else {
-				s.fail(w, r, client.Errorf(client.CodeUncertain, "the leader was lost before it answered: look whether the request took effect before you repeat it"))
+				s.fail(w, r, apierr.Uncertain("the leader was lost before it answered: look whether the request took effect before you repeat it"))
 			}
 		},
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"github.com/brinemesh/brine/internal/tree/archive"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/revision"
@@ -32,7 +33,7 @@ func (s *Server) contents(r *http.Request) (map[string][]string, error) {
 	return texts, err
 }
 
-func (s *Server) publish(r *http.Request) (client.Published, error) {
+func (s *Server) publish(r *http.Request) (client.PublishResult, error) {
 	// A caller that is still sending might not get to read a refusal.
 	defer func() { _, _ = io.Copy(io.Discard, io.LimitReader(r.Body, archive.MaxBytes)) }()
 	var request revision.Publication
@@ -44,19 +45,19 @@ func (s *Server) publish(r *http.Request) (client.Published, error) {
 		case flags[name] != nil && (text == "true" || text == "false"):
 			*flags[name] = text == "true"
 		default:
-			return client.Published{}, client.Errorf(client.CodeInvalid, "%.40s=%.40s is not env=NAME, allow_empty=true or drop_folders=true", name, text)
+			return client.PublishResult{}, apierr.Invalid("%.40s=%.40s is not env=NAME, allow_empty=true or drop_folders=true", name, text)
 		}
 	}
 	outcome, err := s.Revisions.Publish(r.Context(), request, r.Body)
 	if errors.Is(err, revision.ErrRefused) {
-		err = client.Errorf(client.CodeInvalid, "%v", err)
+		err = apierr.Invalid("%v", err)
 	}
 	if err != nil {
-		return client.Published{}, err
+		return client.PublishResult{}, err
 	}
 	entry := audit.By(r.Context()).Did("revision.publish", outcome.Revision.ID, "env", request.Env)
 	if err := s.Audit.Record(context.WithoutCancel(r.Context()), entry); err != nil {
-		return client.Published{}, client.Errorf(client.CodeUncertain, "it is published, but the audit log does not say so: %v; publish it again", err)
+		return client.PublishResult{}, apierr.Uncertain("it is published, but the audit log does not say so: %v; publish it again", err)
 	}
-	return client.Published{Revision: outcome.Revision.ID, States: client.Difference(outcome.States), Pillar: client.Difference(outcome.Pillar)}, nil
+	return client.PublishResult{Revision: outcome.Revision.ID, States: client.FileCounts(outcome.States), Pillar: client.FileCounts(outcome.Pillar)}, nil
 }

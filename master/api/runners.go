@@ -12,6 +12,7 @@ import (
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/tree"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/automation/calls"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
@@ -43,7 +44,7 @@ func (s *Server) runnerRoutes() {
 // RunRunner calls a runner or a wheel function for the caller that ctx carries, and records that as a job.
 func (s *Server) RunRunner(ctx context.Context, request client.RunnerRequest) (client.RunnerResult, error) {
 	if !slices.Contains([]string{"", reaction.Runner, reaction.Wheel}, request.Client) {
-		return client.RunnerResult{}, client.Errorf(client.CodeInvalid, "client must be runner or wheel, not %.40q", request.Client)
+		return client.RunnerResult{}, apierr.Invalid("client must be runner or wheel, not %.40q", request.Client)
 	}
 	return s.Calls.Run(ctx, request)
 }
@@ -109,7 +110,7 @@ func (in inside) Nodes(ctx context.Context) ([]client.Node, error) { return in.p
 
 func (in inside) Keys(ctx context.Context) (client.Keys, error) { return in.parts.Fleet.Keys(ctx) }
 
-func (in inside) ChangeKeys(ctx context.Context, change client.KeyChange) ([]client.Key, error) {
+func (in inside) ChangeKeys(ctx context.Context, change client.KeysRequest) ([]client.Key, error) {
 	if err := caller.Of(ctx).Need(access.Admin, "change keys"); err != nil {
 		return nil, in.parts.Audit.Refuse(ctx, err, "key."+change.Action, "")
 	}
@@ -130,7 +131,7 @@ var errEnough = errors.New("the reader has had enough")
 func (in inside) Watch(ctx context.Context, jid string, patience time.Duration) iter.Seq2[client.Target, error] {
 	return func(yield func(client.Target, error) bool) {
 		returned := map[string]bool{}
-		err := in.parts.Jobs.Watch(ctx, jid, patience, func(line client.Progress) error {
+		err := in.parts.Jobs.Watch(ctx, jid, patience, func(line client.JobProgress) error {
 			for _, t := range line.Targets {
 				if !returned[t.ID] && !yield(t, nil) {
 					return errEnough
@@ -152,14 +153,14 @@ func (in inside) Files(ctx context.Context, backends ...string) (*tree.Tree, err
 	}
 	files, err := in.parts.Revisions.OfBackends(ctx, current, backends)
 	if errors.Is(err, revision.ErrNoBackend) {
-		err = client.Errorf(client.CodeInvalid, "%v", err)
+		err = apierr.Invalid("%v", err)
 	}
 	return files, err
 }
 
 func (in inside) Fire(ctx context.Context, tag string, data value.Packed) error {
 	if tag == "" || len(tag) > endpoint.MaxTag || len(data) > endpoint.MaxEvent {
-		return client.Errorf(client.CodeInvalid, "an event needs a tag of 1 to %d bytes, and data of at most %d", endpoint.MaxTag, endpoint.MaxEvent)
+		return apierr.Invalid("an event needs a tag of 1 to %d bytes, and data of at most %d", endpoint.MaxTag, endpoint.MaxEvent)
 	}
 	if len(data) == 0 {
 		data, _ = value.Pack(&value.Map{}) // an empty map always packs

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/login"
@@ -27,7 +28,7 @@ const (
 func (s *Server) sessionRoutes() {
 	s.route("GET /session/methods", onMe, access.Anyone, "List the ways to log in.", answer(s.loginMethods))
 	s.route("POST /session", onMe, access.Anyone, "Log in.",
-		handler{serve: s.logIn, in: reflect.TypeFor[client.Credentials](), out: reflect.TypeFor[client.Session]()})
+		handler{serve: s.logIn, in: reflect.TypeFor[client.LoginRequest](), out: reflect.TypeFor[client.Session]()})
 	s.route("GET /session", onMe, access.Read, "Say who the caller is.", answer(func(r *http.Request) (client.Session, error) {
 		return s.describe(caller.Of(r.Context()), secretOf(r), bearer(r) == ""), nil
 	}))
@@ -71,7 +72,7 @@ func (s *Server) describe(who caller.Caller, secret string, byCookie bool) clien
 }
 
 func (s *Server) logIn(w http.ResponseWriter, r *http.Request) error {
-	var credentials client.Credentials
+	var credentials client.LoginRequest
 	if err := decode(r, &credentials); err != nil {
 		return err
 	}
@@ -93,7 +94,7 @@ func (s *Server) logIn(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (s *Server) begin(r *http.Request, credentials client.Credentials) (secret string, err error) {
+func (s *Server) begin(r *http.Request, credentials client.LoginRequest) (secret string, err error) {
 	if credentials.Ticket != "" {
 		return s.Logins.Redeem(r.Context(), sourceOf(r), credentials.Ticket)
 	}
@@ -107,7 +108,7 @@ func (s *Server) begin(r *http.Request, credentials client.Credentials) (secret 
 func (s *Server) logOut(w http.ResponseWriter, r *http.Request) error {
 	secret := secretOf(r)
 	if secret == "" || tokens.IsKey(secret) {
-		return client.Errorf(client.CodeInvalid, "only a login can be ended here: revoke a key with `brine apikey revoke`")
+		return apierr.Invalid("only a login can be ended here: revoke a key with `brine apikey revoke`")
 	}
 	if err := s.Logins.End(r.Context(), secret); err != nil {
 		return err
@@ -123,7 +124,7 @@ func (s *Server) link(r *http.Request, request client.LinkRequest) (client.Link,
 		host = r.Host
 	}
 	if host == "" {
-		return client.Link{}, client.Errorf(client.CodeInvalid, "this master does not serve HTTPS: ask another")
+		return client.Link{}, apierr.Invalid("this master does not serve HTTPS: ask another")
 	}
 	ticket, expires, err := s.Users.CreateLink(r.Context(), request.User)
 	return client.Link{URL: "https://" + host + "/#/login?ticket=" + ticket, Expires: expires}, err

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/tokens"
@@ -18,7 +19,7 @@ func (s *Server) trustRoutes() {
 	s.route("POST /tokens", onLeader, access.Admin, "Create a token.", exchange(s.createToken))
 	s.route("POST /tokens/revoke", onLeader, access.Admin, "Revoke an admin's tokens.", exchange(func(r *http.Request, request client.TokenRequest) (int, error) {
 		if request.Role != roleAdmin {
-			return 0, client.Errorf(client.CodeInvalid, "only admin tokens can be revoked: a join token works once, and expires")
+			return 0, apierr.Invalid("only admin tokens can be revoked: a join token works once, and expires")
 		}
 		return s.Tokens.RevokeAdmin(r.Context(), request.Name)
 	}))
@@ -27,9 +28,9 @@ func (s *Server) trustRoutes() {
 func (s *Server) createToken(r *http.Request, request client.TokenRequest) (token client.Token, err error) {
 	switch {
 	case request.TTLSeconds < 0:
-		return token, client.Errorf(client.CodeInvalid, "a token cannot last %g seconds", request.TTLSeconds)
+		return token, apierr.Invalid("a token cannot last %g seconds", request.TTLSeconds)
 	case request.Role == roleAdmin && request.Site != "", request.Role != roleAdmin && request.Name != "":
-		return token, client.Errorf(client.CodeInvalid, "only a relay's token has a site, and only an admin's a name")
+		return token, apierr.Invalid("only a relay's token has a site, and only an admin's a name")
 	case request.Role == roleAdmin:
 		key, err := s.Tokens.Create(r.Context(), tokens.Key{User: cmp.Or(request.Name, roleAdmin), Admin: true}, seconds(request.TTLSeconds))
 		return client.Token{Token: key.Token, Expires: key.Expires}, err

@@ -3,6 +3,7 @@ package api
 import (
 	"net/http"
 
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/access"
@@ -25,11 +26,11 @@ func (s *Server) userRoutes() {
 	}))
 }
 
-func (s *Server) setPassword(r *http.Request, change client.PasswordChange) (none struct{}, _ error) {
+func (s *Server) setPassword(r *http.Request, change client.PasswordRequest) (none struct{}, _ error) {
 	who, name := caller.Of(r.Context()), r.PathValue("name")
 	if who.Account && who.User == name && !who.Rights.Has(access.Admin) {
-		if _, err := s.Logins.Check(r.Context(), sourceOf(r), client.Credentials{User: name, Password: change.Current}); client.HasCode(err, client.CodeUnauthorized) {
-			return none, client.Errorf(client.CodeForbidden, "current is not your password: give that, or ask an admin")
+		if _, err := s.Logins.Check(r.Context(), sourceOf(r), client.LoginRequest{User: name, Password: change.Current}); client.HasCode(err, client.CodeUnauthorized) {
+			return none, apierr.Forbidden("current is not your password: give that, or ask an admin")
 		} else if err != nil {
 			return none, err
 		}

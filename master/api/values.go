@@ -8,6 +8,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/pyjson"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 )
@@ -18,14 +19,14 @@ func pack(call *client.Call) error {
 		return nil
 	}
 	if len(call.PackedArgs) > 0 {
-		return client.Errorf(client.CodeInvalid, "the request has both args and args_msgpack: send one")
+		return apierr.Invalid("the request has both args and args_msgpack: send one")
 	}
 	args, err := pyjson.Load(string(call.Args))
 	if err == nil {
 		call.PackedArgs, err = value.Pack(args)
 	}
 	if call.Args = nil; err != nil {
-		return client.Errorf(client.CodeInvalid, "args: %v", err)
+		return apierr.Invalid("args: %v", err)
 	}
 	return nil
 }
@@ -42,7 +43,7 @@ func showJob(r *http.Request, job client.Job) client.Job {
 	if job.Withheld = !caller.Of(r.Context()).MaySee(job.User, job.Fun); job.Withheld {
 		job.PackedArgs, job.Options, job.Findings = nil, nil, nil
 		if strings.HasPrefix(job.TargetType, "pillar") || strings.Contains(job.Target, "I@") || strings.Contains(job.Target, "J@") { // it quotes pillar
-			job.Target = client.Hidden
+			job.Target = client.HiddenSecret
 		}
 	}
 	show(r, &job.PackedArgs, &job.Args)
@@ -54,7 +55,7 @@ func showJob(r *http.Request, job client.Job) client.Job {
 
 func showTarget(r *http.Request, t client.Target, visible bool) client.Target {
 	if !visible && t.State.Returned() {
-		t.PackedReturn, _ = value.Pack(client.Withheld) // text always packs
+		t.PackedReturn, _ = value.Pack(client.WithheldResult) // text always packs
 		t.Out = ""
 	}
 	show(r, &t.PackedReturn, &t.Return)
@@ -69,7 +70,7 @@ func number(r *http.Request, name string) (float64, error) {
 	}
 	n, err := strconv.ParseFloat(text, 64)
 	if err != nil || !(-1<<53 < n && n < 1<<53) {
-		return 0, client.Errorf(client.CodeInvalid, "%s must be a number, not %.40q", name, text)
+		return 0, apierr.Invalid("%s must be a number, not %.40q", name, text)
 	}
 	return n, nil
 }

@@ -25,7 +25,7 @@ func request(line string) client.RunnerRequest {
 }
 
 func (l lab) call(line string) string {
-	result, err := l.client().Run(l.Context(), request(line))
+	result, err := l.client().CallRunner(l.Context(), request(line))
 	if err != nil {
 		return "error: " + err.Error()
 	}
@@ -55,7 +55,7 @@ func TestWheel(t *testing.T) {
 				l.Errorf("%s\n got %s\nwant %s", c[0], got, c[1])
 			}
 		}
-		seeded, err := l.client().Run(l.Context(), request("wheel key.gen_accept new3"))
+		seeded, err := l.client().CallRunner(l.Context(), request("wheel key.gen_accept new3"))
 		l.Must(err)
 		kept := fmt.Sprint(l.events(seeded.Tag + "/ret"))
 		if !strings.Contains(show(seeded.PackedReturn), "PRIVATE KEY") || !strings.Contains(kept, "not kept") || l.call("wheel key.glob_match new3") != "{'minions': ['new3']}" {
@@ -68,7 +68,7 @@ func TestACallThatALostLeaderHadBegunIsUnknownAndNotRepeated(t *testing.T) {
 	inLab(t, 3, nil, func(l lab) {
 		slow := request("runner test.sleep 5")
 		slow.Async = true
-		begun, err := l.client().Run(l.Context(), slow)
+		begun, err := l.client().CallRunner(l.Context(), slow)
 		l.Must(err)
 		time.Sleep(time.Second)
 		if got := l.call("runner jobs.master"); !strings.Contains(got, begun.JID) {

@@ -34,7 +34,7 @@ func TestAKeyCannotWidenAGroupThatIsNamedAsATarget(t *testing.T) {
 		l.save("group", "web", client.GroupSpec{Pattern: "web*"})
 		l.save(client.KindSchedule, "timed", client.ScheduleSpec{Function: "test.ping", Target: "web", TargetType: client.ByGroup, Every: "1d"})
 		l.save(client.KindSchedule, "runner", client.ScheduleSpec{Client: "runner", Function: "manage.up", Args: []string{"web", "group"}, Every: "1d"})
-		l.save(client.KindRule, "rule", client.EventRuleSpec{Tag: "x", Function: "test.ping", Target: "web", TargetType: client.ByGroup})
+		l.save(client.KindEventRule, "rule", client.EventRuleSpec{Tag: "x", Function: "test.ping", Target: "web", TargetType: client.ByGroup})
 		changes, err := l.saveByKey("group", "web", `{"pattern": "*"}`)
 		l.Must(err)
 		l.wantOff(changes, "timed", "runner", "rule")

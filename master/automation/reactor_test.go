@@ -93,7 +93,7 @@ func TestABrokenFileIsNamedAndStopsNothingElse(t *testing.T) {
 		l.awaitWarning("did you mean 'manage.up'")
 		l.fire(l.web1, "app/x", "n", "a\n    - tgt: '*'")
 		l.awaitJobs(l.web1, `["a\n    - tgt: '*'"]`)
-		l.awaitDeed("DIR/r/bad.sls", client.DeedRefused, "bad.sls:2")
+		l.awaitDeed("DIR/r/bad.sls", client.OutcomeRefused, "bad.sls:2")
 
 		l.write("r/bad.sls", "mended:\n  local.test.echo:\n    - tgt: db1\n    - arg: [mended]")
 		l.fire(l.web1, "app/x", "n", 2)
@@ -117,12 +117,12 @@ func TestLoopsAndStormsMeetLimits(t *testing.T) {
 	}
 	inLab(t, 1, given, func(l lab) {
 		l.Submit("db1", "test.ping")
-		l.awaitDeed("DIR/again.sls", client.DeedRefused, "a loop")
+		l.awaitDeed("DIR/again.sls", client.OutcomeRefused, "a loop")
 		l.awaitJobs(l.db1, "[]", "[]", "[]", "[]")
 
-		_, err := l.client().Run(l.Context(), client.RunnerRequest{Call: client.Call{Fun: "test.arg"}})
+		_, err := l.client().CallRunner(l.Context(), client.RunnerRequest{Call: client.Call{Fun: "test.arg"}})
 		l.Must(err)
-		l.awaitDeed("DIR/run.sls", client.DeedSkipped, "made this call itself")
+		l.awaitDeed("DIR/run.sls", client.OutcomeSkipped, "made this call itself")
 
 		time.Sleep(time.Until(time.Now().Truncate(time.Minute).Add(time.Minute)))
 		for n := range 8 {
@@ -132,28 +132,28 @@ func TestLoopsAndStormsMeetLimits(t *testing.T) {
 			list, _ := l.client().Rules(l.Context())
 			return fmt.Sprint(list.Rules[1].Counts) == "map[refused:3 started:5]"
 		})
-		l.awaitDeed("DIR/echo.sls", client.DeedRefused, "a storm")
+		l.awaitDeed("DIR/echo.sls", client.OutcomeRefused, "a storm")
 	})
 }
 
 func TestARuleGivesEachNewWebServerItsStateOnce(t *testing.T) {
 	inLab(t, 1, nil, func(l lab) {
 		l.save("group", "web", client.GroupSpec{Pattern: "web*"})
-		l.save(client.KindRule, "baseline", client.EventRuleSpec{
+		l.save(client.KindEventRule, "baseline", client.EventRuleSpec{
 			Tag: "joined", Where: map[string]string{"stage": "prod*"}, Group: "web", Once: true, Function: "test.echo", Args: []string{"text={{ data.stage }}"},
 		})
 		l.fire(l.db1, "joined", "stage", "prod")
-		l.awaitDeed("baseline", client.DeedSkipped, "db1 is not among 'web'")
+		l.awaitDeed("baseline", client.OutcomeSkipped, "db1 is not among 'web'")
 		l.fire(l.web1, "joined", "stage", "test")
-		l.awaitDeed("baseline", client.DeedSkipped, "does not match")
+		l.awaitDeed("baseline", client.OutcomeSkipped, "does not match")
 		l.fire(l.web1, "joined", "stage", "prod: x")
 		l.fire(l.web1, "joined", "stage", "prod")
-		l.awaitDeed("baseline", client.DeedSkipped, "has reacted to this node")
+		l.awaitDeed("baseline", client.OutcomeSkipped, "has reacted to this node")
 		l.awaitJobs(l.web1, "[{'__kwarg__': True, 'text': 'prod: x'}]")
 		l.awaitJobs(l.db1)
 
 		trials, err := l.client().TryRules(l.Context(), client.SampleEvent{Tag: "joined", Node: "web1", Data: []byte(`{"stage": "prod"}`)})
-		if l.Must(err); len(trials) != 1 || trials[0].Outcome != client.DeedStarted || !slices.Equal(trials[0].Nodes, []string{"web1"}) {
+		if l.Must(err); len(trials) != 1 || trials[0].Outcome != client.OutcomeStarted || !slices.Equal(trials[0].Nodes, []string{"web1"}) {
 			l.Errorf("the trial gave %+v", trials)
 		}
 	})
@@ -179,7 +179,7 @@ func TestWhatCouldNeverRunIsNotSaved(t *testing.T) {
 			kind := client.KindReturner
 			switch spec.(type) {
 			case rule:
-				kind = client.KindRule
+				kind = client.KindEventRule
 			case schedule:
 				kind = client.KindSchedule
 			}

@@ -11,7 +11,7 @@ func (l lab) slots(name string) (slots []time.Time) {
 	history, err := l.client().ScheduleHistory(l.Context(), name)
 	l.Must(err)
 	for _, d := range history {
-		if d.Outcome == client.DeedStarted {
+		if d.Outcome == client.OutcomeStarted {
 			slots = append(slots, d.Slot)
 		}
 	}

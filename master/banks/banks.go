@@ -10,7 +10,7 @@ import (
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/apierr"
 )
 
 // Limits, in bytes. MaxTotal counts names too, and a little for each key.
@@ -54,7 +54,7 @@ func cost(row string, v value.Packed) int { return len(row) + len(v) + perKey }
 func checkNames(names ...string) error {
 	for _, name := range names {
 		if strings.Trim(name, "/") == "" || len(name) > MaxName || strings.ContainsRune(name, 0) {
-			return client.Errorf(client.CodeInvalid, "%.40q cannot name a bank or a key: give 1 to %d bytes of text", name, MaxName)
+			return apierr.Invalid("%.40q cannot name a bank or a key: give 1 to %d bytes of text", name, MaxName)
 		}
 	}
 	return nil
@@ -69,7 +69,7 @@ func (s *Store) Put(ctx context.Context, bank, key string, v any) error {
 	if err != nil {
 		return err
 	} else if len(packed) > MaxValue {
-		return client.Errorf(client.CodeInvalid, "the value has %d bytes, and the limit is %d", len(packed), MaxValue)
+		return apierr.Invalid("the value has %d bytes, and the limit is %d", len(packed), MaxValue)
 	}
 	_, err = s.change.Submit(ctx, change{bank, key, packed})
 	return err
@@ -129,7 +129,7 @@ func apply(tx *consensus.Tx, in change) (found bool, _ error) {
 			values.Delete(tx, row)
 		}
 	} else if used += cost(row, in.Value); used > MaxTotal {
-		return false, client.Errorf(client.CodeInvalid, "the banks would hold more than %d MiB: make room with cache.flush", MaxTotal>>20)
+		return false, apierr.Invalid("the banks would hold more than %d MiB: make room with cache.flush", MaxTotal>>20)
 	} else {
 		values.Put(tx, row, in.Value)
 	}

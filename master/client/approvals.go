@@ -110,7 +110,7 @@ type Hold struct {
 	Why   string    `json:"why"`
 }
 
-// Judge tells what Submit would do with a request, and sends nothing.
-func (c *Client) Judge(ctx context.Context, request JobRequest) (Verdict, error) {
+// JudgeJob tells what Submit would do with a request, and sends nothing.
+func (c *Client) JudgeJob(ctx context.Context, request JobRequest) (Verdict, error) {
 	return call[Verdict](ctx, c, http.MethodPost, "/jobs/judge", request)
 }

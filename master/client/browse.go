@@ -71,8 +71,8 @@ func (c *Client) NodeHistory(ctx context.Context, id, after string) (NodeHistory
 	return call[NodeHistory](ctx, c, http.MethodGet, "/nodes/history?"+url.Values{"id": {id}, "after": {after}}.Encode(), nil)
 }
 
-// Results is a job with a page of its targets. Those that ended badly come first.
-type Results struct {
+// JobResults is a job with a page of its targets. Those that ended badly come first.
+type ResultPage struct {
 	Job    Job           `json:"job"` // without Targets
 	Groups []ResultGroup `json:"groups"`
 	Next   string        `json:"next,omitempty"` // empty on the last page
@@ -86,18 +86,18 @@ type ResultGroup struct {
 	Sample   Target   `json:"sample"` // the first of them
 }
 
-// Results gives a page of a job's results. after is empty, or the Next of the page before.
-func (c *Client) Results(ctx context.Context, jid, after string) (Results, error) {
-	return call[Results](ctx, c, http.MethodGet, "/jobs/"+url.PathEscape(jid)+"/results?"+url.Values{"after": {after}}.Encode(), nil)
+// JobResults gives a page of a job's results. after is empty, or the Next of the page before.
+func (c *Client) JobResults(ctx context.Context, jid, after string) (ResultPage, error) {
+	return call[ResultPage](ctx, c, http.MethodGet, "/jobs/"+url.PathEscape(jid)+"/results?"+url.Values{"after": {after}}.Encode(), nil)
 }
 
-// CommandWords is a function with its arguments, each as a word of salt's command line.
-type CommandWords struct {
+// WordsRequest is a function with its arguments, each as a word of salt's command line.
+type WordsRequest struct {
 	Fun   string   `json:"fun"`
 	Words []string `json:"words,omitempty"`
 }
 
 // ReadWords reads arguments as salt does, and sends nothing. The call has them packed.
-func (c *Client) ReadWords(ctx context.Context, command CommandWords) (Call, error) {
+func (c *Client) ReadWords(ctx context.Context, command WordsRequest) (Call, error) {
 	return call[Call](ctx, c, http.MethodPost, "/arguments", command)
 }

@@ -101,8 +101,8 @@ type Event struct {
 	PackedData []byte          `json:"data_msgpack,omitempty"`
 }
 
-// Latest is the cursor that skips every event that is stored so far.
-const Latest = -1
+// LatestCursor is the cursor that skips every event that is stored so far.
+const LatestCursor = -1
 
 // Events yields the events after a cursor; 0 starts at the oldest one kept.
 // With follow it then waits for more.

@@ -11,8 +11,8 @@ import (
 // MaxDevicesAtOnce is how many devices one request may add or remove.
 const MaxDevicesAtOnce = 10_000
 
-// DeviceSpec names a switch or router. How to reach it is in its pillar, under proxy.
-type DeviceSpec struct {
+// DeviceRequest names a switch or router. How to reach it is in its pillar, under proxy.
+type DeviceRequest struct {
 	ID string `json:"id"`
 	// Site may be left out for a known device, and while there is only one site.
 	Site string `json:"site,omitempty"`
@@ -41,7 +41,7 @@ type HostLogin struct {
 	Options string `json:"options,omitempty"`
 }
 
-// DeviceChange says what became of a [DeviceSpec].
+// DeviceChange says what became of a [DeviceRequest].
 type DeviceChange struct {
 	ID     string `json:"id"`
 	Site   string `json:"site"`
@@ -79,7 +79,7 @@ type ConfigDiff struct {
 }
 
 // AddDevices adds devices or changes known ones: all of them, or after an error none.
-func (c *Client) AddDevices(ctx context.Context, specs []DeviceSpec) ([]DeviceChange, error) {
+func (c *Client) AddDevices(ctx context.Context, specs []DeviceRequest) ([]DeviceChange, error) {
 	return call[[]DeviceChange](ctx, c, http.MethodPost, "/devices", specs)
 }
 

@@ -47,16 +47,16 @@ func (c *Client) Keys(ctx context.Context) (Keys, error) {
 	return call[Keys](ctx, c, http.MethodGet, "/keys", nil)
 }
 
-// KeyChange moves keys to a state, or deletes them. Each key is named as it was
+// KeysRequest moves keys to a state, or deletes them. Each key is named as it was
 // listed, and left alone if it has changed since. Accepting a denied key puts
 // it in the place of the key that held its id.
-type KeyChange struct {
+type KeysRequest struct {
 	Action string `json:"action"` // "accept", "reject" or "delete"
 	Keys   []Key  `json:"keys"`
 }
 
 // ChangeKeys applies a change, and returns the keys that it applied to.
-func (c *Client) ChangeKeys(ctx context.Context, change KeyChange) ([]Key, error) {
+func (c *Client) ChangeKeys(ctx context.Context, change KeysRequest) ([]Key, error) {
 	return call[[]Key](ctx, c, http.MethodPost, "/keys", change)
 }
 

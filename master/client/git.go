@@ -74,8 +74,8 @@ type GitRelease struct {
 	Skipped []string `json:"skipped,omitempty"`
 }
 
-// GitChoice names a commit to publish or to go back to.
-type GitChoice struct {
+// CommitRequest names a commit to publish or to go back to.
+type CommitRequest struct {
 	// Commit is its id, or at least 7 digits of it.
 	Commit string `json:"commit,omitempty"`
 }
@@ -92,23 +92,23 @@ func (c *Client) GitProject(ctx context.Context, name string) (GitProject, error
 	return call[GitProject](ctx, c, http.MethodGet, projectPath(name, ""), nil)
 }
 
-// GitSync fetches a project's branch, and publishes it if the project does that by itself.
-func (c *Client) GitSync(ctx context.Context, name string) (GitProject, error) {
+// SyncGitProject fetches a project's branch, and publishes it if the project does that by itself.
+func (c *Client) SyncGitProject(ctx context.Context, name string) (GitProject, error) {
 	return call[GitProject](ctx, c, http.MethodPost, projectPath(name, "/sync"), nil)
 }
 
-// GitReview tells what publishing the synced commit would do.
-func (c *Client) GitReview(ctx context.Context, name string) (Review, error) {
+// ReviewGitProject tells what publishing the synced commit would do.
+func (c *Client) ReviewGitProject(ctx context.Context, name string) (Review, error) {
 	return call[Review](ctx, c, http.MethodGet, projectPath(name, "/review"), nil)
 }
 
-// GitPublish serves a commit, and runs nothing. Unless one is named, that is the
+// PublishGitProject serves a commit, and runs nothing. Unless one is named, that is the
 // one which the caller last reviewed, or else the synced one.
-func (c *Client) GitPublish(ctx context.Context, name string, choice GitChoice) (GitProject, error) {
+func (c *Client) PublishGitProject(ctx context.Context, name string, choice CommitRequest) (GitProject, error) {
 	return call[GitProject](ctx, c, http.MethodPost, projectPath(name, "/publish"), choice)
 }
 
-// GitRollback serves an earlier publication again: unless one is named, that before the present one.
-func (c *Client) GitRollback(ctx context.Context, name string, choice GitChoice) (GitProject, error) {
+// RollBackGitProject serves an earlier publication again: unless one is named, that before the present one.
+func (c *Client) RollBackGitProject(ctx context.Context, name string, choice CommitRequest) (GitProject, error) {
 	return call[GitProject](ctx, c, http.MethodPost, projectPath(name, "/rollback"), choice)
 }

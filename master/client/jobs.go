@@ -54,7 +54,7 @@ type Job struct {
 	Created  time.Time `json:"created"`
 	Expires  time.Time `json:"expires,omitzero"`
 	Queued   bool      `json:"queued,omitempty"`
-	// Withheld is set if the caller may not see the arguments and results, which can hold secrets.
+	// WithheldResult is set if the caller may not see the arguments and results, which can hold secrets.
 	Withheld bool `json:"withheld,omitempty"`
 	// OnMasters marks the call of a runner or wheel function, whose one target is the master's id.
 	OnMasters bool `json:"on_masters,omitempty"`
@@ -76,8 +76,8 @@ type Job struct {
 	Notices []string `json:"notices,omitempty"`
 }
 
-// Withheld stands in for each result of a job that is [Job.Withheld].
-const Withheld = "(withheld: it may hold secrets, and takes the operate right)"
+// WithheldResult stands in for each result of a job that is [Job.Withheld].
+const WithheldResult = "(withheld: it may hold secrets, and takes the operate right)"
 
 // Size is the number of the job's targets.
 func (j Job) Size() (n int) {
@@ -129,20 +129,20 @@ type Target struct {
 	Out          string          `json:"out,omitempty"`
 }
 
-// Submit starts a job, and returns once a majority of masters holds it. The
+// SubmitJob starts a job, and returns once a majority of masters holds it. The
 // record that it returns has no Targets.
-func (c *Client) Submit(ctx context.Context, request JobRequest) (Job, error) {
+func (c *Client) SubmitJob(ctx context.Context, request JobRequest) (Job, error) {
 	return call[Job](ctx, c, http.MethodPost, "/jobs", request)
 }
 
-// IdempotencyHeader carries the key of [Client.SubmitOnce].
+// IdempotencyHeader carries the key of [Client.SubmitJobOnce].
 const IdempotencyHeader = "Idempotency-Key"
 
-// SubmitOnce is [Client.Submit] for a request that may be repeated: for a day, the same key gives the same job.
-func (c *Client) SubmitOnce(ctx context.Context, key string, request JobRequest) (Job, error) {
+// SubmitJobOnce is [Client.SubmitJob] for a request that may be repeated: for a day, the same key gives the same job.
+func (c *Client) SubmitJobOnce(ctx context.Context, key string, request JobRequest) (Job, error) {
 	once := *c
 	once.idempotencyKey = key
-	return once.Submit(ctx, request)
+	return once.SubmitJob(ctx, request)
 }
 
 // Job returns a job with all its targets.
@@ -150,8 +150,8 @@ func (c *Client) Job(ctx context.Context, jid string) (Job, error) {
 	return call[Job](ctx, c, http.MethodGet, "/jobs/"+url.PathEscape(jid), nil)
 }
 
-// Cancel withdraws a job from the targets that have not been sent it.
-func (c *Client) Cancel(ctx context.Context, jid string) (Job, error) {
+// CancelJob withdraws a job from the targets that have not been sent it.
+func (c *Client) CancelJob(ctx context.Context, jid string) (Job, error) {
 	return call[Job](ctx, c, http.MethodPost, "/jobs/"+url.PathEscape(jid)+"/cancel", nil)
 }
 

@@ -28,8 +28,8 @@ type Resource struct {
 	UpdatedBy string    `json:"updated_by,omitempty"`
 }
 
-// Hidden is shown in place of a secret. Applying it keeps the secret as it is.
-const Hidden = "(hidden)"
+// HiddenSecret is shown in place of a secret. Applying it keeps the secret as it is.
+const HiddenSecret = "(hidden)"
 
 // Duration is a length of time as people write it: 90s, 1h30m or 7d.
 type Duration string

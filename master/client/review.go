@@ -17,10 +17,10 @@ type Review struct {
 	// States are the SLS that would be new, changed or removed, by name.
 	States []StateChange `json:"states"`
 	// Files are the other files that would: templates, maps and top files.
-	Files   []FileChange `json:"files"`
-	Skipped []Skipped    `json:"skipped"`
-	Clashes []Clash      `json:"clashes"`
-	Nodes   NodeImpact   `json:"nodes"`
+	Files   []FileChange   `json:"files"`
+	Skipped []SkippedState `json:"skipped"`
+	Clashes []Clash        `json:"clashes"`
+	Nodes   NodeImpact     `json:"nodes"`
 }
 
 // StateChange is an SLS that a commit changes, itself or through a file that it uses.
@@ -35,12 +35,12 @@ type StateChange struct {
 	// Problem says why it does not work for one node, though it may for others.
 	Problem string `json:"problem,omitempty"`
 	// Risk is "none", "yellow" or "red".
-	Risk     string          `json:"risk"`
-	Findings []ReviewFinding `json:"findings,omitempty"`
+	Risk     string         `json:"risk"`
+	Findings []ReviewHazard `json:"findings,omitempty"`
 }
 
-// ReviewFinding is one reason for a state's risk.
-type ReviewFinding struct {
+// ReviewHazard is one reason for a state's risk.
+type ReviewHazard struct {
 	Risk   string `json:"risk"`
 	File   string `json:"file"`
 	Line   int    `json:"line"`
@@ -54,8 +54,8 @@ type FileChange struct {
 	Diff   string `json:"diff"`
 }
 
-// Skipped is a state, or a submodule, that publishing leaves as it is.
-type Skipped struct {
+// SkippedState is a state, or a submodule, that publishing leaves as it is.
+type SkippedState struct {
 	Name   string `json:"name"`
 	File   string `json:"file"`
 	Reason string `json:"reason"`

@@ -10,9 +10,9 @@ import (
 
 // The kinds of resource that run things by themselves.
 const (
-	KindRule     = "event-rule"
-	KindSchedule = "schedule"
-	KindReturner = "returner"
+	KindEventRule = "event-rule"
+	KindSchedule  = "schedule"
+	KindReturner  = "returner"
 )
 
 // Outcome is what came of an event or a slot.
@@ -20,9 +20,9 @@ type Outcome string
 
 // The outcomes.
 const (
-	DeedStarted Outcome = "started"
-	DeedSkipped Outcome = "skipped" // there was no call for it
-	DeedRefused Outcome = "refused" // by the gate or a limit, or the rule is broken
+	OutcomeStarted Outcome = "started"
+	OutcomeSkipped Outcome = "skipped" // there was no call for it
+	OutcomeRefused Outcome = "refused" // by the gate or a limit, or the rule is broken
 )
 
 // Automation is a rule or a schedule, from Salt's config or a resource.

@@ -35,15 +35,15 @@ type RunnerResult struct {
 	Retcode      int             `json:"retcode"`
 }
 
-// Run calls a runner on the masters, as salt-run does. It waits for one that
+// CallRunner calls a runner on the masters, as salt-run does. It waits for one that
 // outlives a leader through the change.
-func (c *Client) Run(ctx context.Context, request RunnerRequest) (RunnerResult, error) {
+func (c *Client) CallRunner(ctx context.Context, request RunnerRequest) (RunnerResult, error) {
 	request.Follow = true
 	result, err := call[RunnerResult](ctx, c, http.MethodPost, "/runners", request)
 	if err != nil || request.Async || !result.Pending {
 		return result, err
 	}
-	for _, err := range c.Watch(ctx, result.JID, 0) {
+	for _, err := range c.WatchJob(ctx, result.JID, 0) {
 		if err != nil {
 			return result, err
 		}

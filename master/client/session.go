@@ -17,8 +17,8 @@ type LoginMethod struct {
 	URL string `json:"url,omitempty"`
 }
 
-// Credentials ask for a session.
-type Credentials struct {
+// LoginRequest ask for a session.
+type LoginRequest struct {
 	User     string `json:"user,omitempty"`
 	Password string `json:"password,omitempty"`
 	Method   string `json:"method,omitempty"` // "password" unless set
@@ -41,7 +41,7 @@ type Session struct {
 }
 
 // Login gives a session, whose Token serves as [Config.Token].
-func (c *Client) Login(ctx context.Context, credentials Credentials) (Session, error) {
+func (c *Client) Login(ctx context.Context, credentials LoginRequest) (Session, error) {
 	credentials.Bearer = true
 	return call[Session](ctx, c, http.MethodPost, "/session", credentials)
 }

@@ -11,16 +11,16 @@ type MoveRequest struct {
 	Site string `json:"site"`
 }
 
-// Moved is the outcome of a move.
-type Moved struct {
+// MoveResult is the outcome of a move.
+type MoveResult struct {
 	MoveRequest
 	From     string   `json:"from"` // the same as Site if it was there already
 	Warnings []string `json:"warnings,omitempty"`
 }
 
 // MoveNode binds a node to a site. The relays of its old site then turn it away.
-func (c *Client) MoveNode(ctx context.Context, request MoveRequest) (Moved, error) {
-	return call[Moved](ctx, c, http.MethodPost, "/nodes/move", request)
+func (c *Client) MoveNode(ctx context.Context, request MoveRequest) (MoveResult, error) {
+	return call[MoveResult](ctx, c, http.MethodPost, "/nodes/move", request)
 }
 
 // RekeyRequest gives every node of a site new session keys. The site keeps the
@@ -37,8 +37,8 @@ type RekeyRequest struct {
 	Signature string `json:"signature,omitempty"`
 }
 
-// Rekeyed is the outcome of a rekeying.
-type Rekeyed struct {
+// RekeyResult is the outcome of a rekeying.
+type RekeyResult struct {
 	Site        string   `json:"site"`
 	Fingerprint string   `json:"fingerprint"` // of the site's public key, as master_finger takes it
 	PairChanged bool     `json:"pair_changed"`
@@ -46,6 +46,6 @@ type Rekeyed struct {
 }
 
 // RekeySite makes every node of a site sign in again.
-func (c *Client) RekeySite(ctx context.Context, request RekeyRequest) (Rekeyed, error) {
-	return call[Rekeyed](ctx, c, http.MethodPost, "/sites/rekey", request)
+func (c *Client) RekeySite(ctx context.Context, request RekeyRequest) (RekeyResult, error) {
+	return call[RekeyResult](ctx, c, http.MethodPost, "/sites/rekey", request)
 }

@@ -51,8 +51,8 @@ type OIDCLoginSpec struct {
 	Roles        map[string]string `json:"roles,omitempty" help:"The role that each group gives its members. The group * is everybody."`
 }
 
-// PasswordChange sets a user's password, and ends their sessions.
-type PasswordChange struct {
+// PasswordRequest sets a user's password, and ends their sessions.
+type PasswordRequest struct {
 	Password string `json:"password"`
 	// Current is needed from anybody but an admin.
 	Current string `json:"current,omitempty"`
@@ -61,7 +61,7 @@ type PasswordChange struct {
 func userPath(user, action string) string { return "/users/" + url.PathEscape(user) + "/" + action }
 
 // SetPassword sets a user's password.
-func (c *Client) SetPassword(ctx context.Context, user string, change PasswordChange) error {
+func (c *Client) SetPassword(ctx context.Context, user string, change PasswordRequest) error {
 	_, err := call[struct{}](ctx, c, http.MethodPost, userPath(user, "password"), change)
 	return err
 }

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// Progress is one line of a job's stream.
-type Progress struct {
+// JobProgress is one line of a job's stream.
+type JobProgress struct {
 	Targets []Target `json:"targets,omitempty"`
 	Done    bool     `json:"done,omitempty"`
 }
@@ -18,18 +18,18 @@ type Progress struct {
 // resumeFor is how long a watch tries to get a broken stream back.
 const resumeFor = 20 * time.Second
 
-// Watch yields each target of a job as it stands, and again whenever it
+// WatchJob yields each target of a job as it stands, and again whenever it
 // changes, until none is open. It carries on through a change of leader, and
 // yields a result once.
 //
 // With a patience above zero it also ends when every open target has been
 // silent for too long: away for that long, or neither begun nor away for that
 // long and ten seconds more. A job that is running is always waited for.
-func (c *Client) Watch(ctx context.Context, jid string, patience time.Duration) iter.Seq2[Target, error] {
+func (c *Client) WatchJob(ctx context.Context, jid string, patience time.Duration) iter.Seq2[Target, error] {
 	path := "/jobs/" + url.PathEscape(jid) + "/watch?patience=" + strconv.FormatFloat(patience.Seconds(), 'f', -1, 64)
 	return func(yield func(Target, error) bool) {
 		w := watch{yield: yield, seen: map[string]standing{}}
-		if err := resume(ctx, func(heard func()) error { return w.follow(stream[Progress](ctx, c, path), heard) }); err != nil {
+		if err := resume(ctx, func(heard func()) error { return w.follow(stream[JobProgress](ctx, c, path), heard) }); err != nil {
 			yield(Target{}, err)
 		}
 	}
@@ -61,7 +61,7 @@ type watch struct {
 }
 
 // follow returns nil when the job or the caller is done.
-func (w *watch) follow(lines iter.Seq2[Progress, error], heard func()) error {
+func (w *watch) follow(lines iter.Seq2[JobProgress, error], heard func()) error {
 	for line, err := range lines {
 		if err != nil {
 			return err

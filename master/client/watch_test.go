@@ -29,7 +29,7 @@ func watch(t *testing.T, replies ...string) (heard []string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for target, err := range c.Watch(t.Context(), "1", 0) {
+	for target, err := range c.WatchJob(t.Context(), "1", 0) {
 		heard = append(heard, fmt.Sprint(target.ID, " ", target.State, " ", err))
 	}
 	return heard

@@ -7,6 +7,7 @@ import (
 	"github.com/brinemesh/brine/internal/confmask"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/udiff"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/events"
 	"github.com/brinemesh/brine/master/fleet"
@@ -79,7 +80,7 @@ func (s *Store) History(id string) ([]client.ConfigVersion, error) {
 func (s *Store) config(tx *consensus.Tx, id string, number int) (text sitewire.Body, err error) {
 	text, known := configs.Get(tx, versionKey(id, number))
 	if !known {
-		return text, client.Errorf(client.CodeNotFound, "%s has no version %d: `brine device history %[1]s` lists those that are kept", id, number)
+		return text, apierr.NotFound("%s has no version %d: `brine device history %[1]s` lists those that are kept", id, number)
 	}
 	text.Data, err = s.Sealer.Unseal(purpose("configuration", id), text.Data)
 	return text, err

@@ -10,6 +10,7 @@ import (
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/codec"
 	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/fleet"
 )
@@ -45,7 +46,7 @@ func checkLogin(id string, l client.HostLogin) error {
 }
 
 // newLogin seals a host's login. It gives nil if there is none, or if that is stored already.
-func (s *Store) newLogin(spec client.DeviceSpec) ([]byte, error) {
+func (s *Store) newLogin(spec client.DeviceRequest) ([]byte, error) {
 	if spec.SSH == nil {
 		return nil, nil
 	}
@@ -79,7 +80,7 @@ func checkHost(tx *consensus.Tx, e entry) error {
 func (s *Store) login(tx *consensus.Tx, id string) (login sitewire.HostLogin, err error) {
 	sealed, known := logins.Get(tx, id)
 	if !known {
-		return login, client.Errorf(client.CodeNotFound, "%.80q has no login", id)
+		return login, apierr.NotFound("%.80q has no login", id)
 	}
 	plain, err := s.Sealer.Unseal(purpose("login", id), sealed)
 	if err == nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/wake"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 )
 
@@ -158,9 +159,9 @@ func read(tx *consensus.Tx, after uint64) (events []Event, before uint64, err er
 	case after == 0:
 		after = kept.Trimmed
 	case after < kept.Trimmed:
-		return nil, 0, client.Errorf(client.CodeGap, "events %d to %d are past retention: resume from %d, or from 0 for the oldest kept", after+1, kept.Trimmed, kept.Trimmed)
+		return nil, 0, apierr.Gap("events %d to %d are past retention: resume from %d, or from 0 for the oldest kept", after+1, kept.Trimmed, kept.Trimmed)
 	case after > kept.Last:
-		return nil, 0, client.Errorf(client.CodeInvalid, "cursor %d is beyond the newest event, %d: resume from 0", after, kept.Last)
+		return nil, 0, apierr.Invalid("cursor %d is beyond the newest event, %d: resume from 0", after, kept.Last)
 	}
 	size := int64(0)
 	for k, row := range rows.Scan(tx, "", key(after+1)) {

@@ -40,7 +40,7 @@ func TestWhatIsWrittenAndWhatIsLeftOut(t *testing.T) {
 		resourceOf("group", "1.a", client.GroupSpec{Nodes: []string{"x", "y"}}),
 		resourceOf("group", "1-a", client.GroupSpec{Pattern: "*"}),
 		resourceOf("window", "w", client.WindowSpec{Group: "1-a", Cron: "0 2 * * *", Duration: "1h"}),
-		resourceOf("git-project", "infra", client.GitProjectSpec{URL: "/r", Password: client.Hidden, AutoPublish: true, MaxMegabytes: 9}),
+		resourceOf("git-project", "infra", client.GitProjectSpec{URL: "/r", Password: client.HiddenSecret, AutoPublish: true, MaxMegabytes: 9}),
 		resourceOf("enrollment", "fresh", client.EnrollmentSpec{}),
 	))
 	for _, want := range []string{`to = brine_group._1_a id = "1.a"`, `nodes = ["x", "y"]`, `group = brine_group._1_a_2.name`, `auto_publish = true max_megabytes = 9`} {

@@ -44,7 +44,7 @@ func (r *rig) signIn(site, id, key string, want endpoint.KeyState) {
 
 func (r *rig) change(action string, state client.KeyState, site, id, key string, want int) {
 	r.Helper()
-	changed, err := r.ChangeKeys(r.Context(), "root", client.KeyChange{Action: action, Keys: []client.Key{{ID: id, State: state, Site: site, PEM: sim.KeyOf(key)}}})
+	changed, err := r.ChangeKeys(r.Context(), "root", client.KeysRequest{Action: action, Keys: []client.Key{{ID: id, State: state, Site: site, PEM: sim.KeyOf(key)}}})
 	if len(changed) != want || err != nil {
 		r.Fatalf("%s of %s changed %d keys (%v), want %d", action, id, len(changed), err, want)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/brinemesh/brine/internal/link"
 	"github.com/brinemesh/brine/internal/saltcrypt"
 	"github.com/brinemesh/brine/internal/suggest"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 )
 
@@ -24,12 +25,12 @@ const (
 
 func (f *Fleet) noSuchSite(name string) error {
 	hint := suggest.Hint(name, slices.Sorted(maps.Keys(f.Sites())))
-	return client.Errorf(client.CodeNotFound, "no relay has joined a site %.80q: `brine status` lists the sites%s", name, hint)
+	return apierr.NotFound("no relay has joined a site %.80q: `brine status` lists the sites%s", name, hint)
 }
 
 // MoveNode is [Fleet.Move] for an operator, who is told what is left to do.
-func (f *Fleet) MoveNode(ctx context.Context, user string, request client.MoveRequest) (client.Moved, error) {
-	moved, keys := client.Moved{MoveRequest: request, From: f.SiteOf(request.Node)}, f.Sites()
+func (f *Fleet) MoveNode(ctx context.Context, user string, request client.MoveRequest) (client.MoveResult, error) {
+	moved, keys := client.MoveResult{MoveRequest: request, From: f.SiteOf(request.Node)}, f.Sites()
 	switch {
 	case keys[request.Site] == "":
 		return moved, f.noSuchSite(request.Site)
@@ -43,7 +44,7 @@ func (f *Fleet) MoveNode(ctx context.Context, user string, request client.MoveRe
 }
 
 // Rekey gives a site a new seed, and the key pair that the request asks for.
-func (f *Fleet) Rekey(ctx context.Context, user string, request client.RekeyRequest) (done client.Rekeyed, _ error) {
+func (f *Fleet) Rekey(ctx context.Context, user string, request client.RekeyRequest) (done client.RekeyResult, _ error) {
 	old, known, err := f.StoredSecrets(request.Site)
 	if err != nil {
 		return done, err
@@ -52,7 +53,7 @@ func (f *Fleet) Rekey(ctx context.Context, user string, request client.RekeyRequ
 	}
 	next, err := pairFor(request, old)
 	if err != nil {
-		return done, client.Errorf(client.CodeInvalid, "%v", err)
+		return done, apierr.Invalid("%v", err)
 	}
 	done.Site, done.PairChanged = request.Site, !saltcrypt.Same(old.PublicKey, next.PublicKey)
 	if done.Fingerprint, err = saltcrypt.Fingerprint(next.PublicKey, ""); err != nil {
@@ -60,7 +61,7 @@ func (f *Fleet) Rekey(ctx context.Context, user string, request client.RekeyRequ
 	}
 	relays := slices.DeleteFunc(f.Presence.Relays(), func(r RelayState) bool { return r.Site != request.Site })
 	if done.PairChanged && slices.ContainsFunc(relays, func(r RelayState) bool { return r.Transport == link.Memory }) {
-		return done, client.Errorf(client.CodeInvalid, "site %s takes its key pair from salt-master's pki_dir: replace master.pem and master.pub there, and restart it", request.Site)
+		return done, apierr.Invalid("site %s takes its key pair from salt-master's pki_dir: replace master.pem and master.pub there, and restart it", request.Site)
 	}
 	if done.PairChanged {
 		done.Warnings = append(done.Warnings, "a node that has cached the site's old key refuses this one: "+forgetMasterKey)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/pyjson"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 )
 
@@ -22,9 +23,9 @@ func (f *Fleet) Search(ids []string, q client.NodeQuery) (client.NodePage, error
 	limit, text := cmp.Or(q.Limit, DefaultPage), strings.ToLower(q.Text)
 	switch {
 	case limit < 0 || limit > MaxPage:
-		return page, client.Errorf(client.CodeInvalid, "limit must be 1 to %d, not %d: ask for the next page with after", MaxPage, limit)
+		return page, apierr.Invalid("limit must be 1 to %d, not %d: ask for the next page with after", MaxPage, limit)
 	case q.Presence != "" && q.Presence != "up" && q.Presence != "away":
-		return page, client.Errorf(client.CodeInvalid, "presence must be up or away, not %.40q", q.Presence)
+		return page, apierr.Invalid("presence must be up or away, not %.40q", q.Presence)
 	}
 	first, _ := slices.BinarySearch(ids, q.After+"\x00")
 	for _, id := range ids[first:] {
@@ -47,7 +48,7 @@ func (f *Fleet) Search(ids []string, q client.NodeQuery) (client.NodePage, error
 // Facts describes an accepted node, with its grains if it has sent any.
 func (f *Fleet) Facts(id string) (client.NodeFacts, error) {
 	if _, accepted := f.member(id); !accepted {
-		return client.NodeFacts{}, client.Errorf(client.CodeNotFound, "there is no node %.200q: its key may be pending, or deleted", id)
+		return client.NodeFacts{}, apierr.NotFound("there is no node %.200q: its key may be pending, or deleted", id)
 	}
 	facts := f.facts(f.node(id))
 	if packed, err := f.PackedGrains(id); err == nil {

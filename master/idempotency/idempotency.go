@@ -11,6 +11,7 @@ import (
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/gate"
@@ -59,7 +60,7 @@ func (k *Keys) Submit(ctx context.Context, key string, request client.JobRequest
 		return k.gate.Submit(ctx, request)
 	}
 	if len(key) > MaxKey {
-		return client.Job{}, client.Errorf(client.CodeInvalid, "an idempotency key may have %d bytes", MaxKey)
+		return client.Job{}, apierr.Invalid("an idempotency key may have %d bytes", MaxKey)
 	}
 	text, err := json.Marshal(request)
 	if err != nil {
@@ -73,7 +74,7 @@ func (k *Keys) Submit(ctx context.Context, key string, request client.JobRequest
 	}
 	earlier := k.find(now)
 	if earlier.Request != now.Request {
-		return client.Job{}, client.Errorf(client.CodeConflict, "that idempotency key was used for another request, job %s: choose a new key", earlier.JID)
+		return client.Job{}, apierr.Conflict("that idempotency key was used for another request, job %s: choose a new key", earlier.JID)
 	}
 	return k.gate.Jobs.Summary(ctx, earlier.JID)
 }

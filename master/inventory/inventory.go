@@ -10,6 +10,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/pyjson"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/fleet"
 	"github.com/brinemesh/brine/master/groups"
@@ -32,7 +33,7 @@ type Lister struct {
 // List gives the nodes that a query picks, by id.
 func (l Lister) List(ctx context.Context, q client.InventoryQuery) ([]client.InventoryNode, error) {
 	if len(q.Grains) > MaxGrains {
-		return nil, client.Errorf(client.CodeInvalid, "%d grains are named, and the limit is %d: ask for * to get all", len(q.Grains), MaxGrains)
+		return nil, apierr.Invalid("%d grains are named, and the limit is %d: ask for * to get all", len(q.Grains), MaxGrains)
 	}
 	if len(q.Grains) == 0 {
 		q.Grains = commonGrains

@@ -6,6 +6,7 @@ import (
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/wake"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 )
 
@@ -99,7 +100,7 @@ func (o *openJobs) admit(count int) error {
 		count, bytes = count+len(job.targets), bytes+job.bytes
 	}
 	if count > MaxOpenTargets || bytes > maxOpenBytes {
-		return client.Errorf(client.CodeUnavailable, "open jobs may have %d targets and take %d GiB in all: wait for some to end, or cancel them",
+		return apierr.Unavailable("open jobs may have %d targets and take %d GiB in all: wait for some to end, or cancel them",
 			MaxOpenTargets, maxOpenBytes>>30)
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/risk"
@@ -73,7 +74,7 @@ func worse(a, b risk.Rating) risk.Rating {
 func (s *Store) applyPermit(tx *consensus.Tx, in permitting) (id string, _ error) {
 	e, a := s.edit(tx, in.By.Time), in.Approval
 	if e.total.Permits >= MaxPermits {
-		return "", client.Errorf(client.CodeUnavailable, "%d rollouts are under way, which is the limit: wait for some, or abort them", MaxPermits)
+		return "", apierr.Unavailable("%d rollouts are under way, which is the limit: wait for some, or abort them", MaxPermits)
 	}
 	a.Created = e.freeFrom(max(e.now, e.total.Last+1))
 	a.ID, a.State, a.Expires = a.Created.JID(), client.Approved, e.now.Add(permitLife)
@@ -100,13 +101,13 @@ func (b Bound) Covers(job Job) error {
 	outside := slices.IndexFunc(job.IDs, func(id string) bool { _, in := slices.BinarySearch(b.Nodes, id); return !in })
 	switch {
 	case b.Subject == "" || b.User != job.User:
-		return client.Errorf(client.CodeForbidden, "%s is no permit of %s", b.ID, job.User)
+		return apierr.Forbidden("%s is no permit of %s", b.ID, job.User)
 	case b.State != client.Approved:
-		return client.Errorf(client.CodeForbidden, "the permit for %s is %s", b.Subject, b.State)
+		return apierr.Forbidden("the permit for %s is %s", b.Subject, b.State)
 	case !slices.Contains(b.digests, job.digest()):
-		return client.Errorf(client.CodeForbidden, "the permit for %s does not cover %s with these arguments", b.Subject, job.Fun)
+		return apierr.Forbidden("the permit for %s does not cover %s with these arguments", b.Subject, job.Fun)
 	case outside >= 0:
-		return client.Errorf(client.CodeForbidden, "the permit for %s does not cover %s", b.Subject, job.IDs[outside])
+		return apierr.Forbidden("the permit for %s does not cover %s", b.Subject, job.IDs[outside])
 	}
 	return nil
 }

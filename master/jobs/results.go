@@ -10,6 +10,7 @@ import (
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 )
 
@@ -43,11 +44,11 @@ func indexTrouble(tx *consensus.Tx, key string, old, next standing) {
 
 // Results gives a job with a page of its targets, gathered by likeness. For a
 // caller whom maySee refuses, the results are left out, and so is which of them are equal.
-func (s *Store) Results(ctx context.Context, jid, after string, maySee func(owner, fun string) bool) (page client.Results, err error) {
+func (s *Store) Results(ctx context.Context, jid, after string, maySee func(owner, fun string) bool) (page client.ResultPage, err error) {
 	if after == "" {
 		after = amongTroubles
 	} else if !strings.HasPrefix(after, amongTroubles) && !strings.HasPrefix(after, amongRest) {
-		return page, client.Errorf(client.CodeInvalid, "after must be the next of an earlier page, not %.40q", after)
+		return page, apierr.Invalid("after must be the next of an earlier page, not %.40q", after)
 	}
 	if page.Job, err = s.Summary(ctx, jid); err != nil {
 		return page, err

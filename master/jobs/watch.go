@@ -20,8 +20,8 @@ const (
 )
 
 // Watch sends each target of a job as it stands, and again whenever it changes,
-// as [client.Client.Watch] describes.
-func (s *Store) Watch(ctx context.Context, jid string, patience time.Duration, send func(client.Progress) error) error {
+// as [client.Client.WatchJob] describes.
+func (s *Store) Watch(ctx context.Context, jid string, patience time.Duration, send func(client.JobProgress) error) error {
 	changes, stop := s.changed.Subscribe(jid)
 	defer stop()
 	w := &watcher{store: s, jid: jid, patience: patience, send: send, open: map[string]waiting{}}
@@ -41,10 +41,10 @@ type watcher struct {
 	store    *Store
 	jid      string
 	patience time.Duration
-	send     func(client.Progress) error
+	send     func(client.JobProgress) error
 
 	open     map[string]waiting
-	line     client.Progress
+	line     client.JobProgress
 	lineSize int
 	sent     time.Time
 }
@@ -149,6 +149,6 @@ func (w *watcher) note(ctx context.Context, rows []row) error {
 
 func (w *watcher) flush() error {
 	line := w.line
-	w.line, w.lineSize, w.sent = client.Progress{}, 0, time.Now()
+	w.line, w.lineSize, w.sent = client.JobProgress{}, 0, time.Now()
 	return w.send(line)
 }

@@ -191,7 +191,7 @@ func (m *Mirror) takeIn(ctx context.Context, found texts) error {
 		}
 	}
 	slices.SortFunc(added, byPrecedence)
-	if _, err := m.Fleet.ChangeKeys(ctx, user, client.KeyChange{Action: "delete", Keys: removed}); err != nil {
+	if _, err := m.Fleet.ChangeKeys(ctx, user, client.KeysRequest{Action: "delete", Keys: removed}); err != nil {
 		return err
 	}
 	_, err = m.Fleet.Import(ctx, added)

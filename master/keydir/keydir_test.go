@@ -66,7 +66,7 @@ func (r *rig) restart(keys, files string) {
 func (r *rig) change(action, id string) {
 	all, _ := r.mirror.Fleet.Keys(r.Context())
 	picked := slices.DeleteFunc(all.Nodes, func(k client.Key) bool { return k.ID != id })
-	_, err := r.mirror.Fleet.ChangeKeys(r.Context(), "root", client.KeyChange{Action: action, Keys: picked})
+	_, err := r.mirror.Fleet.ChangeKeys(r.Context(), "root", client.KeysRequest{Action: action, Keys: picked})
 	r.must(err)
 }
 

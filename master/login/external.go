@@ -137,7 +137,7 @@ func CheckConfig(conf *saltconf.Master) error {
 	var errs []error
 	check := func(option string, users *value.Map) {
 		for user, entries := range users.All() {
-			if _, err := access.FromSalt(access.Listed(entries)); err != nil && !strings.HasPrefix(value.Str(user), "^") {
+			if _, err := access.FromSalt(value.Listed(entries)); err != nil && !strings.HasPrefix(value.Str(user), "^") {
 				errs = append(errs, conf.Errorf(option, "%s: %v", value.Str(user), err))
 			}
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/keylock"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
@@ -82,9 +83,9 @@ func (s *Service) Methods(ctx context.Context) ([]client.LoginMethod, error) {
 
 // Check gives the session that some credentials are good for, and stores nothing.
 // source is the [throttle.Source] that they came from.
-func (s *Service) Check(ctx context.Context, source string, c client.Credentials) (tokens.Session, error) {
+func (s *Service) Check(ctx context.Context, source string, c client.LoginRequest) (tokens.Session, error) {
 	if tokens.CheckName(c.User) != nil || c.User != strings.TrimSpace(c.User) {
-		return tokens.Session{}, client.Errorf(client.CodeUnauthorized, "%v", errWrong)
+		return tokens.Session{}, apierr.Unauthorized("%v", errWrong)
 	}
 	name := strings.ToLower(c.User)
 	pair := source + " " + name
@@ -95,7 +96,7 @@ func (s *Service) Check(ctx context.Context, source string, c client.Credentials
 	}
 	defer unlock()
 	if wait := max(s.byPair.Wait(pair), s.bySource.Wait(source), s.byName.Wait(name)); wait > 0 {
-		return tokens.Session{}, client.Throttled(wait, "too many logins have failed")
+		return tokens.Session{}, apierr.Throttled(wait, "too many logins have failed")
 	}
 	session, err := s.verify(ctx, c)
 	if err == nil {
@@ -107,7 +108,7 @@ func (s *Service) Check(ctx context.Context, source string, c client.Credentials
 	return tokens.Session{}, s.fail(ctx, source, session, err)
 }
 
-func (s *Service) verify(ctx context.Context, c client.Credentials) (session tokens.Session, err error) {
+func (s *Service) verify(ctx context.Context, c client.LoginRequest) (session tokens.Session, err error) {
 	session = tokens.Session{User: c.User, Method: cmp.Or(c.Method, users.ByPassword)}.Lasting(SessionLife)
 	if err := s.checking.Acquire(ctx, 1); err != nil {
 		return session, err
@@ -129,7 +130,7 @@ func (s *Service) verify(ctx context.Context, c client.Credentials) (session tok
 }
 
 func noSuchMethod(method string) error {
-	return client.Errorf(client.CodeUnauthorized, "%.80q is not one of this cluster's ways to log in", method)
+	return apierr.Unauthorized("%.80q is not one of this cluster's ways to log in", method)
 }
 
 func (s *Service) byLDAP(ctx context.Context, name string, session tokens.Session, password string) (tokens.Session, error) {
@@ -156,10 +157,10 @@ func (s *Service) fail(ctx context.Context, source string, session tokens.Sessio
 		return refusal
 	}
 	if errors.Is(why, errWrong) {
-		return client.Errorf(client.CodeUnauthorized, "%v", errWrong)
+		return apierr.Unauthorized("%v", errWrong)
 	}
 	s.log.Warn("a login could not be checked", "method", session.Method, "user", session.User, "error", why)
-	return client.Errorf(client.CodeUnavailable, "the login could not be checked: an admin finds the cause with `brine audit --refused`")
+	return apierr.Unavailable("the login could not be checked: an admin finds the cause with `brine audit --refused`")
 }
 
 // Begin stores a session that was checked, and gives its secret.
@@ -170,7 +171,7 @@ func (s *Service) Begin(ctx context.Context, source string, session tokens.Sessi
 func (s *Service) begin(ctx context.Context, source string, session tokens.Session, link string) (string, error) {
 	who, err := s.users.OfSession(ctx, session)
 	if err == nil && len(who.Rights.Held) == 0 && !strings.HasPrefix(session.Method, users.BySalt) { // Salt lets such a user in
-		err = client.Errorf(client.CodeForbidden, "%s has no role: ask an admin for one", session.User)
+		err = apierr.Forbidden("%s has no role: ask an admin for one", session.User)
 	}
 	if err != nil {
 		return "", s.fail(ctx, source, session, err)
@@ -183,7 +184,7 @@ func (s *Service) begin(ctx context.Context, source string, session tokens.Sessi
 func (s *Service) Redeem(ctx context.Context, source, code string) (string, error) {
 	session, err := s.users.Session(ctx, code, true)
 	if err != nil {
-		return "", client.Errorf(client.CodeUnauthorized, "the link was used already, or has expired: make another with `brine user link`")
+		return "", apierr.Unauthorized("the link was used already, or has expired: make another with `brine user link`")
 	}
 	session.Link = false
 	return s.begin(ctx, source, session.Lasting(SessionLife), code)

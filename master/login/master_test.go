@@ -52,7 +52,7 @@ type attempt struct{ method, user, password, want string }
 func try(t *testing.T, c *client.Client, attempts ...attempt) {
 	t.Helper()
 	for _, a := range attempts {
-		session, err := c.Login(t.Context(), client.Credentials{Method: a.method, User: a.user, Password: a.password})
+		session, err := c.Login(t.Context(), client.LoginRequest{Method: a.method, User: a.user, Password: a.password})
 		if got := session.User + ": " + strings.Join(session.Rights, " "); err == nil && got != a.want || err != nil && !strings.Contains(err.Error(), a.want) {
 			t.Errorf("%+v: got %q, %v", a, got, err)
 		}
@@ -75,7 +75,7 @@ func TestFilesOfPasswords(t *testing.T) {
 			attempt{"salt:file", "two", "secret", wrong},
 			attempt{"salt:auto", "one", "secret", "not one of this cluster's ways"},
 		)
-		if _, err := root.Login(t.Context(), client.Credentials{Method: "salt:file", User: "blank"}); err == nil {
+		if _, err := root.Login(t.Context(), client.LoginRequest{Method: "salt:file", User: "blank"}); err == nil {
 			t.Error("an empty password was taken")
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/login/sso"
 	"github.com/brinemesh/brine/master/tokens"
 	"github.com/brinemesh/brine/master/users"
@@ -23,7 +23,7 @@ type Visit struct {
 
 func (s *Service) provider(v Visit) (sso.Provider, error) {
 	if wait := max(s.bySource.Wait(v.Source), s.visits.Take(v.Source)); wait > 0 {
-		return sso.Provider{}, client.Throttled(wait, "there have been too many logins from this address")
+		return sso.Provider{}, apierr.Throttled(wait, "there have been too many logins from this address")
 	}
 	login, ok := s.users.OIDC.Find(v.Login)
 	if !ok {
@@ -58,7 +58,7 @@ func (s *Service) FinishSSO(ctx context.Context, v Visit, secret string, query u
 		err = tokens.CheckName(session.User)
 	}
 	if err != nil {
-		return "", s.fail(ctx, v.Source, session, client.Errorf(client.CodeUnauthorized, "the login through %s failed: %.300s", v.Login, err.Error()))
+		return "", s.fail(ctx, v.Source, session, apierr.Unauthorized("the login through %s failed: %.300s", v.Login, err.Error()))
 	}
 	return s.Begin(ctx, v.Source, session)
 }

@@ -50,20 +50,20 @@ func (w gitWorld) save(kind, name string, spec any) error {
 func (w gitWorld) sync(files ...string) string {
 	w.Helper()
 	id := w.repo.Commit(files...)
-	_, err := w.api().GitSync(w.Context(), "infra")
+	_, err := w.api().SyncGitProject(w.Context(), "infra")
 	w.Must(err)
 	return id
 }
 
 func (w gitWorld) publish(name string) {
 	w.Helper()
-	_, err := w.api().GitPublish(w.Context(), name, client.GitChoice{})
+	_, err := w.api().PublishGitProject(w.Context(), name, client.CommitRequest{})
 	w.Must(err)
 }
 
 func (w gitWorld) review(name string) client.Review {
 	w.Helper()
-	review, err := w.api().GitReview(w.Context(), name)
+	review, err := w.api().ReviewGitProject(w.Context(), name)
 	w.Must(err)
 	return review
 }
@@ -110,26 +110,26 @@ func TestTheReviewedCommitIsPublishedByTheNextLeader(t *testing.T) {
 		w.Must(os.RemoveAll(w.repo.Dir))
 		w.Must(w.Leader().Kill())
 		w.serves("a.sls=one: test.nop")
-		_, err := w.api().GitSync(w.Context(), "infra")
+		_, err := w.api().SyncGitProject(w.Context(), "infra")
 		w.refused(err, "no such repository")
-		_, err = w.api().GitPublish(w.Context(), "infra", client.GitChoice{Commit: "0123456789"})
+		_, err = w.api().PublishGitProject(w.Context(), "infra", client.CommitRequest{Commit: "0123456789"})
 		w.refused(err, "neither the synced commit")
 
-		project, err := w.api().GitPublish(w.Context(), "infra", client.GitChoice{})
+		project, err := w.api().PublishGitProject(w.Context(), "infra", client.CommitRequest{})
 		if w.Must(err); project.Published.ID != reviewed || project.Synced.ID == reviewed {
 			w.Errorf("after a review of %s: %+v", reviewed, project)
 		}
 		w.serves("a.sls=two: test.nop")
-		_, err = w.api().GitPublish(w.Context(), "infra", client.GitChoice{})
+		_, err = w.api().PublishGitProject(w.Context(), "infra", client.CommitRequest{})
 		w.refused(err, "you reviewed "+reviewed[:12])
 		w.review("infra")
 		w.publish("infra")
 		for _, want := range []string{"two", "one"} {
-			_, err = w.api().GitRollback(w.Context(), "infra", client.GitChoice{})
+			_, err = w.api().RollBackGitProject(w.Context(), "infra", client.CommitRequest{})
 			w.Must(err)
 			w.serves("a.sls=" + want + ": test.nop")
 		}
-		_, err = w.api().GitRollback(w.Context(), "infra", client.GitChoice{})
+		_, err = w.api().RollBackGitProject(w.Context(), "infra", client.CommitRequest{})
 		w.refused(err, "no publication before")
 	})
 }
@@ -158,7 +158,7 @@ func TestAKillDuringSyncDeletesNothing(t *testing.T) {
 			left.Store(writes)
 			ctx, cancel := context.WithTimeout(w.Context(), 5*time.Second)
 			defer cancel()
-			_, _ = leader.Client.GitSync(ctx, "infra") // it may or may not get an answer
+			_, _ = leader.Client.SyncGitProject(ctx, "infra") // it may or may not get an answer
 			w.Eventually("the leader has halted", func() bool { return left.Load() == 0 })
 			_ = leader.Kill()
 			w.Eventually("the next leader serves the commit unaided", func() bool {
@@ -179,7 +179,7 @@ func TestATimerPublishesAndARollbackHolds(t *testing.T) {
 		w.repo.Commit("s/a.sls", "two: test.nop")
 		time.Sleep(10 * time.Second)
 		w.serves("a.sls=two: test.nop")
-		_, err := w.api().GitRollback(w.Context(), "infra", client.GitChoice{})
+		_, err := w.api().RollBackGitProject(w.Context(), "infra", client.CommitRequest{})
 		w.Must(err)
 		time.Sleep(time.Minute)
 		w.serves("a.sls=one: test.nop")
@@ -246,7 +246,7 @@ func TestAConfigureKeyCannotPublishThroughAProject(t *testing.T) {
 		w.Must(apply("git-project", "infra", client.GitProjectSpec{URL: theirs.Dir, AutoPublish: true, Interval: "1s"}))
 		_, err := parts.Projects.Sync(w.as(access.Operate, access.Configure), "infra")
 		w.refused(err, "not enabled")
-		_, err = w.api().GitSync(w.Context(), "infra")
+		_, err = w.api().SyncGitProject(w.Context(), "infra")
 		w.Must(err)
 		w.refused(apply("saved-state", "top", client.SavedStateSpec{Content: "base: {'*': [a]}"}), "needs the admin right")
 		time.Sleep(time.Minute)
@@ -314,9 +314,9 @@ func TestBadProjectsAreRefusedByName(t *testing.T) {
 			w.refused(w.save("git-project", "bad", spec), want)
 		}
 		w.Must(w.save("git-project", "lost", client.GitProjectSpec{URL: w.repo.Dir, Branch: "master"}))
-		_, err := w.api().GitSync(w.Context(), "lost")
+		_, err := w.api().SyncGitProject(w.Context(), "lost")
 		w.refused(err, "no branch or tag 'master'; its branches are main")
-		_, err = w.api().GitReview(w.Context(), "infr")
+		_, err = w.api().ReviewGitProject(w.Context(), "infr")
 		w.refused(err, "did you mean 'infra'?")
 	})
 }

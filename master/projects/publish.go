@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
@@ -68,7 +69,7 @@ func (s *Service) check(ctx context.Context, name string, of snapshot) (*review.
 		return nil, err
 	}
 	for _, path := range of.Submodules {
-		checked.Skipped = append(checked.Skipped, client.Skipped{Name: path, File: path, Reason: "it is a submodule, and those are not fetched: give it a project of its own"})
+		checked.Skipped = append(checked.Skipped, client.SkippedState{Name: path, File: path, Reason: "it is a submodule, and those are not fetched: give it a project of its own"})
 	}
 	return checked, nil
 }
@@ -99,7 +100,7 @@ func (s *Service) Review(ctx context.Context, name string) (client.Review, error
 }
 
 // Publish serves the commit that is named, or else the one that the caller reviewed, or else the synced one.
-func (s *Service) Publish(ctx context.Context, name string, choice client.GitChoice) (client.GitProject, error) {
+func (s *Service) Publish(ctx context.Context, name string, choice client.CommitRequest) (client.GitProject, error) {
 	p, r, err := s.reviewable(ctx, name)
 	if err != nil {
 		return client.GitProject{}, err
@@ -107,8 +108,7 @@ func (s *Service) Publish(ctx context.Context, name string, choice client.GitCho
 	own, reviewed := r.Reviewed[caller.Of(ctx).User]
 	if served, _ := r.release(r.Served); reviewed && own.Tree == "" && choice.Commit == "" && r.Synced.Commit.ID != own.Commit.ID && r.Synced.Commit.ID != served.Commit.ID {
 		// A repeated command, or a second admin's, must not take a commit that came in meanwhile.
-		return client.GitProject{}, client.Errorf(client.CodeConflict,
-			"you reviewed %.12s, and %.12s has been published since; the synced commit is %.12s: run `brine git review %s`, or name it with --commit",
+		return client.GitProject{}, apierr.Conflict("you reviewed %.12s, and %.12s has been published since; the synced commit is %.12s: run `brine git review %s`, or name it with --commit",
 			own.Commit.ID, served.Commit.ID, r.Synced.Commit.ID, name)
 	}
 	candidates := []snapshot{own, r.Synced}
@@ -117,14 +117,13 @@ func (s *Service) Publish(ctx context.Context, name string, choice client.GitCho
 	}
 	i := slices.IndexFunc(candidates, func(c snapshot) bool { return c.Tree != "" && (choice.Commit == "" || names(choice, c.Commit.ID)) })
 	if i < 0 {
-		return client.GitProject{}, client.Errorf(client.CodeConflict,
-			"%.50q is neither the synced commit of %s, which is %.12s, nor a reviewed one: review again, or use rollback", choice.Commit, name, r.Synced.Commit.ID)
+		return client.GitProject{}, apierr.Conflict("%.50q is neither the synced commit of %s, which is %.12s, nor a reviewed one: review again, or use rollback", choice.Commit, name, r.Synced.Commit.ID)
 	}
 	err = s.publish(ctx, p, candidates[i], false)
 	return s.show(p), err
 }
 
-func names(choice client.GitChoice, id string) bool {
+func names(choice client.CommitRequest, id string) bool {
 	return len(choice.Commit) >= minDigits && strings.HasPrefix(id, strings.ToLower(choice.Commit))
 }
 
@@ -157,7 +156,7 @@ func (s *Service) publish(ctx context.Context, p project, of snapshot, itself bo
 }
 
 // Rollback serves an earlier publication again, file for file.
-func (s *Service) Rollback(ctx context.Context, name string, choice client.GitChoice) (client.GitProject, error) {
+func (s *Service) Rollback(ctx context.Context, name string, choice client.CommitRequest) (client.GitProject, error) {
 	unlock, err := s.turns.Lock(ctx, publishing)
 	if err != nil {
 		return client.GitProject{}, err
@@ -177,7 +176,7 @@ func (s *Service) Rollback(ctx context.Context, name string, choice client.GitCh
 	return s.show(p), err
 }
 
-func (r row) earlier(choice client.GitChoice) (release, error) {
+func (r row) earlier(choice client.CommitRequest) (release, error) {
 	served, _ := r.release(r.Served)
 	for _, other := range slices.Backward(r.Releases) {
 		if choice.Commit == "" && other.Seq == served.Previous || names(choice, other.Commit.ID) {

@@ -15,14 +15,14 @@ func TestASecondAdminDoesNotPublishWhatCameAfterTheirReview(t *testing.T) {
 		_, err := projects.Review(other, "infra")
 		w.Must(err)
 		w.publish("infra")
-		_, err = projects.Publish(other, "infra", client.GitChoice{})
+		_, err = projects.Publish(other, "infra", client.CommitRequest{})
 		w.Must(err)
 
 		later := w.sync("s/a.sls", "two: test.nop")
-		_, err = projects.Publish(other, "infra", client.GitChoice{})
+		_, err = projects.Publish(other, "infra", client.CommitRequest{})
 		w.refused(err, "the synced commit is "+later[:12])
 		w.serves("a.sls=one: test.nop")
-		_, err = projects.Publish(other, "infra", client.GitChoice{Commit: later})
+		_, err = projects.Publish(other, "infra", client.CommitRequest{Commit: later})
 		w.Must(err)
 		w.serves("a.sls=two: test.nop")
 	})
@@ -32,7 +32,7 @@ func TestStatesThatMovedAwayAreNotWithdrawnUnseen(t *testing.T) {
 	withProject(t, 1, client.GitProjectSpec{NoTimer: true, AutoPublish: true}, func(w gitWorld) {
 		w.sync()
 		w.repo.Commit("s/a.sls", "", "s/README", "moved", "moved/a.sls", "one: test.nop")
-		_, err := w.api().GitSync(w.Context(), "infra")
+		_, err := w.api().SyncGitProject(w.Context(), "infra")
 		w.refused(err, "no states left")
 		w.serves("a.sls=one: test.nop")
 

@@ -11,6 +11,7 @@ import (
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/tree"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/resource"
@@ -63,7 +64,7 @@ func (s *Service) checkSaved(ctx context.Context, name string, spec client.Saved
 	if other, err := s.config.Reviewer.Provider(ctx, env, path); err != nil {
 		return err
 	} else if other != "" && other != savedSource && (!exists || envOf(old.Spec.Env) != env) {
-		return client.Errorf(client.CodeConflict, "its name clashes with a state of %s: choose another, or change it there", review.Describe(other))
+		return apierr.Conflict("its name clashes with a state of %s: choose another, or change it there", review.Describe(other))
 	}
 	return s.config.Reviewer.CheckSyntax(ctx, path, spec.Content)
 }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
-	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/events"
 	"github.com/brinemesh/brine/master/gitrepo"
 )
@@ -117,7 +117,7 @@ func (s *Service) defineCommands() {
 	define := func(name string, edit func(*consensus.Tx, *row, update)) command {
 		return consensus.Define(s.config.Group, name, func(tx *consensus.Tx, u update) (none struct{}, _ error) {
 			if item, found := s.projects.Get(tx, u.Name); !isRemote(u.Name) && (!found || item.Hash != u.Spec || u.Itself && !item.Enabled) {
-				return none, client.Errorf(client.CodeConflict, "%s was changed meanwhile: try again", sourceOf(u.Name))
+				return none, apierr.Conflict("%s was changed meanwhile: try again", sourceOf(u.Name))
 			}
 			r, _ := rows.Get(tx, u.Name)
 			edit(tx, &r, u)

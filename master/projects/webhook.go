@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/caller"
-	"github.com/brinemesh/brine/master/client"
 )
 
 const (
@@ -24,8 +24,7 @@ const (
 // Webhook has a project synced soon, if the request is signed with its secret.
 // Only the signature is read of it: what to fetch is in the project's spec.
 func (s *Service) Webhook(ctx context.Context, name string, header http.Header, body io.Reader) error {
-	refusal := client.Errorf(client.CodeUnauthorized,
-		"the webhook's signature is not that of a Git project '%.200s': give the project and the webhook the same secret", name)
+	refusal := apierr.Unauthorized("the webhook's signature is not that of a Git project '%.200s': give the project and the webhook the same secret", name)
 	item, found := s.projects.Find(name)
 	if !found {
 		return refusal
@@ -39,7 +38,7 @@ func (s *Service) Webhook(ctx context.Context, name string, header http.Header, 
 		return refusal
 	}
 	if !item.Enabled {
-		return client.Errorf(client.CodeConflict, "%s is not enabled: an admin can run `brine enable %s %[1]s`", name, ProjectKind)
+		return apierr.Conflict("%s is not enabled: an admin can run `brine enable %s %[1]s`", name, ProjectKind)
 	}
 	s.hooked.Add(name)
 	return nil

@@ -150,7 +150,7 @@ func TestSecretsAreKeptAndNeverShown(t *testing.T) {
 	f.want("a unchanged")(f.Apply(f.key, request(`place a {"url": "x", "password": "(hidden)"}`)))
 	f.want("spec.password must be given again")(f.Apply(f.key, request(`place a {"url": "elsewhere", "password": "(hidden)"}`)))
 	list, _ := f.List(f.admin, "place")
-	if shown := fmt.Sprintf("%s %s", list[0].Spec, f.audited()); strings.Contains(shown, "sesame") || !strings.Contains(shown, client.Hidden) {
+	if shown := fmt.Sprintf("%s %s", list[0].Spec, f.audited()); strings.Contains(shown, "sesame") || !strings.Contains(shown, client.HiddenSecret) {
 		t.Error(shown)
 	}
 	if spec, err := f.places.Unsealed(f.places.List()[0]); spec.Password != "sesame" {

@@ -20,17 +20,17 @@ func (s *Store) seal(r ref, spec object, fields []client.Field, old row) (map[st
 		switch {
 		case f.Secret == "" || given == "":
 			continue
-		case given != client.Hidden:
+		case given != client.HiddenSecret:
 			if was, err := s.config.Sealer.Unseal(purpose(r, f.Name), kept); err != nil || !bytes.Equal(was, []byte(given)) {
 				kept = s.config.Sealer.Seal(purpose(r, f.Name), []byte(given))
 			}
 		case kept == nil:
-			return nil, fmt.Errorf("spec.%s is %s, but there is none to keep: give the secret itself", f.Name, client.Hidden)
+			return nil, fmt.Errorf("spec.%s is %s, but there is none to keep: give the secret itself", f.Name, client.HiddenSecret)
 		case spec.text(f.Secret) != before.text(f.Secret):
 			return nil, fmt.Errorf("spec.%s has changed, so spec.%s must be given again", f.Secret, f.Name)
 		}
 		secrets[f.Name] = kept
-		spec.setText(f.Name, client.Hidden)
+		spec.setText(f.Name, client.HiddenSecret)
 	}
 	return secrets, nil
 }

@@ -80,7 +80,7 @@ func (c *Checked) rate(ctx context.Context, rater *risk.Rater, state *client.Sta
 	}
 	state.Risk = rated.Level.String()
 	for _, f := range rated.Findings {
-		state.Findings = append(state.Findings, client.ReviewFinding{Risk: f.Level.String(), File: f.File, Line: f.Line, Reason: f.Reason})
+		state.Findings = append(state.Findings, client.ReviewHazard{Risk: f.Level.String(), File: f.File, Line: f.Line, Reason: f.Reason})
 	}
 	return nil
 }

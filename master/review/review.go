@@ -15,6 +15,7 @@ import (
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/tree"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/pillars"
 	"github.com/brinemesh/brine/master/revision"
@@ -42,7 +43,7 @@ type Proposal struct {
 type Checked struct {
 	// Proposal.Tree has what was held back as it is served now.
 	Proposal
-	Skipped []client.Skipped
+	Skipped []client.SkippedState
 	Clashes []client.Clash
 
 	reviewer *Reviewer
@@ -57,7 +58,7 @@ type Checked struct {
 
 // Check compares a proposal with the revision that is current. The result serves one goroutine, under the same ctx.
 func (r *Reviewer) Check(ctx context.Context, p Proposal) (*Checked, error) {
-	c := &Checked{Proposal: p, reviewer: r, Skipped: []client.Skipped{}, Clashes: []client.Clash{}, faulty: map[string]bool{}}
+	c := &Checked{Proposal: p, reviewer: r, Skipped: []client.SkippedState{}, Clashes: []client.Clash{}, faulty: map[string]bool{}}
 	var err error
 	if c.from, err = r.Revisions.Refresh(ctx); err != nil {
 		return nil, err
@@ -80,13 +81,13 @@ func (r *Reviewer) Check(ctx context.Context, p Proposal) (*Checked, error) {
 			break
 		}
 	}
-	slices.SortFunc(c.Skipped, func(a, b client.Skipped) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(c.Skipped, func(a, b client.SkippedState) int { return strings.Compare(a.Name, b.Name) })
 	return c, err
 }
 
 func (c *Checked) skip(path, reason string) {
-	if !slices.ContainsFunc(c.Skipped, func(s client.Skipped) bool { return s.File == path }) {
-		c.Skipped = append(c.Skipped, client.Skipped{Name: nameOf(path), File: path, Reason: reason})
+	if !slices.ContainsFunc(c.Skipped, func(s client.SkippedState) bool { return s.File == path }) {
+		c.Skipped = append(c.Skipped, client.SkippedState{Name: nameOf(path), File: path, Reason: reason})
 	}
 }
 
@@ -207,7 +208,7 @@ func (r *Reviewer) CheckSyntax(ctx context.Context, path, content string) error 
 		return err
 	}
 	if fault := change.Inspector(impact.Node{Grains: &value.Map{}}).Inspect(path).Fault; fault != nil && fault.Syntax {
-		return client.Errorf(client.CodeInvalid, "%s", fault.Reason)
+		return apierr.Invalid("%s", fault.Reason)
 	}
 	return nil
 }

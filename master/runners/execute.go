@@ -7,8 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/saltargs"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/funcs"
 )
@@ -31,7 +33,7 @@ func (r *Runners) executeFuncs() []*funcs.Func {
 func (r *Runners) execute(c *funcs.Call, a executeArgs) (any, error) {
 	args, isList := value.Items(a.Args)
 	if !isList && a.Args != nil {
-		return nil, invalidf("arg must be a list, as in arg='[%s]'", value.Str(a.Args))
+		return nil, apierr.Invalid("arg must be a list, as in arg='[%s]'", value.Str(a.Args))
 	}
 	return r.results(c.Ctx, selector(a.Target, a.TargetType), a.Function, saltargs.Join(args, a.Kwargs), seconds(c, a.Timeout, "timeout"))
 }
@@ -47,7 +49,7 @@ func (r *Runners) results(ctx context.Context, on client.Selector, function stri
 		return nil, err
 	}
 	if job.State == client.AwaitingApproval {
-		return nil, client.Errorf(client.CodeConflict, "job %s is red and awaits approval, so nothing has run: another user can run `brine job approve %[1]s`", job.JID)
+		return nil, apierr.Conflict("job %s is red and awaits approval, so nothing has run: another user can run `brine job approve %[1]s`", job.JID)
 	}
 	results := map[string]any{}
 	for t, err := range r.master.Watch(ctx, job.JID, patience) {
@@ -89,7 +91,7 @@ func selector(target any, kind string) client.Selector {
 	case kind == "list":
 		target = strings.Join(funcs.Words(target), ",")
 	case isList && kind == "compound":
-		target = strings.Join(value.Strings(value.Tuple(words)), " ")
+		target = strings.Join(value.StrEach(words), " ")
 	}
 	return client.Selector{Target: value.Str(target), TargetType: kind}
 }
@@ -97,13 +99,10 @@ func selector(target any, kind string) client.Selector {
 // seconds is the given time if it is above zero, and else the config's option.
 func seconds(c *funcs.Call, given float64, option string) time.Duration {
 	const fallback, longest = 5, 365 * 24 * 60 * 60
-	configured, _ := c.Opts.Get(option).(float64)
-	if whole, ok := c.Opts.Get(option).(int64); ok {
-		configured = float64(whole)
-	}
+	configured, _ := value.Float(c.Opts.Get(option))
 	for _, n := range []float64{given, configured} {
 		if n > 0 {
-			return time.Duration(min(n, longest) * float64(time.Second))
+			return duration.Seconds(min(n, longest))
 		}
 	}
 	return fallback * time.Second

@@ -7,6 +7,7 @@ import (
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/tree"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/policy/funcs"
 )
 
@@ -98,7 +99,7 @@ func (r *Runners) refuseExtensions(c *funcs.Call, a syncArgs, kinds ...string) e
 		for _, kind := range kinds {
 			for _, name := range files.List(env, "_"+kind).Files {
 				if strings.HasPrefix(name, "_"+kind+"/") && strings.HasSuffix(name, ".py") {
-					return invalidf("%s (in %s) cannot be synced: the masters load Python only under brine_plugins: salt. For nodes, use `salt '*' saltutil.sync_all`", name, env)
+					return apierr.Invalid("%s (in %s) cannot be synced: the masters load Python only under brine_plugins: salt. For nodes, use `salt '*' saltutil.sync_all`", name, env)
 				}
 			}
 		}

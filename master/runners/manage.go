@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/funcs"
 )
@@ -112,13 +113,13 @@ func (r *Runners) removeKeys(ctx context.Context, ids []string) error {
 	if err != nil {
 		return err
 	}
-	change := client.KeyChange{Action: "delete"}
+	change := client.KeysRequest{Action: "delete"}
 	for _, key := range keys.Nodes {
 		if _, listed := slices.BinarySearch(ids, key.ID); !listed {
 			continue
 		}
 		if slices.ContainsFunc(status.Sites, func(s client.Site) bool { return s.Name == key.Site && !s.Up }) {
-			return invalidf("no key was deleted: %s is at the site %s, which is cut off; leave that site out of tgt, or use `salt-key -d`", key.ID, key.Site)
+			return apierr.Invalid("no key was deleted: %s is at the site %s, which is cut off; leave that site out of tgt, or use `salt-key -d`", key.ID, key.Site)
 		}
 		change.Keys = append(change.Keys, key)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/brinemesh/brine/internal/suggest"
 	"github.com/brinemesh/brine/internal/tree"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/funcs"
 )
@@ -29,7 +30,7 @@ type Master interface {
 	Preview(ctx context.Context, selector client.Selector) (client.Preview, error)
 	Nodes(ctx context.Context) ([]client.Node, error)
 	Keys(ctx context.Context) (client.Keys, error)
-	ChangeKeys(ctx context.Context, change client.KeyChange) ([]client.Key, error)
+	ChangeKeys(ctx context.Context, change client.KeysRequest) ([]client.Key, error)
 	Status(ctx context.Context) (client.Status, error)
 
 	// Files rescans the file server's sources and returns what it now serves, or what some of its backends do.
@@ -72,7 +73,7 @@ func (r *Runners) Run(ctx context.Context, jid string, request client.RunnerRequ
 	}
 	list, err := unpackList(request.PackedArgs)
 	if err != nil {
-		return client.RunnerResult{}, invalidf("the arguments of %s cannot be read: %v", request.Fun, err)
+		return client.RunnerResult{}, apierr.Invalid("the arguments of %s cannot be read: %v", request.Fun, err)
 	}
 	node, job := r.nodeFor(request.Fun), funcs.Job{Function: request.Fun, Published: value.MapOf("jid", jid)}
 	if request.TimeoutSeconds > 0 {
@@ -81,7 +82,7 @@ func (r *Runners) Run(ctx context.Context, jid string, request client.RunnerRequ
 	job.Args, job.Kwargs = saltargs.Split(list)
 	ran, err := node.Run(ctx, job)
 	if wrong := (*funcs.ArgumentError)(nil); errors.As(err, &wrong) {
-		err = invalidf("%v; %s", wrong, wrong.Hint())
+		err = apierr.Invalid("%v; %s", wrong, wrong.Hint())
 	}
 	if err != nil {
 		return client.RunnerResult{}, err
@@ -144,10 +145,6 @@ func insteadOf(name string) string {
 		return "Git remotes have no locks to clear"
 	}
 	return ""
-}
-
-func invalidf(format string, args ...any) error {
-	return &client.Error{Status: http.StatusBadRequest, Code: client.CodeInvalid, Message: fmt.Sprintf(format, args...)}
 }
 
 // unpackList reads an argument list, which may be absent.

@@ -77,7 +77,7 @@ func (r *rig) check(pairs ...string) {
 
 func (r *rig) submit(request client.JobRequest) {
 	r.t.Helper()
-	if _, err := r.Submit(r.t.Context(), request); err != nil {
+	if _, err := r.SubmitJob(r.t.Context(), request); err != nil {
 		r.t.Fatal(err)
 	}
 }

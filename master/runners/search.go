@@ -9,6 +9,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/funcs"
 )
@@ -117,7 +118,7 @@ func (r *Runners) listJobs(c *funcs.Call, a listArgs) (_ any, err error) {
 			return nil, err
 		}
 		if jobs[job.jid] = job.details; len(jobs) > maxListed {
-			return nil, invalidf("more than %d jobs match; add start_time or search_function, or page with `brine job list`", maxListed)
+			return nil, apierr.Invalid("more than %d jobs match; add start_time or search_function, or page with `brine job list`", maxListed)
 		}
 	}
 	return shownAs(a.Outputter, jobs), nil
@@ -125,7 +126,7 @@ func (r *Runners) listJobs(c *funcs.Call, a listArgs) (_ any, err error) {
 
 func (r *Runners) listLatest(c *funcs.Call, a latestArgs) (any, error) {
 	if a.Count < 1 || a.Count > maxListed {
-		return nil, invalidf("count must be from 1 to %d", maxListed)
+		return nil, apierr.Invalid("count must be from 1 to %d", maxListed)
 	}
 	var jobs []any
 	for job, err := range r.history(c.Ctx, search{}) {
@@ -170,5 +171,5 @@ func parseTime(argument, text string) (time.Time, error) {
 			}
 		}
 	}
-	return time.Time{}, invalidf("%s: '%s' is not a time such as '2026-03-16 19:00' or '2026, Mar 16 19:00'", argument, text)
+	return time.Time{}, apierr.Invalid("%s: '%s' is not a time such as '2026-03-16 19:00' or '2026, Mar 16 19:00'", argument, text)
 }

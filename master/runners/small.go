@@ -6,6 +6,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/wake"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/funcs"
 )
@@ -88,7 +89,7 @@ func raise(_ *funcs.Call, a errorArgs) (any, error) {
 	if a.Name == "" {
 		return &value.Map{}, nil
 	}
-	return nil, invalidf("%s: %s", a.Name, a.Message)
+	return nil, apierr.Invalid("%s: %s", a.Name, a.Message)
 }
 
 func configGet(c *funcs.Call, a configArgs) (any, error) {
@@ -100,7 +101,7 @@ func configGet(c *funcs.Call, a configArgs) (any, error) {
 
 func (r *Runners) sendEvent(c *funcs.Call, a eventArgs) (any, error) {
 	if a.Tag == "" {
-		return nil, invalidf("an event needs a tag")
+		return nil, apierr.Invalid("an event needs a tag")
 	}
 	data, err := value.Pack(a.Data.Clone())
 	if err != nil {

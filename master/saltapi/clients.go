@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master/client"
 )
@@ -93,7 +94,7 @@ func seconds(v any) time.Duration {
 	if err != nil || !(n > 0) {
 		return 0
 	}
-	return time.Duration(min(n, maxTokenLife.Seconds()) * float64(time.Second))
+	return duration.Seconds(min(n, maxTokenLife.Seconds()))
 }
 
 func unpack(packed value.Packed) any {

@@ -12,7 +12,6 @@ import (
 	"github.com/brinemesh/brine/internal/saltargs"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master/client"
-	"github.com/brinemesh/brine/policy/access"
 )
 
 // jobRequest reads the fields of Salt's LocalClient. As there, any others count for nothing.
@@ -30,11 +29,11 @@ func (c command) jobRequest() (request client.JobRequest, err error) {
 		between = " "
 	}
 	request.Target, request.Fun, request.Delimiter = joined(c.Get("tgt"), between), joined(c.Get("fun"), ","), c.Text("delimiter")
-	if request.PackedArgs, err = value.Pack(value.NewList(saltargs.Join(access.Listed(c.Get("arg")), kwargs)...)); err != nil {
+	if request.PackedArgs, err = value.Pack(value.NewList(saltargs.Join(value.Listed(c.Get("arg")), kwargs)...)); err != nil {
 		return request, refusal(http.StatusBadRequest, "arg: %v", err)
 	}
 	if c.Text("client") == "local_subset" {
-		if request.Subset, err = strconv.Atoi(cmp.Or(textOf(c.Map, "sub"), textOf(c.Map, "subset"), "3")); err != nil || request.Subset < 1 {
+		if request.Subset, err = strconv.Atoi(cmp.Or(value.Text(c.Map.Get("sub")), value.Text(c.Map.Get("subset")), "3")); err != nil || request.Subset < 1 {
 			return request, refusal(http.StatusBadRequest, "subset must be a number above zero")
 		}
 	}
@@ -50,7 +49,7 @@ func (c command) jobRequest() (request client.JobRequest, err error) {
 }
 
 func joined(v any, between string) string {
-	return strings.Join(value.Strings(value.NewList(access.Listed(v)...)), between)
+	return strings.Join(value.Strings(value.NewList(value.Listed(v)...)), between)
 }
 
 // submit gives a job without an id if the target matches nothing, which to Salt is no error.
@@ -59,7 +58,7 @@ func (c command) submit(ctx context.Context) (client.Job, error) {
 	if err != nil {
 		return client.Job{}, err
 	}
-	job, err := c.api.Submit(ctx, request)
+	job, err := c.api.SubmitJob(ctx, request)
 	if client.HasCode(err, client.CodeNoMatch) {
 		err = nil
 	}
@@ -99,7 +98,7 @@ func (c command) local(ctx context.Context) ([]any, error) {
 		return nil, refusal(http.StatusAccepted, "job %s waits for a second person: `brine job approve %[1]s`", job.JID)
 	}
 	last := map[string]client.Target{}
-	for t, err := range c.api.Watch(ctx, job.JID, c.patience) {
+	for t, err := range c.api.WatchJob(ctx, job.JID, c.patience) {
 		if err != nil {
 			return nil, err
 		}
@@ -143,7 +142,7 @@ func (c command) localBatch(ctx context.Context) (results []any, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := client.RolloutPlan{Size: cmp.Or(textOf(c.Map, "batch"), "10%"), Sliding: true, WaitSeconds: seconds(c.Get("batch_wait")).Seconds()}
+	plan := client.RolloutPlan{Size: cmp.Or(value.Text(c.Map.Get("batch")), "10%"), Sliding: true, WaitSeconds: seconds(c.Get("batch_wait")).Seconds()}
 	if value.Truthy(c.Get("failhard")) {
 		plan.MaxFailures = "0"
 	}

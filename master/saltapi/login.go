@@ -65,7 +65,7 @@ func (s *Server) authorOf(r *request, command *value.Map) (caller.Caller, error)
 	case r.who != nil:
 		return *r.who, nil
 	case command.Has("token"):
-		return s.holderOf(r.Context(), textOf(command, "token"))
+		return s.holderOf(r.Context(), value.Text(command.Get("token")))
 	case !command.Has("eauth"):
 		return caller.Caller{}, refusal(http.StatusUnauthorized, "No authentication credentials given")
 	}
@@ -76,22 +76,14 @@ func (s *Server) authorOf(r *request, command *value.Map) (caller.Caller, error)
 	return s.callerOf(r.Context(), session)
 }
 
-// textOf gives a field as text, and "" for none.
-func textOf(command *value.Map, key string) string {
-	if v := command.Get(key); v != nil {
-		return value.Str(v)
-	}
-	return ""
-}
-
 func (s *Server) check(r *request, fields *value.Map) (tokens.Session, error) {
-	c := client.Credentials{User: textOf(fields, "username"), Password: textOf(fields, "password"), Method: byEauth + textOf(fields, "eauth")}
+	c := client.LoginRequest{User: value.Text(fields.Get("username")), Password: value.Text(fields.Get("password")), Method: byEauth + value.Text(fields.Get("eauth"))}
 	if allowed := s.rest.APIACL.Map("users"); s.rest.APIACL.Len() > 0 {
 		addresses, named := allowed.Lookup(c.User)
 		if !named {
 			addresses = allowed.Get("*")
 		}
-		if !slices.ContainsFunc(access.Listed(addresses), func(a any) bool { return a == "*" || a == addressOf(r.Request) }) {
+		if !slices.ContainsFunc(value.Listed(addresses), func(a any) bool { return a == "*" || a == addressOf(r.Request) }) {
 			return tokens.Session{}, refusal(http.StatusUnauthorized, "api_acl does not let this user in from %s", addressOf(r.Request))
 		}
 	}
@@ -104,7 +96,7 @@ func (s *Server) begin(r *request, fields *value.Map, nameKey string) (tokens.Se
 	if err != nil {
 		return session, nil, err
 	}
-	backend := textOf(fields, "eauth")
+	backend := value.Text(fields.Get("eauth"))
 	chosen, _ := s.Salt.TokenExpireOverride.(*value.Map)
 	if life := seconds(fields.Get("token_expire")); life > 0 && (s.Salt.TokenExpireOverride == true || slices.Contains(value.Strings(chosen.Get(backend)), session.User)) {
 		session = session.Lasting(min(life, maxTokenLife))

@@ -12,7 +12,6 @@ import (
 	"github.com/brinemesh/brine/internal/saltargs"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master/client"
-	"github.com/brinemesh/brine/policy/access"
 )
 
 // arguments gives those of a runner or wheel function: arg, read as a command line's, kwarg, and the other fields.
@@ -21,7 +20,7 @@ func (c command) arguments() (*value.List, error) {
 	if err = cmp.Or(c.need("fun"), err); err != nil {
 		return nil, err
 	}
-	args, parsed := saltargs.ParseInput(access.Listed(c.Get("arg")))
+	args, parsed := saltargs.ParseInput(value.Listed(c.Get("arg")))
 	kwargs := parsed.Clone()
 	kwargs.Update(given)
 	for key, v := range c.All() {
@@ -38,12 +37,12 @@ func (c command) onMasters(ctx context.Context) ([]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := client.RunnerRequest{Call: client.Call{Fun: textOf(c.Map, "fun")}}
+	request := client.RunnerRequest{Call: client.Call{Fun: value.Text(c.Map.Get("fun"))}}
 	request.Client, request.Async = strings.CutSuffix(c.Text("client"), "_async")
 	if request.PackedArgs, err = value.Pack(args); err != nil {
 		return nil, refusal(http.StatusBadRequest, "arg: %v", err)
 	}
-	result, err := c.api.Run(ctx, request)
+	result, err := c.api.CallRunner(ctx, request)
 	returned := unpack(result.PackedReturn)
 	switch {
 	case client.HasCode(err, client.CodeNotFound):

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/brinemesh/brine/internal/saltconf"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/events"
@@ -112,7 +113,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	path, inside := strings.CutPrefix(r.URL.Path, strings.TrimRight(s.rest.RootPrefix, "/"))
 	switch wait := s.rate.Take(throttle.Source(r.RemoteAddr)); {
 	case wait > 0:
-		s.fail(w, r, client.Throttled(wait, fmt.Sprintf("one address may make %d requests a second", RequestRate)))
+		s.fail(w, r, apierr.Throttled(wait, fmt.Sprintf("one address may make %d requests a second", RequestRate)))
 	case len(s.rest.AuthorizedIPs) > 0 && !slices.Contains(s.rest.AuthorizedIPs, addressOf(r)):
 		s.fail(w, r, refusal(http.StatusForbidden, "Bad IP: authorized_ips does not list %s", addressOf(r)))
 	case !inside:

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/internal/wake"
 )
 
 // regroupEvery is how soon a relay hears that grains or pillar have moved a node into a group, or out of one.
@@ -23,15 +24,6 @@ type briefing struct {
 	due                           time.Time
 }
 
-func closed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
-}
-
 // add puts in a message what has changed. The controls are looked at
 // after its orders were, so no job meets older ones than it did at the gate.
 func (b *briefing) add(ctx context.Context, down *sitewire.Down) error {
@@ -40,7 +32,7 @@ func (b *briefing) add(ctx context.Context, down *sitewire.Down) error {
 		b.granted, down.Grants = grants, grants
 	}
 	holdable := func(o sitewire.Order) bool { return o.Share != nil && o.Share.Terms.Holdable }
-	if time.Now().Before(b.due) && !closed(b.changed) && !closed(b.regrouped) && down.Keys == nil && !slices.ContainsFunc(down.Orders, holdable) {
+	if time.Now().Before(b.due) && !wake.Closed(b.changed) && !wake.Closed(b.regrouped) && down.Keys == nil && !slices.ContainsFunc(down.Orders, holdable) {
 		return nil
 	}
 	b.changed, b.regrouped, b.due = b.Control.Changed.Next(), b.Groups.Changed(), time.Now().Add(regroupEvery)

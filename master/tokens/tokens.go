@@ -10,7 +10,7 @@ import (
 	"unicode"
 
 	"github.com/brinemesh/brine/consensus"
-	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/events"
 )
 
@@ -47,7 +47,7 @@ func hash(secret string) string {
 // CheckName refuses a name that jobs cannot be recorded under.
 func CheckName(name string) error {
 	if name == "" || len(name) > MaxName || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		return client.Errorf(client.CodeInvalid, "%.40q is not a user's name: use 1 to %d bytes of printable text", name, MaxName)
+		return apierr.Invalid("%.40q is not a user's name: use 1 to %d bytes of printable text", name, MaxName)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/suggest"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -94,7 +95,7 @@ func port(to *int) setter {
 func seconds(to *time.Duration) setter {
 	return func(path string, v any) error {
 		if n, err := strconv.ParseFloat(value.Str(v), 64); err == nil && n >= 0.001 && n <= 86400 {
-			*to = time.Duration(n * float64(time.Second))
+			*to = duration.Seconds(n)
 			return nil
 		}
 		return fmt.Errorf("pillar %s must be a number of seconds above 0 and up to 86400", path)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/netdevice/change"
 	"github.com/brinemesh/brine/netdevice/driver"
 	"github.com/brinemesh/brine/netdevice/line"
@@ -81,19 +82,7 @@ func (d *device) Close() {
 }
 
 func (d *device) poke() {
-	select {
-	case d.poked <- struct{}{}:
-	default:
-	}
-}
-
-func hold(ctx context.Context, lock chan struct{}) error {
-	select {
-	case lock <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	wake.Nudge(d.poked)
 }
 
 // use runs do with the line to itself.

@@ -3,10 +3,10 @@ package keeper
 import (
 	"context"
 	"crypto/rand"
-	"math"
 	"time"
 
 	"github.com/brinemesh/brine/internal/confmask"
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/netdevice/change"
@@ -67,7 +67,7 @@ func ownFuncs() []*funcs.Func {
 	return []*funcs.Func{
 		pillar, pillar.Alias("saltutil.pillar_refresh"),
 		funcs.Define("test.sleep", "Wait, then return True.", func(c *funcs.Call, a sleepArgs) (any, error) {
-			wake.Sleep(c.Ctx, time.Duration(min(a.Length, math.MaxInt32)*float64(time.Second)))
+			wake.Sleep(c.Ctx, duration.Seconds(a.Length))
 			return true, context.Cause(c.Ctx)
 		}),
 		funcs.Define("saltutil.refresh_grains", "Read the device's facts anew.", func(c *funcs.Call, _ refreshGrainsArgs) (any, error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/brinemesh/brine/internal/confmask"
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/netdevice/driver"
 )
 
@@ -88,11 +89,11 @@ func (d *device) askPillar(ctx context.Context, grains *value.Map, pillarenv str
 
 // renewPillar replaces the pillar that jobs see, and the settings with it.
 func (d *device) renewPillar(ctx context.Context) error {
-	if err := hold(ctx, d.refreshing); err != nil {
+	if err := wake.Take(ctx, d.refreshing); err != nil {
 		return err
 	}
 	defer func() { <-d.refreshing }()
-	if err := hold(ctx, d.renders); err != nil {
+	if err := wake.Take(ctx, d.renders); err != nil {
 		return err
 	}
 	defer func() { <-d.renders }()

@@ -11,7 +11,6 @@ import (
 	"github.com/brinemesh/brine/policy/funcs/builtin"
 	"github.com/brinemesh/brine/policy/merge"
 	"github.com/brinemesh/brine/policy/render"
-	"github.com/brinemesh/brine/policy/state"
 )
 
 type templateArgs struct {
@@ -53,7 +52,7 @@ func (a templateArgs) render(c *funcs.Call, env string, more *value.Map) (string
 		return "", errors.New("give the template as template_name=salt://… or as template_source")
 	}
 	var whole strings.Builder
-	for _, name := range state.List(a.Names) {
+	for _, name := range value.Listed(a.Names) {
 		source, err := builtin.ReadSource(c, value.Str(name), env)
 		if err != nil {
 			return "", err

@@ -55,7 +55,7 @@ func scoped(scope string) []Rule {
 
 // withConditions gives a rule for each name, or name with arguments, in conditions.
 func withConditions(base Rule, conditions any) (rules []Rule, err error) {
-	for _, condition := range Listed(conditions) {
+	for _, condition := range value.Listed(conditions) {
 		name, plain := condition.(string)
 		limits := any(&value.Map{})
 		if !plain {
@@ -63,7 +63,7 @@ func withConditions(base Rule, conditions any) (rules []Rule, err error) {
 				return nil, err
 			}
 		}
-		for _, limit := range Listed(limits) {
+		for _, limit := range value.Listed(limits) {
 			rule := base
 			rule.Name = name
 			if err := rule.limit(limit); err != nil {
@@ -90,7 +90,7 @@ func (r *Rule) limit(v any) error {
 		err = errors.Join(err, fault)
 		return value.Str(v)
 	}
-	for _, arg := range Listed(limits.Get("args")) {
+	for _, arg := range value.Listed(limits.Get("args")) {
 		r.Args = append(r.Args, pattern(arg))
 	}
 	if kwargs := limits.Map("kwargs"); kwargs.Len() > 0 {
@@ -116,19 +116,11 @@ func onlyPair(v any) (string, any, error) {
 	return value.Str(key), inner, nil
 }
 
-// Listed takes one value for a list of one.
-func Listed(v any) []any {
-	if items, ok := value.Items(v); ok || v == nil {
-		return items
-	}
-	return []any{v}
-}
-
 // PublisherEntries gives the entries of publisher_acl whose keys match a local user.
 func PublisherEntries(publisherACL *value.Map, user string) (entries []any) {
 	for key, list := range publisherACL.All() {
 		if fits(user, value.Str(key)) {
-			entries = append(entries, Listed(list)...)
+			entries = append(entries, value.Listed(list)...)
 		}
 	}
 	return entries
@@ -144,13 +136,13 @@ func ExternalEntries(backend *value.Map, user string, groups []string, permissiv
 		switch {
 		case name == "*" || strings.HasPrefix(name, "^"):
 		case isGroup && slices.Contains(groups, group):
-			entries = append(entries, Listed(list)...)
+			entries = append(entries, value.Listed(list)...)
 		case !isGroup && fits(user, name):
-			named, entries = true, append(entries, Listed(list)...)
+			named, entries = true, append(entries, value.Listed(list)...)
 		}
 	}
 	if !named || permissive {
-		entries = append(entries, Listed(backend.Get("*"))...)
+		entries = append(entries, value.Listed(backend.Get("*"))...)
 	}
 	return entries
 }
@@ -158,7 +150,7 @@ func ExternalEntries(backend *value.Map, user string, groups []string, permissiv
 // Blacklisted gives a [Refusal] if publisher_acl_blacklist names the user, if there is one, or a function in fun.
 func Blacklisted(blacklist *value.Map, user, fun string) error {
 	has := func(list, name string) bool {
-		return slices.ContainsFunc(Listed(blacklist.Get(list)), func(pattern any) bool { return fits(name, value.Str(pattern)) })
+		return slices.ContainsFunc(value.Listed(blacklist.Get(list)), func(pattern any) bool { return fits(name, value.Str(pattern)) })
 	}
 	if user != "" && has("users", user) {
 		return Refusal("start jobs: publisher_acl_blacklist names this user")

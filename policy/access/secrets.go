@@ -22,17 +22,8 @@ const plainEvents = `salt/auth salt/key salt/presence/* salt/minion/*/start mini
 // PlainFunction reports whether anybody who may read can be shown the arguments and
 // results of fun, which has commas between several. All others may hold secrets.
 func PlainFunction(fun string) bool {
-	return !slices.ContainsFunc(strings.Split(fun, ","), func(name string) bool { return !onList(plainFunctions, name) })
+	return !slices.ContainsFunc(strings.Split(fun, ","), func(name string) bool { return !glob.MatchAny(plainFunctions, name) })
 }
 
 // PlainEvent reports whether anybody who may read can be shown the data of an event.
-func PlainEvent(tag string) bool { return onList(plainEvents, tag) }
-
-func onList(patterns, name string) bool {
-	for pattern := range strings.FieldsSeq(patterns) {
-		if glob.Match(pattern, name) {
-			return true
-		}
-	}
-	return false
-}
+func PlainEvent(tag string) bool { return glob.MatchAny(plainEvents, tag) }

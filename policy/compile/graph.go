@@ -114,7 +114,7 @@ func (c *Chunk) placeOfRef(kind Kind, item any) place {
 	for _, a := range c.decl.args {
 		key, refs := a.first()
 		list, _ := value.Items(refs)
-		if i := slices.IndexFunc(list, func(other any) bool { return value.Equal(item, other) }); i >= 0 && isRequisite(key) {
+		if i := value.Index(list, item); i >= 0 && isRequisite(key) {
 			return a.place().child(key, i)
 		}
 	}

@@ -109,7 +109,7 @@ func (c Call) Queued() value.Packed {
 // String is the call as on a command line, without the values of its keywords, which may be secrets.
 func (c Call) String() string {
 	args, kwargs := c.split()
-	words := append([]string{c.Fun}, value.Strings(value.Tuple(args))...)
+	words := append([]string{c.Fun}, value.StrEach(args)...)
 	for key := range kwargs.All() {
 		words = append(words, value.Str(key)+"=...")
 	}
@@ -188,7 +188,7 @@ func previewOf(run Run, results *value.Map, since map[string]time.Time) Preview 
 func textOf(v any) string {
 	text := value.Str(v)
 	if lines, isList := value.Items(v); isList || v == nil {
-		text = strings.Join(value.Strings(value.Tuple(lines)), "\n")
+		text = strings.Join(value.StrEach(lines), "\n")
 	}
 	return strings.ToValidUTF8(text[:min(len(text), MaxText)], "")
 }

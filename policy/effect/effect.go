@@ -59,10 +59,10 @@ func Of(fun string, args []any) (most Effect) {
 func (c Call) Effect() Effect {
 	module, name, _ := strings.Cut(c.Fun, ".")
 	switch {
-	case module == "test" && listed("cross_test try try_", name): // they call any function
-	case listed(reads(module), name):
+	case module == "test" && glob.MatchAny("cross_test try try_", name): // they call any function
+	case glob.MatchAny(reads(module), name):
 		return Read
-	case listed(previews(module), name), listed(testable(module), name) && c.Kwargs.Get("test") == true:
+	case glob.MatchAny(previews(module), name), glob.MatchAny(testable(module), name) && c.Kwargs.Get("test") == true:
 		return Preview
 	case c.Fun == "file.find" && len(c.Args) <= 1 && !c.Kwargs.Has("delete") && !c.Kwargs.Has("exec"):
 		return Read
@@ -72,15 +72,6 @@ func (c Call) Effect() Effect {
 	return Change
 }
 
-func listed(patterns, name string) bool {
-	for pattern := range strings.FieldsSeq(patterns) {
-		if glob.Match(pattern, name) {
-			return true
-		}
-	}
-	return false
-}
-
 // mayAlter reports whether a command for a device is anything but a plain "show".
 func mayAlter(command any) bool {
 	text := value.Str(command)
@@ -88,6 +79,6 @@ func mayAlter(command any) bool {
 	filters := "include exclude begin section count match except grep json display no-more last inc i"
 	return !strings.HasPrefix(text, "show ") || strings.ContainsAny(text, "\r\n;>&`$") || slices.ContainsFunc(stages[1:], func(stage string) bool {
 		filter, _, _ := strings.Cut(strings.TrimSpace(stage), " ")
-		return !listed(filters, filter)
+		return !glob.MatchAny(filters, filter)
 	})
 }

@@ -63,7 +63,7 @@ func (t *Table) Names() []string { return slices.Sorted(maps.Keys(t.byName)) }
 // Select returns the names that any of patterns picks: a module, a whole name or
 // a glob. With no pattern it returns all.
 func Select(names []string, patterns []any) []string {
-	wanted := value.Strings(value.Tuple(patterns))
+	wanted := value.StrEach(patterns)
 	return slices.DeleteFunc(names, func(name string) bool {
 		return wanted != nil && !slices.ContainsFunc(wanted, func(p string) bool {
 			return p == "" || glob.Match(p, name) || strings.HasPrefix(name, strings.TrimSuffix(p, ".")+".")

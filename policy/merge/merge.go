@@ -126,7 +126,7 @@ func appendNew(old, next *value.List) *value.List {
 	merged := value.Copy(old).(*value.List)
 	for _, item := range next.Items {
 		s, isText := item.(string)
-		if isText && !texts[s] || !isText && !slices.ContainsFunc(old.Items, func(x any) bool { return value.Equal(x, item) }) {
+		if isText && !texts[s] || !isText && !value.Contains(old.Items, item) {
 			merged.Items = append(merged.Items, item)
 		}
 	}

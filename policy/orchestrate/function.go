@@ -18,7 +18,7 @@ type functionArgs struct {
 
 func (s steps) function(c *state.Call, a functionArgs) (state.Plan, error) {
 	return deed(fmt.Sprintf("Function %s would be executed on target %s", a.Name, value.Str(a.Target)), func() (state.Report, error) {
-		args := state.List(a.Args)
+		args := value.Listed(a.Args)
 		text, isText := a.Args.(string)
 		if isText {
 			args, _ = value.Items(value.From(strings.Fields(text)))

@@ -46,7 +46,7 @@ func (a jobArgs) job(c *state.Call, fun string, args []any, kwargs *value.Map) J
 	if words, isList := value.Items(a.Target); a.TargetType == "list" {
 		job.Target = strings.Join(funcs.Words(a.Target), ",")
 	} else if isList && a.TargetType == "compound" {
-		job.Target = strings.Join(value.Strings(value.Tuple(words)), " ")
+		job.Target = strings.Join(value.StrEach(words), " ")
 	}
 	if a.Batch == "" { // as in Salt
 		job.Subset = a.Subset

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/state"
 )
@@ -78,5 +79,5 @@ func seconds(n float64) time.Duration {
 	if !(n > 0) {
 		return 0
 	}
-	return time.Duration(min(n, year) * float64(time.Second))
+	return duration.Seconds(min(n, year))
 }

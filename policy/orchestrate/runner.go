@@ -28,7 +28,7 @@ func (a callArgs) call(c *state.Call) Call {
 			kwargs.Set(key, v)
 		}
 	}
-	args := state.List(a.Args)
+	args := value.Listed(a.Args)
 	if a.Saltenv != "" || slices.Contains(Aliases(), a.Name) && len(args) < 2 && !kwargs.Has("saltenv") {
 		kwargs.Set("saltenv", c.Env)
 	}
@@ -81,7 +81,7 @@ func (a parallelArgs) calls(c *state.Call) (labels []any, calls []Call, err erro
 	}
 	for label, items := range runners.All() {
 		given := value.MapOf("name", label)
-		for _, item := range state.List(items) {
+		for _, item := range value.Listed(items) {
 			pair, isMap := item.(*value.Map)
 			if !isMap {
 				return nil, nil, state.Failf("The runner '%s' must be a list such as [name: manage.up, kwarg: {}].", value.Str(label))

@@ -113,7 +113,7 @@ func (a stateArgs) judge(returns []Return, report state.Report) (state.Report, e
 	return report, nil
 }
 
-func keysOf(m *value.Map) string { return strings.Join(value.Strings(value.Tuple(m.Keys())), ", ") }
+func keysOf(m *value.Map) string { return strings.Join(m.Names(), ", ") }
 
 // detail explains a failure that no state's result does.
 func (r Return) detail() []string {
@@ -122,7 +122,7 @@ func (r Return) detail() []string {
 	case r.Missing:
 		return []string{fmt.Sprintf("Minion %s did not return a state result.", r.ID)}
 	case isList:
-		return []string{fmt.Sprintf("Minion %s returned errors: %s", r.ID, strings.Join(value.Strings(value.Tuple(errs)), "; "))}
+		return []string{fmt.Sprintf("Minion %s returned errors: %s", r.ID, strings.Join(value.StrEach(errs), "; "))}
 	case isMap:
 		return nil
 	}

@@ -26,7 +26,7 @@ func (a waitArgs) Check() error {
 
 func (s steps) waitForEvent(c *state.Call, a waitArgs) (state.Plan, error) {
 	return deed("Orchestration would wait for event '"+a.Name+"'", func() (report state.Report, _ error) {
-		awaited, seen, began := slices.Clone(state.List(a.IDs)), &value.List{}, c.Engine.Host.Now()
+		awaited, seen, began := slices.Clone(value.Listed(a.IDs)), &value.List{}, c.Engine.Host.Now()
 		done := func() (state.Report, error) {
 			report.Comment = "All events seen in " + value.FormatFloat(c.Engine.Host.Now().Sub(began).Seconds()) + " seconds."
 			return report, nil
@@ -39,7 +39,7 @@ func (s steps) waitForEvent(c *state.Call, a waitArgs) (state.Plan, error) {
 				return report, err
 			}
 			for _, id := range a.idsIn(data) {
-				if i := slices.IndexFunc(awaited, func(v any) bool { return value.Equal(v, id) }); i >= 0 {
+				if i := value.Index(awaited, id); i >= 0 {
 					awaited, seen.Items = slices.Delete(awaited, i, i+1), append(seen.Items, id)
 					report.Changes = value.MapOf("minions_seen", seen)
 				}
@@ -54,7 +54,7 @@ func (s steps) waitForEvent(c *state.Call, a waitArgs) (state.Plan, error) {
 
 func (a waitArgs) idsIn(data *value.Map) []any {
 	if id := data.Get(a.Key); id != nil {
-		return state.List(id)
+		return value.Listed(id)
 	}
-	return state.List(data.Map("data").Get(a.Key))
+	return value.Listed(data.Map("data").Get(a.Key))
 }

@@ -144,6 +144,6 @@ func survives(given, final any, joinsLists bool, depth int) bool {
 	items, _ := value.Items(given)
 	kept, _ := value.Items(final)
 	return joinsLists && slices.ContainsFunc(items, func(item any) bool {
-		return slices.ContainsFunc(kept, func(other any) bool { return value.Equal(item, other) })
+		return value.Contains(kept, item)
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/hook"
+	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/suggest"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
@@ -24,11 +25,6 @@ type source interface {
 	check() (folders []string, err error)
 	// read returns the source's data, given the pillar so far.
 	read(r *run, pillar *value.Map) (merged, error)
-}
-
-// Sources lists the kinds of ext_pillar.
-func Sources() []string {
-	return []string{"cmd_json", "cmd_yaml", "extra_minion_data_in_pillar", "file_tree", "git", "gpg", "netbox", "nodegroups", "stack"}
 }
 
 func newSource(name string) source {
@@ -89,7 +85,7 @@ func (e *external) configure(settings any, plugins bool) (err error) {
 		e.source = &plugin{e.name, settings}
 		return nil
 	} else if e.source == nil {
-		return fmt.Errorf("the source is not one of %s%s", strings.Join(Sources(), ", "), suggest.Hint(e.name, Sources()))
+		return fmt.Errorf("the source is not one of %s%s", strings.Join(saltconf.PillarSources(), ", "), suggest.Hint(e.name, saltconf.PillarSources()))
 	}
 	named, isMap := settings.(*value.Map)
 	inOrder, isList := value.Items(settings)
@@ -174,7 +170,7 @@ type memberships struct {
 func (*memberships) check() ([]string, error) { return nil, nil }
 
 func (s *memberships) read(r *run, _ *value.Map) (merged, error) {
-	names, err := r.nodegroups(value.Strings(value.Tuple(r.Opts.Map("nodegroups").Keys())))
+	names, err := r.nodegroups(r.Opts.Map("nodegroups").Names())
 	return r.single("ext_pillar nodegroups", value.MapOf(s.Key, names)), err
 }
 

@@ -102,7 +102,7 @@ ext_pillar:
 }
 
 func TestMasterConfigAllowsEverySource(t *testing.T) {
-	for _, name := range Sources() {
+	for _, name := range saltconf.PillarSources() {
 		entries := parse(t, "list: ["+name+": [x]]").Get("list")
 		if _, err := saltconf.ReadMaster("", saltconf.Setting{Key: "ext_pillar", Value: entries}); err != nil || newSource(name) == nil {
 			t.Errorf("%s cannot be used: %v", name, err)

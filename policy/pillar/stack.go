@@ -25,7 +25,7 @@ type stack struct {
 }
 
 func (s *stack) check() ([]string, error) {
-	configs := value.Strings(value.Tuple(s.Configs))
+	configs := value.StrEach(s.Configs)
 	for key, choices := range s.Chosen.All() {
 		kind, _, hasKey := strings.Cut(value.Str(key), ":")
 		byValue, isMap := choices.(*value.Map)
@@ -54,7 +54,7 @@ func oneOrMany(v any) []string {
 }
 
 func (s *stack) configs(r *run, pillar *value.Map) ([]string, error) {
-	configs := value.Strings(value.Tuple(s.Configs))
+	configs := value.StrEach(s.Configs)
 	env := r.environment()
 	for key, choices := range s.Chosen.All() {
 		kind, keys, _ := strings.Cut(value.Str(key), ":")

@@ -69,7 +69,7 @@ func stackLists(old, next []any) (*value.List, error) {
 		return value.NewList(next...), nil
 	case "remove":
 		return value.NewList(slices.DeleteFunc(slices.Clone(old), func(item any) bool {
-			return slices.ContainsFunc(next, func(other any) bool { return value.Equal(item, other) })
+			return value.Contains(next, item)
 		})...), nil
 	}
 	return nil, unknownStrategy(strategy)

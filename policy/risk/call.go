@@ -59,13 +59,10 @@ func (c call) text(keys string) string {
 
 // texts reads an argument as a list of names. Of a dict, the keys are the names.
 func texts(v any) (names []string) {
-	items, ok := value.Items(v)
-	if !ok && v != nil {
-		items = []any{v}
-	}
+	items := value.Listed(v)
 	for _, item := range items {
 		if m, ok := item.(*value.Map); ok {
-			names = append(names, value.Strings(value.Tuple(m.Keys()))...)
+			names = append(names, m.Names()...)
 		} else {
 			names = append(names, value.Str(item))
 		}

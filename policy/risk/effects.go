@@ -142,7 +142,7 @@ func runs(keys, interpreter string) rule {
 	return func(a *analysis, c call) {
 		text, shell := c.text(keys), interpreter
 		if words, ok := value.Items(c.arg(keys)); ok {
-			text = "'" + strings.Join(value.Strings(value.Tuple(words)), "' '") + "'"
+			text = "'" + strings.Join(value.StrEach(words), "' '") + "'"
 		}
 		if shell == "" {
 			shell = c.text("shell")

@@ -43,10 +43,7 @@ func (a *analysis) state(s outline.State) {
 
 // split takes a list of arguments apart, in which dicts hold the keywords.
 func split(list any) (args []any, kwargs *value.Map) {
-	items, ok := value.Items(list)
-	if !ok && list != nil {
-		items = []any{list}
-	}
+	items := value.Listed(list)
 	kwargs = &value.Map{}
 	for _, item := range items {
 		if m, ok := item.(*value.Map); ok {

@@ -19,7 +19,7 @@ func (r *run) attempt(t *turn, f *state.Func, c *state.Call) (res result) {
 		}
 	}()
 	res = r.perform(t, f, c)
-	if commands := state.List(t.Low.Get("check_cmd")); commands != nil && !f.Declares("check_cmd") && !r.mock {
+	if commands := value.Listed(t.Low.Get("check_cmd")); commands != nil && !f.Declares("check_cmd") && !r.mock {
 		res.verdict, res.Comment = verify(c, commands)
 	}
 	return res
@@ -114,7 +114,7 @@ func verify(c *state.Call, commands []any) (verdict, string) {
 // meetsConditions applies the option global_state_conditions.
 func meetsConditions(c *state.Call, module, function string) (bool, error) {
 	all := c.Opts.Map("global_state_conditions")
-	conditions := slices.Concat(state.List(all.Get("*")), state.List(all.Get(module)), state.List(all.Get(function)))
+	conditions := slices.Concat(value.Listed(all.Get("*")), value.Listed(all.Get(module)), value.Listed(all.Get(function)))
 	for _, condition := range conditions {
 		if met, err := c.Invoke("match.compound", []any{condition}, nil); err != nil || value.Truthy(met) {
 			return err == nil, err

@@ -21,7 +21,7 @@ func guard(c *state.Call, low *value.Map) (string, error) {
 	var lines []string
 	skip := false
 	for _, kind := range []string{"onlyif", "unless"} {
-		tests := state.List(low.Get(kind))
+		tests := value.Listed(low.Get(kind))
 		if len(tests) == 0 {
 			continue
 		}
@@ -46,7 +46,7 @@ func guard(c *state.Call, low *value.Map) (string, error) {
 }
 
 func created(c *state.Call, paths any) (comment string, all bool) {
-	if slices.ContainsFunc(state.List(paths), func(p any) bool { return !exists(c, value.Str(p)) }) {
+	if slices.ContainsFunc(value.Listed(paths), func(p any) bool { return !exists(c, value.Str(p)) }) {
 		return "Creates files not found", false
 	}
 	if one, ok := paths.(string); ok {
@@ -87,7 +87,7 @@ func optionsOf(low *value.Map) *value.Map {
 			options.Set(key, v)
 		}
 	}
-	for _, key := range state.List(low.Get("cmd_opts_exclude")) {
+	for _, key := range value.Listed(low.Get("cmd_opts_exclude")) {
 		if _, given := options.Delete(key); given && (key == "runas" || key == "umask") {
 			options.Set(key, nil) // or the state's own would apply
 		}
@@ -104,7 +104,7 @@ func functionHolds(c *state.Call, test *value.Map) (bool, error) {
 	args, _ := kwargs.Delete("args")
 	key, _ := kwargs.Delete("get_return")
 	own := c.Apart()
-	returned, err := own.Invoke(value.Str(name), state.List(args), kwargs)
+	returned, err := own.Invoke(value.Str(name), value.Listed(args), kwargs)
 	if err != nil {
 		return false, fmt.Errorf("the guard %s failed: %w", value.Str(name), err)
 	}
@@ -124,7 +124,7 @@ func exists(c *state.Call, name string) bool {
 
 // checkGuard reports a test of onlyif or unless that could never be run.
 func checkGuard(has func(function string) bool, tests any) error {
-	for _, test := range state.List(tests) {
+	for _, test := range value.Listed(tests) {
 		call, isCall := test.(*value.Map)
 		_, isCommand := test.(string)
 		switch {

@@ -3,8 +3,8 @@ package run
 import (
 	"slices"
 
+	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/compile"
-	"github.com/brinemesh/brine/policy/state"
 )
 
 // listeners runs, once each, the watch handlers of the states that listen to
@@ -17,7 +17,7 @@ func (r *run) listeners(plan *compile.Plan) error {
 	var woken []*compile.Chunk
 	var dangling []compile.Ref
 	find := func(refs any) (found []*compile.Chunk) {
-		for _, item := range state.List(refs) {
+		for _, item := range value.Listed(refs) {
 			ref, _ := compile.ParseRef(item)
 			matches := plan.Find(ref)
 			if matches == nil && ref.Module != "id" {

@@ -44,11 +44,3 @@ func (c *Call) Shell(line string, options *value.Map) (Exit, error) {
 	status, _ := all.Get("retcode").(int64)
 	return Exit{int(status), all.Text("stdout")}, err
 }
-
-// List reads an argument that is a list or one item. None has no items.
-func List(v any) []any {
-	if items, ok := value.Items(v); ok || v == nil {
-		return items
-	}
-	return []any{v}
-}

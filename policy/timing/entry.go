@@ -12,7 +12,6 @@ import (
 	"github.com/brinemesh/brine/internal/cronline"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
-	"github.com/brinemesh/brine/policy/state"
 )
 
 const (
@@ -98,7 +97,7 @@ func (p *Plan) readTimes(t Options, whens *value.Map) (err error) {
 		p.moments = make([]moment, 1)
 		p.moments[0], err = parseOnce(value.Str(t.Once), value.Str(cmp.Or(t.OnceFormat, any("%Y-%m-%dT%H:%M:%S"))))
 	}
-	for _, when := range state.List(t.When) {
+	for _, when := range value.Listed(t.When) {
 		if named, ok := whens.Lookup(value.Str(when)); ok {
 			when = named
 		}

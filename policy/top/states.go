@@ -64,7 +64,7 @@ func stateEnvs(src Source, opts *value.Map) ([]string, error) {
 	order := unique(value.Strings(opts.Get("env_order"))...)
 	switch {
 	case len(order) == 0:
-		configured := value.Strings(value.Tuple(opts.Map("file_roots").Keys()))
+		configured := opts.Map("file_roots").Names()
 		return unique(slices.Concat([]string{"base"}, configured, served)...), err
 	case len(served) == 0:
 		return order, err

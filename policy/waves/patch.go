@@ -119,7 +119,7 @@ func stillPending(listed any) string {
 	} else if pending.Len() == 0 {
 		return ""
 	}
-	names := value.Strings(value.Tuple(pending.Keys()))
+	names := pending.Names()
 	slices.Sort(names)
 	return fmt.Sprintf("%d still pending: %.200s", len(names), strings.Join(names, " "))
 }

@@ -80,20 +80,11 @@ func (h *host) work(ctx context.Context, job *endpoint.Job, ahead int) endpoint.
 	if ahead >= maxJobs {
 		return jobrun.NotRun(job, fmt.Errorf("%d jobs are waiting for the host already; end some with saltutil.kill_job", maxJobs))
 	}
-	if err := hold(ctx, h.turns); err != nil {
+	if err := wake.Take(ctx, h.turns); err != nil {
 		return jobrun.NotRun(job, err)
 	}
 	defer func() { <-h.turns }()
 	return h.visit(ctx, job)
-}
-
-func hold(ctx context.Context, slots chan struct{}) error {
-	select {
-	case slots <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }
 
 func (h *host) visit(ctx context.Context, job *endpoint.Job) endpoint.Result {

@@ -13,6 +13,7 @@ import (
 	"github.com/brinemesh/brine/internal/agentwire"
 	"github.com/brinemesh/brine/internal/link"
 	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/netdevice/driver"
 	"github.com/brinemesh/brine/netdevice/sshconn"
 )
@@ -45,7 +46,7 @@ type session struct {
 
 // connect logs in and starts the agent. Unless it fails, close the session's ssh.
 func (h *host) connect(ctx context.Context, login sitewire.HostLogin) (*session, error) {
-	if err := hold(ctx, h.logins); err != nil {
+	if err := wake.Take(ctx, h.logins); err != nil {
 		return nil, err
 	}
 	defer func() { <-h.logins }()

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/policy/hold"
 	"github.com/brinemesh/brine/relay/spool"
 )
@@ -39,10 +40,7 @@ func (d *Dispatcher) update(move func(*step)) spool.Receipt {
 	receipt := d.spool.Commit(&s.change)
 	if len(s.boarding) > 0 {
 		d.leaving = append(d.leaving, departure{receipt, s.boarding})
-		select {
-		case d.work <- struct{}{}:
-		default:
-		}
+		wake.Nudge(d.work)
 	}
 	return receipt
 }

@@ -137,9 +137,6 @@ func (s *Services) SignIn(ctx context.Context, id, key string, shown endpoint.Sh
 // Key implements [endpoint.Site].
 func (s *Services) Key(id string) (string, bool) { return s.Roster.Key(id) }
 
-// Accepted implements [endpoint.Site].
-func (s *Services) Accepted() []string { return s.Roster.Accepted() }
-
 // SetGrants implements [uplink.Site].
 func (s *Services) SetGrants(grants sitewire.Grants) spool.Receipt {
 	return s.Standing.SetGrants(grants)

@@ -87,10 +87,7 @@ func (s *Spool) Commit(c *Change) Receipt {
 }
 
 func (s *Spool) nudge() {
-	select {
-	case s.work <- struct{}{}:
-	default:
-	}
+	wake.Nudge(s.work)
 }
 
 // Run writes changes until ctx ends or the file proves damaged.

@@ -35,7 +35,7 @@ func pages() []page {
 			return expect(err, len(list) == 50, "there is a page of jobs")
 		}},
 		{"a job", func(ctx context.Context, c *crowd) error {
-			results, err := c.api.Results(ctx, c.lastJob, "")
+			results, err := c.api.JobResults(ctx, c.lastJob, "")
 			return expect(err, len(results.Groups) == 2 && results.Groups[0].Sample.State == client.Failed, "the failures come first")
 		}},
 	}

@@ -94,7 +94,7 @@ func startFleet(t *testing.T, bin string) *fleet {
 		v.addUser(name, role)
 	}
 	for _, id := range []string{"web1", "web2"} {
-		_, err := v.api.ChangeKeys(t.Context(), client.KeyChange{Action: "accept", Keys: []client.Key{v.startAgent(id)}})
+		_, err := v.api.ChangeKeys(t.Context(), client.KeysRequest{Action: "accept", Keys: []client.Key{v.startAgent(id)}})
 		v.must(err)
 	}
 	stock.Await(t, "the agents are up", func() bool {
@@ -125,13 +125,13 @@ func (v visit) startAgent(id string) (key client.Key) {
 // forget deletes a key that the test has accepted.
 func (v visit) forget(key client.Key) {
 	key.State = client.KeyAccepted
-	_, err := v.api.ChangeKeys(v.Context(), client.KeyChange{Action: "delete", Keys: []client.Key{key}})
+	_, err := v.api.ChangeKeys(v.Context(), client.KeysRequest{Action: "delete", Keys: []client.Key{key}})
 	v.must(err)
 }
 
 func (v visit) addUser(name, role string) {
 	v.save("user", name, client.UserSpec{Roles: []string{role}})
-	v.must(v.api.SetPassword(v.Context(), name, client.PasswordChange{Password: password}))
+	v.must(v.api.SetPassword(v.Context(), name, client.PasswordRequest{Password: password}))
 }
 
 func (v visit) save(kind, name string, spec any) {

@@ -16,13 +16,13 @@ import (
 // The rule and the schedule that run throughout.
 const (
 	ruleName, scheduleName = "react", "tick"
-	ruleUser, scheduleUser = client.KindRule + "/" + ruleName, client.KindSchedule + "/" + scheduleName
+	ruleUser, scheduleUser = client.KindEventRule + "/" + ruleName, client.KindSchedule + "/" + scheduleName
 	slotEvery              = 2 * time.Second
 )
 
 // automate has the masters answer each of the nodes' own events with a job, and start one by the clock.
 func (s *simulated) automate() {
-	s.world.Save(client.KindRule, ruleName, client.EventRuleSpec{Tag: history.ReactedTo + "*", Function: "test.work", Args: []string{"{{ tag }}", "0", "1"}})
+	s.world.Save(client.KindEventRule, ruleName, client.EventRuleSpec{Tag: history.ReactedTo + "*", Function: "test.work", Args: []string{"{{ tag }}", "0", "1"}})
 	s.world.Save(client.KindSchedule, scheduleName, client.ScheduleSpec{
 		Every: client.Duration(slotEvery.String()), Target: s.nodes[0].name, Function: "test.work", Args: []string{"slot", "0", "1"},
 	})
@@ -70,7 +70,7 @@ func (s *simulated) collectAutomation() {
 		}
 	}
 	for _, d := range slices.Backward(deeds) {
-		if d.Outcome == client.DeedStarted {
+		if d.Outcome == client.OutcomeStarted {
 			h.Slots.Run = append(h.Slots.Run, history.Slot{At: d.Slot.Sub(s.began), JID: d.JID})
 		} else if !strings.Contains(d.Reason, "slots passed") {
 			s.trouble("a slot was %s: %s", d.Outcome, d.Reason)

@@ -71,7 +71,7 @@ func (d *deployed) addMinions() {
 		keys, _ = c.Keys(d.Context())
 		return len(keys.Nodes) == len(d.nodes)
 	})
-	_, err := c.ChangeKeys(d.Context(), client.KeyChange{Action: "accept", Keys: keys.Nodes})
+	_, err := c.ChangeKeys(d.Context(), client.KeysRequest{Action: "accept", Keys: keys.Nodes})
 	d.must(err)
 	stock.Await(d.T, "every minion is up, and its grains are known", func() bool {
 		nodes, _ := c.Nodes(d.Context())

@@ -55,7 +55,7 @@ func (s *simulated) startSeries(c *client.Client, n int) {
 			args := value.NewList(value.MapOf("name", "test.work", "tgt", target, "tgt_type", "list", "arg", part(), "timeout", int64(5)))
 			steps.Set(fmt.Sprint("step", i), value.MapOf("salt.function", args))
 		}
-		_, err = c.Run(ctx, client.RunnerRequest{Call: client.Call{Fun: "state.orchestrate_high", PackedArgs: pack(value.NewList(steps))}, Async: true})
+		_, err = c.CallRunner(ctx, client.RunnerRequest{Call: client.Call{Fun: "state.orchestrate_high", PackedArgs: pack(value.NewList(steps))}, Async: true})
 	}
 	if err != nil {
 		noted.Answer = history.Uncertain

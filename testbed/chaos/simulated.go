@@ -173,7 +173,7 @@ func deleteKey(ctx context.Context, m *sim.Master, site string) func() {
 		defer cancel()
 		_, _ = fleet.Import(ctx, keys) // the other faults may prevent either
 		time.Sleep(time.Second)
-		_, _ = m.Client.ChangeKeys(ctx, client.KeyChange{Action: "delete", Keys: keys})
+		_, _ = m.Client.ChangeKeys(ctx, client.KeysRequest{Action: "delete", Keys: keys})
 	}
 }
 

@@ -79,7 +79,7 @@ func (c *brine) addMinion(ctx context.Context) error {
 	err = retry(ctx, func(ctx context.Context) error {
 		refused := minion.SignIn(ctx)
 		if keys, err := c.clients[0].Keys(ctx); err == nil && len(keys.Nodes) > 0 {
-			_, _ = c.clients[0].ChangeKeys(ctx, client.KeyChange{Action: "accept", Keys: keys.Nodes}) // the next sign-in tells
+			_, _ = c.clients[0].ChangeKeys(ctx, client.KeysRequest{Action: "accept", Keys: keys.Nodes}) // the next sign-in tells
 		}
 		return refused
 	})
@@ -137,7 +137,7 @@ func kill(command *exec.Cmd) {
 }
 
 func (c *brine) Write(ctx context.Context, without int) error {
-	_, err := c.clients[(without+1)%size].Submit(ctx, client.JobRequest{Selector: client.Selector{Target: "*"}, Call: client.Call{Fun: "test.ping"}})
+	_, err := c.clients[(without+1)%size].SubmitJob(ctx, client.JobRequest{Selector: client.Selector{Target: "*"}, Call: client.Call{Fun: "test.ping"}})
 	return err
 }
 

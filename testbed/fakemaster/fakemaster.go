@@ -174,7 +174,7 @@ func (n Node) run(call client.Call) (client.Target, error) {
 	return t, err
 }
 
-func (m *Master) changeKeys(change client.KeyChange) (changed []client.Key, _ error) {
+func (m *Master) changeKeys(change client.KeysRequest) (changed []client.Key, _ error) {
 	for _, key := range change.Keys {
 		i := slices.Index(m.Keys.Nodes, key)
 		switch {

@@ -104,7 +104,7 @@ func (m *Master) watch(w http.ResponseWriter, r *http.Request) {
 	m.mu.Lock()
 	job, err := m.job(r)
 	m.mu.Unlock()
-	progress := client.Progress{Done: true}
+	progress := client.JobProgress{Done: true}
 	for _, id := range slices.Sorted(maps.Keys(job.Targets)) {
 		t := job.Targets[id]
 		progress.Targets = append(progress.Targets, t)

@@ -80,7 +80,7 @@ func TestResultsComeWorstFirstAndOnceEach(t *testing.T) {
 
 		var groups [][]string
 		for after := ""; ; {
-			page, err := w.Leader().Client.Results(w.Context(), jid, after)
+			page, err := w.Leader().Client.JobResults(w.Context(), jid, after)
 			w.Must(err)
 			for _, group := range page.Groups {
 				groups = append(groups, group.Nodes)
@@ -92,7 +92,7 @@ func TestResultsComeWorstFirstAndOnceEach(t *testing.T) {
 		if want := [][]string{absent[:1000], absent[1000:], {"web1", "web2"}, {"web3"}}; !slices.EqualFunc(groups, want, slices.Equal) {
 			w.Errorf("got the groups %.200s", fmt.Sprint(groups))
 		}
-		if _, err := w.Leader().Client.Results(w.Context(), jid, "web1"); !client.HasCode(err, client.CodeInvalid) {
+		if _, err := w.Leader().Client.JobResults(w.Context(), jid, "web1"); !client.HasCode(err, client.CodeInvalid) {
 			w.Errorf("a bad cursor: got %v", err)
 		}
 	})

@@ -33,6 +33,6 @@ func (w *World) Publish(files map[string]string) {
 	var archive bytes.Buffer
 	writer := tar.NewWriter(&archive)
 	w.Must(errors.Join(writer.AddFS(tree), writer.Close()))
-	_, err := w.Leader().Client.Publish(w.ctx, client.Publication{}, &archive)
+	_, err := w.Leader().Client.Publish(w.ctx, client.PublishRequest{}, &archive)
 	w.Must(err)
 }

@@ -26,7 +26,7 @@ func (w *World) Submit(glob, fun string, args ...any) string {
 // Queue is Submit for a job that waits for nodes that are away.
 func (w *World) Queue(queue time.Duration, glob, fun string, args ...any) string {
 	w.Helper()
-	job, err := w.Leader().Client.Submit(w.ctx, Request(queue, glob, fun, args...))
+	job, err := w.Leader().Client.SubmitJob(w.ctx, Request(queue, glob, fun, args...))
 	w.Must(err)
 	return job.JID
 }

@@ -52,10 +52,10 @@ func TestAnyMasterRunsAndFollowsAJob(t *testing.T) {
 	lab(t, 3, func(w *sim.World, relay *sim.Relay, _ *sim.Node) {
 		db1 := w.AddNode("db1", relay)
 		for _, m := range w.Masters {
-			job, err := m.Client.Submit(w.Context(), sim.Request(0, "web*", "test.sleep", int64(30)))
+			job, err := m.Client.SubmitJob(w.Context(), sim.Request(0, "web*", "test.sleep", int64(30)))
 			w.Must(err)
 			var states []client.State
-			for target, err := range m.Client.Watch(w.Context(), job.JID, time.Second) {
+			for target, err := range m.Client.WatchJob(w.Context(), job.JID, time.Second) {
 				w.Must(err)
 				states = append(states, target.State)
 			}
@@ -81,7 +81,7 @@ func TestLargeArgumentsAndResultsSurviveTheLeader(t *testing.T) {
 func TestAWatchCarriesOnThroughAChangeOfLeader(t *testing.T) {
 	lab(t, 3, func(w *sim.World, _ *sim.Relay, web1 *sim.Node) {
 		jid, results := w.Submit("web1", "test.sleep", int64(40)), 0
-		for target, err := range w.Follower().Client.Watch(w.Context(), jid, 5*time.Second) {
+		for target, err := range w.Follower().Client.WatchJob(w.Context(), jid, 5*time.Second) {
 			w.Must(err)
 			if target.State == client.Running && w.Masters[0].Running() && w.Masters[1].Running() && w.Masters[2].Running() {
 				w.Must(w.Leader().Kill())

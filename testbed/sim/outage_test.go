@@ -86,7 +86,7 @@ func TestACancellationIsPendingUntilTheSiteConfirmsIt(t *testing.T) {
 		jid := w.Queue(time.Hour, "web1", "test.ping")
 		time.Sleep(time.Second)
 		w.Must(relay.Kill())
-		job, err := w.Leader().Client.Cancel(w.Context(), jid)
+		job, err := w.Leader().Client.CancelJob(w.Context(), jid)
 		if err != nil || !job.Cancelling || job.Targets["web1"].State != client.Queued {
 			w.Fatalf("while the site is away: %+v, %v", job, err)
 		}
@@ -256,7 +256,7 @@ func TestWithoutAQuorumJobsAreRefusedAndNothingIsLost(t *testing.T) {
 		w.Must(errors.Join(w.Masters[0].Kill(), w.Masters[1].Kill()))
 		time.Sleep(20 * time.Second)
 		asked := time.Now()
-		_, err := w.Masters[2].Client.Submit(w.Context(), sim.Request(0, "web1", "test.ping"))
+		_, err := w.Masters[2].Client.SubmitJob(w.Context(), sim.Request(0, "web1", "test.ping"))
 		if !client.HasCode(err, client.CodeUnavailable) || !strings.Contains(err.Error(), "quorum is lost") || time.Since(asked) > 5*time.Second {
 			w.Errorf("after %v: %v", time.Since(asked), err)
 		}

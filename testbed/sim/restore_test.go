@@ -30,7 +30,7 @@ func TestARestoreRepeatsNoJobThatWasQueuedAtTheBackup(t *testing.T) {
 		w.AwaitPresence("web1", false)
 		delivered, cancelled := w.Queue(time.Hour, "web1", "test.ping"), w.Queue(time.Hour, "web1", "test.ping")
 		restore := backUp(w)
-		_, err := w.Leader().Client.Cancel(w.Context(), cancelled)
+		_, err := w.Leader().Client.CancelJob(w.Context(), cancelled)
 		w.Must(err)
 		relay.Heal()
 		w.Await(delivered, "web1", client.Succeeded)

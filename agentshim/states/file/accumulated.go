@@ -41,7 +41,7 @@ func planAccumulated(c *state.Call, a accumulatedArgs) (state.Plan, error) {
 		return state.Plan{}, state.Failf("No text supplied for accumulator")
 	}
 	var users []string
-	for _, item := range slices.Concat(state.List(c.Chunk.Low.Get("require_in")), state.List(c.Chunk.Low.Get("watch_in"))) {
+	for _, item := range slices.Concat(value.Listed(c.Chunk.Low.Get("require_in")), value.Listed(c.Chunk.Low.Get("watch_in"))) {
 		if ref, ok := compile.ParseRef(item); ok {
 			users = append(users, ref.Name)
 		}
@@ -64,8 +64,8 @@ func (s *accumulators) add(a accumulatedArgs, users []string) (charged bool) {
 	}
 	one := s.all[i]
 	one.users = append(one.users, users...)
-	for _, text := range state.List(a.Text) {
-		if !slices.ContainsFunc(one.texts, func(have any) bool { return value.Equal(have, text) }) {
+	for _, text := range value.Listed(a.Text) {
+		if !value.Contains(one.texts, text) {
 			one.texts, charged = append(one.texts, text), true
 		}
 	}

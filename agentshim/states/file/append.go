@@ -31,7 +31,7 @@ func (s snippets) Check() error {
 }
 
 func (s snippets) texts(c *state.Call) (texts []string, err error) {
-	sources, hashes := state.List(s.Sources), state.List(s.Hashes)
+	sources, hashes := value.Listed(s.Sources), value.Listed(s.Hashes)
 	switch {
 	case value.Truthy(s.Source) && len(sources) > 0:
 		return nil, errors.New("source and sources are mutually exclusive")
@@ -159,7 +159,7 @@ func (a addition) lacking(c *state.Call, text string, holds func(text, chunk str
 		if a.Text == nil {
 			return nil, state.Failf("No text found to add. Give text, source or sources")
 		}
-		for _, item := range state.List(a.Text) {
+		for _, item := range value.Listed(a.Text) {
 			chunks = append(chunks, textOf(item))
 		}
 	}

@@ -150,7 +150,7 @@ func (a managedArgs) text(c *state.Call) (any, error) {
 	if !a.Empty && !value.Truthy(text) {
 		return nil, state.Failf("%s value would result in empty contents. Set allow_empty to True to allow the managed file to be empty.", origin)
 	}
-	if len(state.List(text)) == 0 {
+	if len(value.Listed(text)) == 0 {
 		return nil, state.Failf("Contents specified by contents/contents_pillar/contents_grains is not a string or list of strings, and is not binary data. SLS is likely malformed.")
 	}
 	return text, nil
@@ -158,7 +158,7 @@ func (a managedArgs) text(c *state.Call) (any, error) {
 
 func (a managedArgs) gather(data *value.Map, keys any, kind string) (any, error) {
 	var texts []string
-	for _, key := range state.List(keys) {
+	for _, key := range value.Listed(keys) {
 		found, ok := lookUp(data, key, a.Delimiter)
 		if !ok {
 			return nil, state.Failf("%s %s does not exist", kind, value.Str(key))
@@ -187,7 +187,7 @@ func (a managedArgs) finish(f *wanted, given any) (content source.Content, err e
 		return source.Content{Text: string(data)}, err
 	}
 	var rows []string
-	for _, part := range state.List(given) {
+	for _, part := range value.Listed(given) {
 		rows = append(rows, textedit.Rows(textOf(part))...)
 	}
 	if content.Text = textedit.Join(rows); !a.Newline {

@@ -161,7 +161,7 @@ func (a tidiedArgs) find(dir string, doomed []string) ([]string, error) {
 }
 
 func startsLike(name string, patterns any) (bool, error) {
-	for _, pattern := range state.List(patterns) {
+	for _, pattern := range value.Listed(patterns) {
 		re, err := pyre.Compile(value.Str(pattern), 0)
 		if err != nil {
 			return false, err

@@ -39,7 +39,7 @@ func (cs copies) paths() []string {
 
 func (s selection) list(c *funcs.Call, env, root string) (copies, error) {
 	cs, found := copies{root, map[string]string{}, map[string]string{}, map[string]bool{}}, false
-	for _, item := range state.List(s.Source) {
+	for _, item := range value.Listed(s.Source) {
 		dir, env, served := builtin.ParseSource(value.Str(item), env)
 		if !served {
 			return cs, state.Failf("Recurse failed: Invalid source '%s' (must be a salt:// URI)", strings.TrimRight(value.Str(item), "/"))

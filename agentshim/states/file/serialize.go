@@ -118,7 +118,7 @@ func (a serializeArgs) options() *value.Map {
 	case "json":
 		options = value.MapOf("indent", 2, "separators", []string{",", ": "}, "sort_keys", true)
 	}
-	for _, item := range state.List(a.Options) {
+	for _, item := range value.Listed(a.Options) {
 		more, _ := item.(*value.Map)
 		options.Update(more)
 	}

@@ -118,11 +118,11 @@ func planNoProcess(c *state.Call, a noProcessArgs) (state.Plan, error) {
 	if pids == nil {
 		return state.Settled(none), err
 	}
-	return state.Plan{Report: state.Report{Comment: fmt.Sprintf("%d processes will be killed", len(state.List(pids)))}, Apply: func() (state.Report, error) {
+	return state.Plan{Report: state.Report{Comment: fmt.Sprintf("%d processes will be killed", len(value.Listed(pids)))}, Apply: func() (state.Report, error) {
 		killed, err := ask(c, "ps.pkill", a.Name, a.User, a.Signal, true)
 		if killed == nil {
 			return state.Report{Comment: none}, err
 		}
-		return state.Report{Comment: fmt.Sprintf("Killed %d processes", len(state.List(killed.Get("killed")))), Changes: killed}, err
+		return state.Report{Comment: fmt.Sprintf("Killed %d processes", len(value.Listed(killed.Get("killed")))), Changes: killed}, err
 	}}, err
 }

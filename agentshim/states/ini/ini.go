@@ -185,9 +185,9 @@ type sectionsArgs struct {
 
 func (a sectionsArgs) names() []string {
 	if named, ok := a.Sections.(*value.Map); ok {
-		return value.Strings(value.Tuple(named.Keys()))
+		return named.Names()
 	}
-	return value.Strings(value.Tuple(state.List(a.Sections)))
+	return value.StrEach(value.Listed(a.Sections))
 }
 
 func (a sectionsArgs) add(e *edit) {

@@ -80,10 +80,6 @@ func (a grainArgs) plan(c *state.Call, v any, force, destructive bool, changes *
 	}}
 }
 
-func holds(items []any, wanted any) bool {
-	return slices.ContainsFunc(items, func(item any) bool { return value.Equal(item, wanted) })
-}
-
 func planPresent(c *state.Call, a presentArgs) (state.Plan, error) {
 	old, exists := a.look(c)
 	if exists && value.Equal(old, a.Value) {
@@ -124,7 +120,7 @@ func (a grainArgs) list(c *state.Call) ([]any, error) {
 
 func planListPresent(c *state.Call, a valueArgs) (state.Plan, error) {
 	items, err := a.list(c)
-	lacking := slices.DeleteFunc(slices.Clone(state.List(a.Value)), func(v any) bool { return holds(items, v) })
+	lacking := slices.DeleteFunc(slices.Clone(value.Listed(a.Value)), func(v any) bool { return value.Contains(items, v) })
 	if err != nil || len(lacking) == 0 {
 		return state.Settled("Value %s is already in grain %s (or pending)", value.Str(a.Value), a.path()), err
 	}
@@ -153,9 +149,9 @@ func planListAbsent(c *state.Call, a valueArgs) (state.Plan, error) {
 	}
 	var found []any
 	var would, did []string
-	for _, v := range state.List(a.Value) {
+	for _, v := range value.Listed(a.Value) {
 		line := "Value " + value.Str(v)
-		if holds(items, v) {
+		if value.Contains(items, v) {
 			found = append(found, v)
 			would, did = append(would, line+" in grain "+a.path()+" is set to be deleted"), append(did, line+" was deleted from grain "+a.path())
 		} else {
@@ -166,20 +162,20 @@ func planListAbsent(c *state.Call, a valueArgs) (state.Plan, error) {
 	if found == nil {
 		return state.Settled("%s", strings.Join(did, "\n")), nil
 	}
-	kept := slices.DeleteFunc(slices.Clone(items), func(item any) bool { return holds(found, item) })
+	kept := slices.DeleteFunc(slices.Clone(items), func(item any) bool { return value.Contains(found, item) })
 	return a.plan(c, value.NewList(kept...), true, false, value.MapOf("deleted", found), strings.Join(would, "\n"), strings.Join(did, "\n")), nil
 }
 
 func planAppend(c *state.Call, a appendArgs) (state.Plan, error) {
 	old, exists := a.look(c)
 	_, isList := value.Items(old)
-	items, text := state.List(old), value.Str(a.Value)
+	items, text := value.Listed(old), value.Str(a.Value)
 	switch {
 	case !exists:
 		return state.Plan{}, state.Failf("Grain %s does not exist", a.path())
 	case !isList && !a.Convert:
 		return state.Plan{}, state.Failf("Grain %s is not a valid list", a.path())
-	case isList && holds(items, a.Value):
+	case isList && value.Contains(items, a.Value):
 		return state.Settled("Value %s is already in the list for grain %s", text, a.path()), nil
 	}
 	more, several := value.Items(a.Value)

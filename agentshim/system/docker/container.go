@@ -232,7 +232,7 @@ func namesOf(several any, name string) []string {
 	if several == nil {
 		return []string{name}
 	}
-	return value.Strings(value.Tuple(state.List(several)))
+	return value.StrEach(value.Listed(several))
 }
 
 func planStopped(c *state.Call, a stoppedArgs) (state.Plan, error) {
@@ -249,7 +249,7 @@ func planStopped(c *state.Call, a stoppedArgs) (state.Plan, error) {
 			due.Set(name, found)
 		}
 	}
-	names := value.Strings(value.Tuple(due.Keys()))
+	names := due.Names()
 	if names == nil {
 		return state.Settled("Container '%s' is not running", strings.Join(namesOf(a.Containers, a.Name), ", ")), nil
 	}

@@ -120,7 +120,7 @@ func (e engine) tags() ([]string, error) { return e.gather("/images/json", "Repo
 func (e engine) gather(path, field string) ([]string, error) {
 	listed, err := e.call(http.MethodGet, path, nil)
 	all := []string{}
-	for _, item := range state.List(listed) {
+	for _, item := range value.Listed(listed) {
 		m, _ := item.(*value.Map)
 		all = append(all, value.Strings(m.Get(field))...)
 	}

@@ -72,7 +72,7 @@ func (e engine) pull(image string) (*value.Map, error) {
 	err := e.follow("/images/create"+query("fromImage", repository, "tag", tag), e.credentials(repository), nil, func(event *value.Map) {
 		status := event.Text("status")
 		if kind, ok := map[string]string{"Pull complete": "Pulled", "Already exists": "Already_Pulled"}[status]; ok {
-			layers.Set(kind, value.NewList(append(state.List(layers.Get(kind)), event.Get("id"))...))
+			layers.Set(kind, value.NewList(append(value.Listed(layers.Get(kind)), event.Get("id"))...))
 			outcome.Set("Layers", layers)
 		} else if text, ok := strings.CutPrefix(status, "Status: "); ok {
 			outcome.Set("Status", text)

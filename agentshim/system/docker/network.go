@@ -68,7 +68,7 @@ type networkArgs struct {
 }
 
 func (a networkArgs) pools() (pools []any, _ error) {
-	given := state.List(a.Pools)
+	given := value.Listed(a.Pools)
 	if a.Subnet != nil || a.Gateway != nil || a.Range != nil {
 		given = append(given, value.MapOf("subnet", a.Subnet, "gateway", a.Gateway, "iprange", a.Range))
 	}
@@ -177,7 +177,7 @@ func (a networkArgs) planMembers(e engine, present, wanted *value.Map) state.Pla
 func (a networkArgs) join(e engine, present, wanted, changes *value.Map) (err error) {
 	note := func(key string, name any, failure error) {
 		if err = errors.Join(err, failure); failure == nil {
-			changes.Set(key, value.NewList(append(state.List(changes.Get(key)), name)...))
+			changes.Set(key, value.NewList(append(value.Listed(changes.Get(key)), name)...))
 		}
 	}
 	for name := range present.All() {

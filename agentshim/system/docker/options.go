@@ -9,7 +9,6 @@ import (
 	"github.com/brinemesh/brine/internal/proc"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
-	"github.com/brinemesh/brine/policy/state"
 )
 
 // option is an argument of a container.
@@ -153,7 +152,7 @@ func dictOf(v any, separator string) *value.Map {
 	if _, isText := v.(string); isText {
 		v = value.From(funcs.Words(v))
 	}
-	for _, item := range state.List(v) {
+	for _, item := range value.Listed(v) {
 		pairs, isDict := item.(*value.Map)
 		if !isDict {
 			key, text, _ := strings.Cut(value.Str(item), separator)
@@ -240,7 +239,7 @@ func toUlimits(v any) (any, error) {
 
 func toHealthcheck(v any) (any, error) {
 	check := &value.Map{}
-	for _, item := range state.List(v) {
+	for _, item := range value.Listed(v) {
 		given, isDict := item.(*value.Map)
 		if !isDict {
 			return nil, fmt.Errorf("'%s' is no dict of test, interval and their kin", value.Str(item))

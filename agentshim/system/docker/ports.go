@@ -9,7 +9,6 @@ import (
 
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
-	"github.com/brinemesh/brine/policy/state"
 )
 
 // portRange lists the ports of "80" or "8000-8005".
@@ -70,7 +69,7 @@ func toBindings(v any) (any, error) {
 			return nil, err
 		}
 		for i, port := range ports {
-			bindings.Set(port, value.NewList(append(state.List(bindings.Get(port)), value.MapOf("HostIp", address, "HostPort", hostPorts[i]))...))
+			bindings.Set(port, value.NewList(append(value.Listed(bindings.Get(port)), value.MapOf("HostIp", address, "HostPort", hostPorts[i]))...))
 		}
 	}
 	return bindings, nil

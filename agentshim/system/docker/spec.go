@@ -10,7 +10,6 @@ import (
 	"github.com/brinemesh/brine/internal/pyjson"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
-	"github.com/brinemesh/brine/policy/state"
 )
 
 // specLabel holds a digest of each field that a container was made with. Engines
@@ -39,7 +38,7 @@ func joined(v any) *value.Map {
 	if _, isText := v.(string); isText {
 		v = value.From(funcs.Words(v))
 	}
-	for _, item := range state.List(v) {
+	for _, item := range value.Listed(v) {
 		if m, ok := item.(*value.Map); ok {
 			all.Update(m)
 		} else {
@@ -108,7 +107,7 @@ func (s spec) networks() *value.Map { return s.Map.Map(networksField) }
 // differences tells, by section and field, in what a container is not as it should be.
 func (s spec) differences(container *value.Map) *value.Map {
 	made, want, changes := parseObject(container.Map("Config").Map("Labels").Text(specLabel)), s.digests(), &value.Map{}
-	for _, name := range value.Strings(value.Tuple(append(s.Keys(), made.Keys()...))) {
+	for _, name := range value.StrEach(append(s.Keys(), made.Keys()...)) {
 		section, field, _ := strings.Cut(name, ".")
 		old := container.Map(section).Get(field)
 		differs := made.Get(name) != want.Get(name)
@@ -153,7 +152,7 @@ func covers(have, want any) bool {
 		return true
 	case *value.List:
 		return !slices.ContainsFunc(want.Items, func(item any) bool {
-			return !slices.ContainsFunc(state.List(have), func(old any) bool { return covers(old, item) })
+			return !slices.ContainsFunc(value.Listed(have), func(old any) bool { return covers(old, item) })
 		})
 	case string: // a bind gains options, and a capability or limit a prefix
 		text := value.Text(have)

@@ -39,7 +39,7 @@ func spell(args *value.Map) ([]string, error) {
 	for _, key := range []string{"j", "jump", "target"} { // before the options that are a target's
 		r.option(key, "-j", "")
 	}
-	for _, key := range value.Strings(value.Tuple(r.rest.Keys())) {
+	for _, key := range r.rest.Names() {
 		if slices.Contains([]string{"rules", "position", "table", "command"}, key) {
 			return nil, fmt.Errorf("the argument '%s' is not supported here", key)
 		}

@@ -146,7 +146,7 @@ type hostArgs struct {
 	Clean   bool   `arg:"clean" help:"Take the name from other addresses."`
 }
 
-func texts(v any) []string { return value.Strings(value.Tuple(state.List(v))) }
+func texts(v any) []string { return value.StrEach(value.Listed(v)) }
 
 func planHost(c *state.Call, a hostArgs) (state.Plan, error) {
 	f, err := open(c.Call, "hosts.file", "/etc/hosts")

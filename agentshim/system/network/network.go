@@ -10,9 +10,9 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/brinemesh/brine/agentshim/hostcmd"
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/proc"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
@@ -63,7 +63,7 @@ type connectArgs struct {
 }
 
 func connect(c *funcs.Call, a connectArgs) (any, error) {
-	ctx, cancel := context.WithTimeout(c.Ctx, time.Duration(min(a.Timeout, 1e6)*float64(time.Second)))
+	ctx, cancel := context.WithTimeout(c.Ctx, duration.Seconds(a.Timeout))
 	defer cancel()
 	addrs, err := net.DefaultResolver.LookupHost(ctx, a.Host)
 	if err != nil {

@@ -74,7 +74,7 @@ func define[A any](name, doc string, run func(host, A) (any, error)) *funcs.Func
 }
 
 func checked(items []any) ([]string, error) {
-	names := value.Strings(value.Tuple(items))
+	names := value.StrEach(items)
 	return names, hostcmd.CheckNames(names...)
 }
 
@@ -146,7 +146,7 @@ func installedVersion(h host, a versionArgs) (any, error) {
 	all, err := h.listed(a.listArgs)
 	var names []string
 	wildcard := false
-	for _, name := range value.Strings(value.Tuple(a.Names)) {
+	for _, name := range value.StrEach(a.Names) {
 		if strings.Contains(name, "*") {
 			names, wildcard = append(names, all.matching(name)...), true
 		} else {

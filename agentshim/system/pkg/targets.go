@@ -42,7 +42,7 @@ type installOptions struct {
 }
 
 func (o installOptions) environment() (env []string) {
-	for _, item := range state.List(o.Env) {
+	for _, item := range value.Listed(o.Env) {
 		settings, _ := item.(*value.Map)
 		for name, setting := range settings.All() {
 			env = append(env, value.Str(name)+"="+value.Str(setting))

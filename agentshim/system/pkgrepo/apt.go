@@ -73,7 +73,7 @@ func (r *aptRepo) readWish() error {
 		s.comps = strings.Fields(strings.Join(funcs.Words(r.Comps), " "))
 	}
 	if r.Comments != nil {
-		s.comment = strings.Join(value.Strings(value.Tuple(state.List(r.Comments))), " ")
+		s.comment = strings.Join(value.StrEach(value.Listed(r.Comments)), " ")
 	}
 	s.setOption("arch", strings.ReplaceAll(strings.Join(funcs.Words(r.Architectures), ","), " ", ""))
 	s.setOption("signed-by", cmp.Or(s.option("signed-by"), r.SignedBy))

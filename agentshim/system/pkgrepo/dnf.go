@@ -11,7 +11,6 @@ import (
 	"github.com/brinemesh/brine/agentshim/hostfs"
 	"github.com/brinemesh/brine/agentshim/system/linefile"
 	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/policy/state"
 )
 
 const (
@@ -126,7 +125,7 @@ func settingText(v any) any {
 	} else if v == nil || v == "" {
 		return nil
 	}
-	return strings.TrimSpace(strings.Join(value.Strings(value.Tuple(state.List(v))), "\n"))
+	return strings.TrimSpace(strings.Join(value.StrEach(value.Listed(v)), "\n"))
 }
 
 func lookDNF(a repoArgs) (repo, error) {
@@ -149,7 +148,7 @@ func lookDNF(a repoArgs) (repo, error) {
 	}
 	if a.Comments != nil {
 		var comments []string
-		for _, comment := range state.List(a.Comments) {
+		for _, comment := range value.Listed(a.Comments) {
 			comments = append(comments, strings.TrimLeft(value.Str(comment), "# "))
 		}
 		r.want.Set("comments", value.From(comments))

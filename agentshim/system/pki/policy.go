@@ -9,7 +9,6 @@ import (
 	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
-	"github.com/brinemesh/brine/policy/state"
 )
 
 const policiesOption = "x509_signing_policies"
@@ -29,7 +28,7 @@ func (a policyArgs) policy(c *funcs.Call) (*value.Map, error) {
 	}
 	policy := &value.Map{}
 	for _, holder := range []*value.Map{c.Pillar, c.Opts} {
-		for _, part := range state.List(holder.Map(policiesOption).Get(a.Policy)) {
+		for _, part := range value.Listed(holder.Map(policiesOption).Get(a.Policy)) {
 			options, _ := part.(*value.Map)
 			policy.Update(options)
 		}
@@ -164,7 +163,7 @@ func asData(v any) any {
 }
 
 func (a issueArgs) chain() (chain []*x509.Certificate, _ error) {
-	for _, source := range state.List(a.Append) {
+	for _, source := range value.Listed(a.Append) {
 		cert, err := loadCertificate(source)
 		if err != nil {
 			return nil, err

@@ -122,7 +122,7 @@ func (a installArgs) options() []string {
 	each("--no-binary", a.NoBinary)
 	each("--trusted-host", a.TrustedHost)
 	each("--editable", a.Editable)
-	for _, item := range state.List(a.ExtraArgs) {
+	for _, item := range value.Listed(a.ExtraArgs) {
 		pairs, isPairs := item.(*value.Map)
 		for option, setting := range pairs.All() {
 			words = append(words, value.Str(option), value.Str(setting))

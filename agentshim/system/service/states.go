@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/brinemesh/brine/agentshim/hostcmd"
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/policy/state"
@@ -53,7 +53,7 @@ func withJob(plan func(job) (state.Plan, error)) func(*state.Call, stateArgs) (s
 
 func (j job) up() (bool, error) { return isRunning(j.c.Call, j.system, j.Name, j.Sig) }
 
-func (j job) pause() { wake.Sleep(j.c.Ctx, time.Duration(min(j.InitDelay, 1e6)*float64(time.Second))) }
+func (j job) pause() { wake.Sleep(j.c.Ctx, duration.Seconds(j.InitDelay)) }
 
 func either(first bool, a, b string) string {
 	if first {

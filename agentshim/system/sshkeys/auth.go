@@ -171,7 +171,7 @@ type keysArgs struct {
 func planKeys(c *state.Call, a keysArgs) (state.Plan, error) {
 	f, err := open(c.Call, a.User, a.Config)
 	var keys []key
-	for _, text := range state.List(a.Keys) {
+	for _, text := range value.Listed(a.Keys) {
 		k, bad := a.key(value.Str(text))
 		keys, err = append(keys, k), cmp.Or(err, bad)
 	}

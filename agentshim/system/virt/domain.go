@@ -10,7 +10,6 @@ import (
 
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
-	"github.com/brinemesh/brine/policy/state"
 )
 
 const maxDisks = 26
@@ -114,7 +113,7 @@ type interfaceArgs struct {
 }
 
 func bindEach[A any](argument string, list any) (all []A, _ error) {
-	for _, item := range state.List(list) {
+	for _, item := range value.Listed(list) {
 		var bound A
 		options, _ := item.(*value.Map)
 		if err := funcs.Bind(&bound, funcs.ParamsOf(reflect.TypeFor[A]()), nil, options); err != nil {

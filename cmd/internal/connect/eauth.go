@@ -46,7 +46,7 @@ func (e *eauth) apply(m *Master, prompts io.Writer) error {
 	if err := e.ask(prompts); err != nil {
 		return err
 	}
-	session, err := m.Login(context.Background(), client.Credentials{User: e.user, Password: e.password, Method: "salt:" + e.backend})
+	session, err := m.Login(context.Background(), client.LoginRequest{User: e.user, Password: e.password, Method: "salt:" + e.backend})
 	if err == nil && e.keep {
 		err = os.WriteFile(file, []byte(session.Token), 0o600)
 	}

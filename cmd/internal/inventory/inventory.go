@@ -23,8 +23,8 @@ import (
 const maxBytes = 16 << 20
 
 // Read reads a file, whose name tells its format. site is that of the devices for which it names none.
-func Read(name, site string) ([]client.DeviceSpec, error) {
-	parse := map[string]func(string) ([]client.DeviceSpec, error){
+func Read(name, site string) ([]client.DeviceRequest, error) {
+	parse := map[string]func(string) ([]client.DeviceRequest, error){
 		".csv": fromCSV, ".tsv": fromCSV, ".yaml": fromYAML, ".yml": fromYAML, ".sls": fromYAML, ".json": fromYAML,
 	}[strings.ToLower(filepath.Ext(name))]
 	if parse == nil {
@@ -56,7 +56,7 @@ func Read(name, site string) ([]client.DeviceSpec, error) {
 }
 
 // field finds the place in spec for a column or a key.
-func field(spec *client.DeviceSpec, name string) (*string, error) {
+func field(spec *client.DeviceRequest, name string) (*string, error) {
 	switch name {
 	case "id":
 		return &spec.ID, nil
@@ -68,7 +68,7 @@ func field(spec *client.DeviceSpec, name string) (*string, error) {
 	return nil, fmt.Errorf("%.40q is none of id, site and host_key; a device's address and login belong in its pillar, under proxy", name)
 }
 
-func fromCSV(text string) (specs []client.DeviceSpec, err error) {
+func fromCSV(text string) (specs []client.DeviceRequest, err error) {
 	if !strings.Contains(text, "\n") {
 		text = strings.ReplaceAll(text, "\r", "\n")
 	}
@@ -86,7 +86,7 @@ func fromCSV(text string) (specs []client.DeviceSpec, err error) {
 		if err != nil || strings.TrimSpace(strings.Join(cells, "")) == "" {
 			continue
 		}
-		var spec client.DeviceSpec
+		var spec client.DeviceRequest
 		for i, name := range columns {
 			to, _ := field(&spec, name) // readColumns has checked it
 			*to = strings.TrimSpace(cells[i])
@@ -115,7 +115,7 @@ func readColumns(r *csv.Reader) ([]string, error) {
 		return nil, errors.New("its first line must name the columns, and one of them id")
 	}
 	for i, name := range columns {
-		if _, err := field(new(client.DeviceSpec), name); err != nil {
+		if _, err := field(new(client.DeviceRequest), name); err != nil {
 			return nil, fmt.Errorf("the column %w", err)
 		}
 		if slices.Index(columns, name) < i {
@@ -125,7 +125,7 @@ func readColumns(r *csv.Reader) ([]string, error) {
 	return columns, nil
 }
 
-func fromYAML(text string) (specs []client.DeviceSpec, err error) {
+func fromYAML(text string) (specs []client.DeviceRequest, err error) {
 	data, err := yaml.Load(text)
 	if err != nil {
 		return nil, err
@@ -159,7 +159,7 @@ func fromYAML(text string) (specs []client.DeviceSpec, err error) {
 	return specs, nil
 }
 
-func specOf(item any) (spec client.DeviceSpec, err error) {
+func specOf(item any) (spec client.DeviceRequest, err error) {
 	m, ok := item.(*value.Map)
 	if !ok {
 		m = value.MapOf("id", item)

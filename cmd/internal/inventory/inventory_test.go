@@ -14,7 +14,7 @@ import (
 	"github.com/brinemesh/brine/master/client"
 )
 
-func read(t *testing.T, name, text string) ([]client.DeviceSpec, error) {
+func read(t *testing.T, name, text string) ([]client.DeviceRequest, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
@@ -24,7 +24,7 @@ func read(t *testing.T, name, text string) ([]client.DeviceSpec, error) {
 }
 
 func TestEverySpellingOfOneList(t *testing.T) {
-	want := []client.DeviceSpec{{ID: "r1", Site: "oslo"}, {ID: "r2", Site: "home"}}
+	want := []client.DeviceRequest{{ID: "r1", Site: "oslo"}, {ID: "r2", Site: "home"}}
 	for name, text := range map[string]string{
 		"plain.csv":  "id,site\nr1,oslo\nr2,\n",
 		"excel.CSV":  "\ufeffSite;ID\r\n\"oslo\";r1\r\n;r2\r\n;\r\n",
@@ -69,10 +69,10 @@ func TestWhatIsWrittenAsCSVIsReadBack(t *testing.T) {
 		var text strings.Builder
 		w := csv.NewWriter(&text)
 		w.Comma, w.UseCRLF = rune(",;\t"[random.IntN(3)]), random.IntN(2) == 0
-		rows, want := [][]string{{"id", "site"}}, []client.DeviceSpec{}
+		rows, want := [][]string{{"id", "site"}}, []client.DeviceRequest{}
 		for i := range 1 + random.IntN(5) {
 			id := fmt.Sprintf("%c%c%d", []rune(`=",;é#'`)[random.IntN(7)], ` ",;`[random.IntN(4)], i)
-			rows, want = append(rows, []string{id, "s"}), append(want, client.DeviceSpec{ID: id, Site: "s"})
+			rows, want = append(rows, []string{id, "s"}), append(want, client.DeviceRequest{ID: id, Site: "s"})
 		}
 		if err := w.WriteAll(rows); err != nil {
 			t.Fatal(err)

@@ -21,7 +21,7 @@ const (
 
 // FromNetBox lists the devices that filters such as role=switch pick, or else the active
 // ones. Unless site is given, each is in the site that has the slug of its NetBox site.
-func FromNetBox(ctx context.Context, address, token string, filters []string, site string) (specs []client.DeviceSpec, _ error) {
+func FromNetBox(ctx context.Context, address, token string, filters []string, site string) (specs []client.DeviceRequest, _ error) {
 	if err := netbox.Check(address); err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func FromNetBox(ctx context.Context, address, token string, filters []string, si
 	devices, err := api.List(ctx, "dcim/devices", query)
 	for _, device := range devices {
 		if name := device.Text("name"); name != "" { // a patch panel need have none
-			specs = append(specs, client.DeviceSpec{ID: name, Site: cmp.Or(site, device.Map("site").Text("slug"))})
+			specs = append(specs, client.DeviceRequest{ID: name, Site: cmp.Or(site, device.Map("site").Text("slug"))})
 		}
 	}
 	if err == nil && len(specs) == 0 {

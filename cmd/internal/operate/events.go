@@ -35,7 +35,7 @@ func Events() *cobra.Command {
 		events := s.master.Events(ctx, since, false)
 		if follow {
 			if !c.Flags().Changed("since") {
-				since = client.Latest
+				since = client.LatestCursor
 			}
 			events = remote.FollowEvents(ctx, s.master.Client, since)
 		}

@@ -22,7 +22,7 @@ func publish(t *testing.T, args string, looks ...[]client.Relay) (out string, lo
 	var count atomic.Int64
 	answers := map[string]func() any{
 		"/api/v1/revisions/contents": func() any { return nil },
-		"/api/v1/revisions":          func() any { return client.Published{Revision: "new", States: client.Difference{Added: 1}} },
+		"/api/v1/revisions":          func() any { return client.PublishResult{Revision: "new", States: client.FileCounts{Added: 1}} },
 		"/api/v1/status": func() any {
 			relays := looks[min(int(count.Add(1)), len(looks))-1]
 			return client.Status{Revision: "newer", Masters: []client.Master{{Leader: relays != nil}}, Sites: []client.Site{{Name: "lab", Relays: relays}}}

@@ -23,7 +23,7 @@ func gitReview() *cobra.Command {
 		Example: "  brine git review infra\n  brine git review infra --json | jq .nodes.affected",
 		Args:    cobra.ExactArgs(1),
 	}, func(ctx context.Context, s *session, args []string) error {
-		review, err := s.master.GitReview(ctx, args[0])
+		review, err := s.master.ReviewGitProject(ctx, args[0])
 		if err != nil {
 			return err
 		}

@@ -19,7 +19,6 @@ import (
 	"github.com/brinemesh/brine/agentshim/modules"
 	"github.com/brinemesh/brine/internal/hook"
 	"github.com/brinemesh/brine/internal/saltconf"
-	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master"
 	"github.com/brinemesh/brine/master/cluster"
 	"github.com/brinemesh/brine/master/keydir"
@@ -138,5 +137,5 @@ func (t *trial) checkPlugins(ctx context.Context) {
 		}
 	}
 	check(hook.Pillar, pillar.Plugins(t.conf.Opts))
-	check(hook.Tops, value.Strings(value.Tuple(t.conf.MasterTops.Keys())))
+	check(hook.Tops, t.conf.MasterTops.Names())
 }

@@ -22,11 +22,11 @@ const (
 )
 
 // Outcomes yields each target of a job once: as soon as its fate is certain,
-// and the rest when the master stops waiting (see [client.Client.Watch]).
+// and the rest when the master stops waiting (see [client.Client.WatchJob]).
 func Outcomes(ctx context.Context, c *client.Client, jid string, patience time.Duration) iter.Seq2[Outcome, error] {
 	return func(yield func(Outcome, error) bool) {
 		open, ended := map[string]client.Target{}, map[string]bool{}
-		for t, err := range c.Watch(ctx, jid, patience) {
+		for t, err := range c.WatchJob(ctx, jid, patience) {
 			switch {
 			case err != nil:
 				yield(Outcome{}, fmt.Errorf("%w; look the job up with `brine job show %s`", err, jid))

@@ -152,7 +152,7 @@ func (c *command) nameSkipped(ctx context.Context, job client.Job) {
 
 // submit starts a job. If it is interrupted, it says that the job may exist.
 func (c *command) submit(ctx context.Context, request client.JobRequest) (client.Job, error) {
-	job, err := c.master.Submit(ctx, request)
+	job, err := c.master.SubmitJob(ctx, request)
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted before the master answered; `brine job list` shows whether the job started")
 	}

@@ -46,7 +46,7 @@ func (c *command) change(ctx context.Context, keys []client.Key) error {
 	if agreed, err := c.confirm(); !agreed {
 		return err
 	}
-	changed, err := c.master.ChangeKeys(ctx, client.KeyChange{Action: c.action, Keys: chosen})
+	changed, err := c.master.ChangeKeys(ctx, client.KeysRequest{Action: c.action, Keys: chosen})
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func (c *command) events(call *funcs.Call, a eventArgs) (any, error) {
 		style.Indent = "    "
 	}
 	pattern, _ := regexp.Compile(`\A(?:` + a.Tag + `)\z`) // most globs are no expressions
-	for event, err := range remote.FollowEvents(call.Ctx, c.master.Client, client.Latest) {
+	for event, err := range remote.FollowEvents(call.Ctx, c.master.Client, client.LatestCursor) {
 		if err != nil {
 			return nil, err
 		}

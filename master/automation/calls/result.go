@@ -9,6 +9,7 @@ import (
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/jobs"
@@ -100,7 +101,7 @@ func (s *Service) Result(ctx context.Context, jid string) (result client.RunnerR
 	if err != nil {
 		return result, err
 	} else if !job.OnMasters {
-		return result, client.Errorf(client.CodeNotFound, "job %s ran on nodes: see `brine job show %[1]s`", jid)
+		return result, apierr.NotFound("job %s ran on nodes: see `brine job show %[1]s`", jid)
 	}
 	if who := caller.Of(ctx); !who.MaySee(job.User, job.Fun) {
 		return result, who.Need(access.Operate, "read the results of others")
@@ -112,9 +113,9 @@ func (s *Service) Result(ctx context.Context, jid string) (result client.RunnerR
 	case err != nil || result.Pending:
 		return result, err
 	case !t.State.Returned():
-		return result, client.Errorf(client.CodeUncertain, "%s may have run: %s", job.Fun, t.Reason)
+		return result, apierr.Uncertain("%s may have run: %s", job.Fun, t.Reason)
 	case record.Has("retcode"):
-		return result, client.Errorf(client.CodeInvalid, "%s", record.Text("return"))
+		return result, apierr.Invalid("%s", record.Text("return"))
 	}
 	result.PackedReturn, err = value.Pack(record.Get("return"))
 	return result, err

@@ -54,10 +54,10 @@ type Entry struct {
 const maxReason = 1024
 
 // Skipped is the deed as one that there was no call for.
-func (d Deed) Skipped(reason string) Deed { return d.undone(client.DeedSkipped, reason) }
+func (d Deed) Skipped(reason string) Deed { return d.undone(client.OutcomeSkipped, reason) }
 
 // Refused is the deed as one that should have started, and may not or cannot.
-func (d Deed) Refused(reason string) Deed { return d.undone(client.DeedRefused, reason) }
+func (d Deed) Refused(reason string) Deed { return d.undone(client.OutcomeRefused, reason) }
 
 func (d Deed) undone(outcome client.Outcome, reason string) Deed {
 	d.Job, d.Call = nil, nil
@@ -77,7 +77,7 @@ type Doer struct {
 // waits for nodes that are away as long as queue. An action that is refused is a
 // deed too; after an error, try again later.
 func (o *Doer) Prepare(ctx context.Context, d Deed, a reaction.Action, queue time.Duration) (Deed, error) {
-	d.Entry.Outcome, d.Entry.Function = client.DeedStarted, a.Client+"."+a.Function[:min(len(a.Function), gate.MaxFun)]
+	d.Entry.Outcome, d.Entry.Function = client.OutcomeStarted, a.Client+"."+a.Function[:min(len(a.Function), gate.MaxFun)]
 	request, err := RequestOf(a)
 	switch request.QueueSeconds = queue.Seconds(); {
 	case err != nil:

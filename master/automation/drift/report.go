@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/consensus"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/drift"
 )
@@ -64,7 +65,7 @@ func present(d client.Drift, previews []drift.Preview, details bool) client.Drif
 func (s *Store) Enforce(ctx context.Context, request client.EnforceRequest) ([]client.Rollout, error) {
 	picked, err := s.config.Gate.Preview(ctx, request.Selector)
 	if err == nil && len(picked.Matched) == 0 {
-		err = client.Errorf(client.CodeNoMatch, "%s", picked.Reason)
+		err = apierr.NoMatch("%s", picked.Reason)
 	} else if err == nil {
 		err = s.catchUp(ctx)
 	}
@@ -78,7 +79,7 @@ func (s *Store) Enforce(ctx context.Context, request client.EnforceRequest) ([]c
 			Call:     client.Call{Fun: cure.call.Fun, PackedArgs: cure.call.Queued()},
 		}})
 		if err != nil && len(started) > 0 {
-			return nil, client.Errorf(client.CodeConflict, "%s was not started, but %d other rollouts were; see `brine rollout list`: %v", cure.call, len(started), err)
+			return nil, apierr.Conflict("%s was not started, but %d other rollouts were; see `brine rollout list`: %v", cure.call, len(started), err)
 		} else if err != nil {
 			return nil, fmt.Errorf("enforce %s: %w", cure.call, err)
 		}

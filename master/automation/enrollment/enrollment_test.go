@@ -45,7 +45,7 @@ func TestATicketLetsInOnlyWhatItsEnrollmentSays(t *testing.T) {
 		try("switched off", lab, "web1", ticket("web1"), endpoint.Pending)
 		enable(w, true)
 		try("in order", lab, "web1", ticket("web1"), endpoint.Accepted)
-		_, err := w.Leader().Client.ChangeKeys(w.Context(), client.KeyChange{Action: "delete", Keys: []client.Key{
+		_, err := w.Leader().Client.ChangeKeys(w.Context(), client.KeysRequest{Action: "delete", Keys: []client.Key{
 			{ID: "web1", State: client.KeyAccepted, Site: "lab", PEM: sim.KeyOf("new web1")},
 		}})
 		w.Must(err)

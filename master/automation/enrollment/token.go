@@ -10,6 +10,7 @@ import (
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/saltcrypt"
 	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/resource"
@@ -52,7 +53,7 @@ type issuing struct {
 }
 
 func noSuch(name string) error {
-	return client.Errorf(client.CodeNotFound, "there is no enrollment %.80q: see `brine get enrollment`", name)
+	return apierr.NotFound("there is no enrollment %.80q: see `brine get enrollment`", name)
 }
 
 // applyIssue gives an enrollment's token, which is the one offered only if it has no live one.

@@ -85,13 +85,13 @@ func (s *Issuer) Warnings(context.Context) []string {
 func (s *Issuer) ran(tx *consensus.Tx, site string, run sitewire.Run, jid string) {
 	schedule, _ := s.config.Schedules.Get(tx, run.Name)
 	rule, _ := s.config.Rules.Get(tx, run.Name)
-	if own := map[string]string{client.KindSchedule: schedule.Spec.Site, client.KindRule: rule.Spec.Site}; own[run.Kind] != site {
+	if own := map[string]string{client.KindSchedule: schedule.Spec.Site, client.KindEventRule: rule.Spec.Site}; own[run.Kind] != site {
 		return
 	}
 	d := deeds.Deed{Source: deeds.Source{Kind: run.Kind, Name: run.Name}, Entry: deeds.Entry{
-		Time: run.Began, Outcome: client.DeedStarted, Function: "local." + run.Fun, JID: jid, Slot: run.Slot, Tag: run.Tag, Node: run.Sender,
+		Time: run.Began, Outcome: client.OutcomeStarted, Function: "local." + run.Fun, JID: jid, Slot: run.Slot, Tag: run.Tag, Node: run.Sender,
 	}}
-	if s.config.Doer.Commit(tx, d); run.Kind == client.KindRule && rule.Spec.Once && fleet.SiteIn(tx, run.Sender) == site {
+	if s.config.Doer.Commit(tx, d); run.Kind == client.KindEventRule && rule.Spec.Once && fleet.SiteIn(tx, run.Sender) == site {
 		reactor.MarkReacted(tx, run.Name, run.Sender)
 	}
 }

@@ -174,7 +174,7 @@ func fire(w *sim.World, n *sim.Node, tag string, data *value.Map) {
 func TestARuleGivesEachNewNodeItsBaselineOnce(t *testing.T) {
 	sim.Run(t, 1, func(w *sim.World) {
 		lab := w.AddRelay("lab")
-		turn(w, client.KindRule, "baseline", client.EventRuleSpec{Tag: "salt/minion/*/start", Function: "state.apply", Target: "web*", Once: true, Site: "lab"}, true)
+		turn(w, client.KindEventRule, "baseline", client.EventRuleSpec{Tag: "salt/minion/*/start", Function: "state.apply", Target: "web*", Once: true, Site: "lab"}, true)
 		start := func(n *sim.Node) { fire(w, n, "salt/minion/"+n.ID+"/start", value.MapOf("id", n.ID)) }
 		web1, web2, db1 := w.AddNode("web1", lab), w.AddNode("web2", lab), w.AddNode("db1", lab)
 		start(web1) // before any grant names it
@@ -207,7 +207,7 @@ func TestARuleHasItsConditionAndItsLimit(t *testing.T) {
 		lab := w.AddRelay("lab")
 		probe, web1 := w.AddNode("probe", lab), w.AddNode("web1", lab)
 		spec := client.EventRuleSpec{Tag: "app/*", Where: map[string]string{"level": "high"}, Function: "cmd.run", Target: "web*", RunOn: "all", Limit: 3, Queue: "1h", Site: "lab"}
-		turn(w, client.KindRule, "shed", spec, true)
+		turn(w, client.KindEventRule, "shed", spec, true)
 		lab.CutFromMasters(true)
 		fire(w, probe, "app/load", value.MapOf("level", "low"))
 		if time.Sleep(time.Second); len(web1.Executions()) > 0 {
@@ -221,7 +221,7 @@ func TestARuleHasItsConditionAndItsLimit(t *testing.T) {
 		// What waits under a grant goes with it.
 		web1.Disconnect()
 		fire(w, probe, "app/load", value.MapOf("level", "high"))
-		turn(w, client.KindRule, "shed", spec, false)
+		turn(w, client.KindEventRule, "shed", spec, false)
 		lab.CutFromMasters(false)
 		w.Eventually("the job that waits is cancelled", func() bool {
 			jobs, err := w.Leader().Client.Jobs(w.Context(), client.JobQuery{State: client.Cancelled})

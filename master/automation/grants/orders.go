@@ -55,7 +55,7 @@ func (s *Issuer) orders(ctx context.Context, current revision.Revision) (all []o
 				return nil, err
 			}
 			all = append(all, order{
-				source: deeds.Source{Kind: client.KindRule, Name: item.Name}, hash: item.Hash, site: spec.Site, task: reactor.TaskOf(spec),
+				source: deeds.Source{Kind: client.KindEventRule, Name: item.Name}, hash: item.Hash, site: spec.Site, task: reactor.TaskOf(spec),
 				events: &sitewire.Events{Tag: spec.Tag, Where: spec.Where, OnAll: spec.RunOn == "all", Once: spec.Once, Limit: cmp.Or(spec.Limit, settings.BrineReactorLimit)},
 			})
 		}

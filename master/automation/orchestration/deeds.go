@@ -137,7 +137,7 @@ func (j *journal) Call(ctx context.Context, step string, calls ...orchestrate.Ca
 		return j.note(ctx, in)
 	})
 	for _, jid := range d.JIDs {
-		if err := j.config.Jobs.Watch(ctx, jid, 0, func(client.Progress) error { return nil }); err != nil {
+		if err := j.config.Jobs.Watch(ctx, jid, 0, func(client.JobProgress) error { return nil }); err != nil {
 			return nil, cmp.Or(context.Cause(ctx), err)
 		}
 		result, err := j.config.Calls.Result(ctx, jid)

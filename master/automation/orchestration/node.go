@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/saltargs"
 	"github.com/brinemesh/brine/internal/sitewire"
@@ -117,8 +118,7 @@ func (s *Service) funcs() []*funcs.Func {
 			return s.fire(c, fireArgs{data, a.Tag})
 		}),
 		funcs.Define("test.sleep", "Wait.", func(c *funcs.Call, a sleepArgs) (any, error) {
-			const longest = 365 * 24 * 60 * 60
-			return wake.Sleep(c.Ctx, time.Duration(min(a.Seconds, longest)*float64(time.Second))), context.Cause(c.Ctx)
+			return wake.Sleep(c.Ctx, duration.Seconds(a.Seconds)), context.Cause(c.Ctx)
 		}),
 		funcs.Define("event.fire_master", "Fire an event.", s.fire),
 	}
@@ -130,7 +130,7 @@ func (s *Service) callRunner(c *funcs.Call, a runnerArgs) (any, error) {
 	if resumable(a.Name) {
 		return nil, fmt.Errorf("%s cannot be called from here: make it a step, with salt.runner", a.Name)
 	}
-	record, err := s.call(c, orchestrate.Call{Fun: a.Name, Args: saltargs.Join(state.List(a.Args), kwargs)})
+	record, err := s.call(c, orchestrate.Call{Fun: a.Name, Args: saltargs.Join(value.Listed(a.Args), kwargs)})
 	if a.Full {
 		return record, err
 	}

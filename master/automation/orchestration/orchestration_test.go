@@ -24,7 +24,7 @@ five: {test.succeed_with_changes: [listen: [four]]}
 
 func call(w *sim.World, fun string, args ...any) client.RunnerResult {
 	w.Helper()
-	result, err := w.Leader().Client.Run(w.Context(), client.RunnerRequest{Call: sim.Request(0, "", fun, args...).Call, Async: fun == "state.orchestrate"})
+	result, err := w.Leader().Client.CallRunner(w.Context(), client.RunnerRequest{Call: sim.Request(0, "", fun, args...).Call, Async: fun == "state.orchestrate"})
 	w.Must(err)
 	return result
 }

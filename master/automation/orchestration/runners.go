@@ -6,8 +6,8 @@ import (
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
-	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/funcs"
 	"github.com/brinemesh/brine/policy/orchestrate"
 )
@@ -93,15 +93,15 @@ func (s *Service) run(c *funcs.Call, job funcs.Job) (*value.Map, error) {
 	_, j.resumed = j.page(planKey)
 	switch r := j.record(); {
 	case j.jid == "" && job.Function != "state.show_sls":
-		return nil, client.Errorf(client.CodeInvalid, "an orchestration cannot be run from here")
+		return nil, apierr.Invalid("an orchestration cannot be run from here")
 	case r.KilledBy != "":
 		return nil, killedBy(r.KilledBy)
 	case r.Depth >= MaxDepth:
-		return nil, client.Errorf(client.CodeInvalid, "orchestrations call each other more than %d deep: does one call itself?", MaxDepth)
+		return nil, apierr.Invalid("orchestrations call each other more than %d deep: does one call itself?", MaxDepth)
 	case j.resumed:
 		job.Kwargs.Set("force", true) // its plan was made from a sound pillar
 	case running > MaxRunning:
-		return nil, client.Errorf(client.CodeUnavailable, "%d orchestrations are running, which is the limit", MaxRunning)
+		return nil, apierr.Unavailable("%d orchestrations are running, which is the limit", MaxRunning)
 	}
 	node, err := j.node()
 	if err != nil {
@@ -110,7 +110,7 @@ func (s *Service) run(c *funcs.Call, job funcs.Job) (*value.Map, error) {
 	job.Published = c.Published
 	result, err := node.Run(j.ctx, job)
 	if err != nil {
-		return nil, client.Errorf(client.CodeInvalid, "%v", err)
+		return nil, apierr.Invalid("%v", err)
 	}
 	c.SetRetcode(min(result.Retcode, 1))
 	return value.MapOf(node.ID, result.Value), nil
@@ -119,7 +119,7 @@ func (s *Service) run(c *funcs.Call, job funcs.Job) (*value.Map, error) {
 func (s *Service) softKill(c *funcs.Call, a killArgs) (any, error) {
 	stop, running := s.stops.Load(a.JID)
 	if !running {
-		return nil, client.Errorf(client.CodeNotFound, "no orchestration is running as job %.40s: see `brine job list --state running`", a.JID)
+		return nil, apierr.NotFound("no orchestration is running as job %.40s: see `brine job list --state running`", a.JID)
 	}
 	by := audit.By(c.Ctx)
 	if _, err := s.kill.Submit(c.Ctx, killing{a.JID, by}); err != nil {

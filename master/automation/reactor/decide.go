@@ -80,7 +80,7 @@ func (b *book) byFiles(ctx context.Context, name string, e reaction.Event) (verd
 
 func (b *book) byRule(ctx context.Context, r rule, e reaction.Event) verdict {
 	v := verdict{
-		name: r.Name, who: caller.Automation(client.KindRule, r.Name),
+		name: r.Name, who: caller.Automation(client.KindEventRule, r.Name),
 		queue: resource.Length(r.Spec.Queue), limit: cmp.Or(r.Spec.Limit, b.settings.BrineReactorLimit), once: r.Spec.Once,
 	}
 	ctx, cancel := limited(ctx)
@@ -129,7 +129,7 @@ func (w *worker) stepsFor(ctx context.Context, b *book, stored client.Event) (st
 	chain := w.chains.behind(e)
 	for _, v := range b.decide(ctx, e, rule.onMasters) {
 		d := deeds.Deed{
-			Source: deeds.Source{Kind: client.KindRule, Name: v.name},
+			Source: deeds.Source{Kind: client.KindEventRule, Name: v.name},
 			Entry:  deeds.Entry{Time: w.config.Doer.Jobs.Now(), Cursor: stored.Cursor, Tag: e.Tag, Node: e.Subject()},
 		}
 		if v.once && w.hasReacted(d) {

@@ -57,7 +57,7 @@ func (r rule) onSender() bool { return r.task.Local() && r.Spec.RunOn != runOnAl
 
 func (r *Reactor) defineRules() {
 	r.Rules = resource.Define(r.config.Resources, resource.Def[client.EventRuleSpec]{
-		Name: client.KindRule, About: "Something to run once for each event that matches.", Switch: true,
+		Name: client.KindEventRule, About: "Something to run once for each event that matches.", Switch: true,
 		Check: r.checkRule,
 		Uses: func(ctx context.Context, s client.EventRuleSpec) ([]client.Ref, error) {
 			return r.config.Doer.Uses(ctx, TaskOf(s))
@@ -75,7 +75,7 @@ func forgetDeleted(tx *consensus.Tx, change resource.Change[client.EventRuleSpec
 	if change.New != nil {
 		return nil
 	}
-	deeds.Forget(tx, deeds.Source{Kind: client.KindRule, Name: change.Name})
+	deeds.Forget(tx, deeds.Source{Kind: client.KindEventRule, Name: change.Name})
 	for key := range marks.Scan(tx, "", "") {
 		if strings.HasSuffix(key, "\x00"+change.Name) {
 			marks.Delete(tx, key)

@@ -44,7 +44,7 @@ func (s *Store) Gather(ctx context.Context, ids []string) {
 // from those, so that none starts after its turn.
 func (s *Store) Await(ctx context.Context, jid string, patience time.Duration, use func(client.Target)) error {
 	open, ended := map[string]client.Target{}, map[string]bool{}
-	note := func(line client.Progress) error {
+	note := func(line client.JobProgress) error {
 		for _, t := range line.Targets {
 			if t.State.Open() {
 				open[t.ID] = t

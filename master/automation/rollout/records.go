@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/consensus"
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
@@ -80,7 +81,7 @@ func (n node) end(state client.State, reason string, at sitewire.Time) node {
 func storyKey(id string, number int) string { return fmt.Sprintf("%s%08x", id, number) }
 
 func seconds(n float64, usual time.Duration) time.Duration {
-	return cmp.Or(time.Duration(n*float64(time.Second)), usual)
+	return cmp.Or(duration.Seconds(n), usual)
 }
 
 func (o order) course() waves.Course {

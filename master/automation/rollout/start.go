@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/consensus"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
@@ -18,7 +19,7 @@ import (
 const longestWait = 7 * 24 * time.Hour
 
 func invalid(format string, args ...any) error {
-	return client.Errorf(client.CodeInvalid, format, args...)
+	return apierr.Invalid(format, args...)
 }
 
 func planOf(p client.RolloutPlan) (plan waves.Plan, err error) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/automation/deeds"
 	"github.com/brinemesh/brine/master/automation/rollout"
@@ -56,7 +57,7 @@ func invalid(err error) error {
 	if err == nil {
 		return nil
 	}
-	return client.Errorf(client.CodeInvalid, "%v", err)
+	return apierr.Invalid("%v", err)
 }
 
 func formOf(spec client.RunbookSpec) form.Form {
@@ -70,11 +71,11 @@ func formOf(spec client.RunbookSpec) form.Form {
 func check(spec client.RunbookSpec) error {
 	switch {
 	case (spec.Group == "") == (spec.Target == "") || spec.Group != "" && spec.TargetType != "":
-		return client.Errorf(client.CodeInvalid, "give either a group, or a target and perhaps its type")
+		return apierr.Invalid("give either a group, or a target and perhaps its type")
 	case !strings.Contains(spec.Function, ".") || strings.ContainsAny(spec.Function, ", $"):
 		return fmt.Errorf("'%.80s' is not one function, such as service.restart", spec.Function)
 	case strings.Contains(spec.Target, "$("):
-		return client.Errorf(client.CodeInvalid, "a target takes no fields: whoever runs the runbook can name some of its nodes")
+		return apierr.Invalid("a target takes no fields: whoever runs the runbook can name some of its nodes")
 	case spec.Target != "" && spec.TargetType != "nodegroup" && !strings.Contains(spec.Target, "N@"): // those are in the masters' config
 		if _, err := target.Compile(spec.Target, spec.TargetType, target.Options{}); err != nil {
 			return err
@@ -94,9 +95,9 @@ func (s *Service) Run(ctx context.Context, name string, request client.RunbookRe
 	}
 	item, found := s.kind.Find(name)
 	if !found {
-		return run, client.Errorf(client.CodeNotFound, "there is no runbook %.80q: see `brine get runbook`", name)
+		return run, apierr.NotFound("there is no runbook %.80q: see `brine get runbook`", name)
 	} else if !item.Enabled {
-		return run, client.Errorf(client.CodeConflict, "the runbook %s is off: an admin can run `brine enable runbook %[1]s`", name)
+		return run, apierr.Conflict("the runbook %s is off: an admin can run `brine enable runbook %[1]s`", name)
 	}
 	who.Origin = Origin
 	ctx = caller.With(ctx, who)
@@ -122,7 +123,7 @@ func (s *Service) request(ctx context.Context, spec client.RunbookSpec, filled c
 		case float64:
 			typed[name] = strconv.FormatFloat(v, 'f', -1, 64)
 		default:
-			return job, client.Errorf(client.CodeInvalid, "the value of %.40q must be a string, a number or a boolean", name)
+			return job, apierr.Invalid("the value of %.40q must be a string, a number or a boolean", name)
 		}
 	}
 	args, err := formOf(spec).Fill(typed)
@@ -142,7 +143,7 @@ func (s *Service) request(ctx context.Context, spec client.RunbookSpec, filled c
 	}
 	for _, id := range filled.Nodes {
 		if !slices.Contains(picked.Matched, id) {
-			return job, client.Errorf(client.CodeForbidden, "%.80q is not one of the runbook's nodes, which are those of %s", id, job.Target)
+			return job, apierr.Forbidden("%.80q is not one of the runbook's nodes, which are those of %s", id, job.Target)
 		}
 	}
 	job.Selector = client.Selector{Target: strings.Join(filled.Nodes, ","), TargetType: "list"}

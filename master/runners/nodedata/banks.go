@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/policy/funcs"
 )
 
@@ -53,7 +53,7 @@ func (r Runners) bankFuncs() []*funcs.Func {
 func (a bankArgs) check() error {
 	top, _, _ := strings.Cut(strings.Trim(a.Bank, "/"), "/")
 	if slices.Contains([]string{"grains", "pillar", "mine", "minions", "keys", "denied_keys", "tokens"}, top) {
-		return client.Errorf(client.CodeInvalid, "the bank %s is the masters' own: use cache.grains, cache.pillar, cache.mine, cache.clear_all or salt-key", top)
+		return apierr.Invalid("the bank %s is the masters' own: use cache.grains, cache.pillar, cache.mine, cache.clear_all or salt-key", top)
 	}
 	return nil
 }

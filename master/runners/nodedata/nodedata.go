@@ -7,8 +7,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/banks"
-	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/mine"
 	"github.com/brinemesh/brine/master/pillars"
 	"github.com/brinemesh/brine/policy/funcs"
@@ -51,7 +51,7 @@ func (r Runners) choose(ctx context.Context, a selectArgs) (*pillars.View, []str
 	return view, ids, err
 }
 
-func invalid(err error) error { return client.Errorf(client.CodeInvalid, "%v", err) }
+func invalid(err error) error { return apierr.Invalid("%v", err) }
 
 // blameCaller marks the errors of the mine that the caller can cure.
 func blameCaller(err error) error {

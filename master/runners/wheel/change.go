@@ -8,6 +8,7 @@ import (
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/saltcrypt"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/funcs"
 )
@@ -55,7 +56,7 @@ func (w wheel) change(ctx context.Context, action string, from states, picked, s
 		return nil, err
 	}
 	chosen := slices.DeleteFunc(keys.Nodes, func(key client.Key) bool { return !picked(key) || from != nil && !from[key.State] })
-	if _, err := w.master.ChangeKeys(ctx, client.KeyChange{Action: action, Keys: chosen}); err != nil {
+	if _, err := w.master.ChangeKeys(ctx, client.KeysRequest{Action: action, Keys: chosen}); err != nil {
 		return nil, err
 	}
 	return w.show(ctx, shown, nil)
@@ -64,7 +65,7 @@ func (w wheel) change(ctx context.Context, action string, from states, picked, s
 func (w wheel) changeListed(ctx context.Context, action string, from states, match any) (any, error) {
 	lists, ok := match.(*value.Map)
 	if !ok {
-		return nil, client.Errorf(client.CodeInvalid, "match must be a dict such as {minions_pre: [web1]}, not %s", value.TypeName(match))
+		return nil, apierr.Invalid("match must be a dict such as {minions_pre: [web1]}, not %s", value.TypeName(match))
 	}
 	named, listed := map[string]bool{}, map[client.Key]bool{}
 	for _, s := range sections() {
@@ -98,7 +99,7 @@ func (w wheel) generateFuncs() []*funcs.Func {
 func (a generateArgs) generate() (*value.Map, error) {
 	const most = 8192
 	if a.Bits < saltcrypt.DefaultBits || a.Bits > most {
-		return nil, client.Errorf(client.CodeInvalid, "keysize must be from %d to %d", saltcrypt.DefaultBits, most)
+		return nil, apierr.Invalid("keysize must be from %d to %d", saltcrypt.DefaultBits, most)
 	}
 	private, public, err := saltcrypt.Generate(a.Bits)
 	return value.MapOf("priv", private, "pub", public), err
@@ -106,7 +107,7 @@ func (a generateArgs) generate() (*value.Map, error) {
 
 func (w wheel) seed(c *funcs.Call, a seedArgs) (any, error) {
 	if err := endpoint.CheckID(a.ID); err != nil {
-		return nil, client.Errorf(client.CodeInvalid, "id_: %v", err)
+		return nil, apierr.Invalid("id_: %v", err)
 	}
 	keys, err := w.master.Keys(c.Ctx)
 	if err != nil {
@@ -116,7 +117,7 @@ func (w wheel) seed(c *funcs.Call, a seedArgs) (any, error) {
 	if a.Site == "" && len(sites) == 1 {
 		a.Site = sites[0]
 	} else if !slices.Contains(sites, a.Site) {
-		return nil, client.Errorf(client.CodeInvalid, "give the node's site, which is one of %q", sites)
+		return nil, apierr.Invalid("give the node's site, which is one of %q", sites)
 	}
 	old := slices.DeleteFunc(keys.Nodes, func(key client.Key) bool { return key.ID != a.ID || key.State == client.KeyDenied })
 	if len(old) > 0 && !a.Force {
@@ -130,15 +131,15 @@ func (w wheel) seed(c *funcs.Call, a seedArgs) (any, error) {
 }
 
 func (w wheel) replace(ctx context.Context, old []client.Key, key client.Key) error {
-	if _, err := w.master.ChangeKeys(ctx, client.KeyChange{Action: "delete", Keys: old}); err != nil {
+	if _, err := w.master.ChangeKeys(ctx, client.KeysRequest{Action: "delete", Keys: old}); err != nil {
 		return err
 	}
 	if err := w.master.OfferKey(ctx, key); err != nil {
 		return err
 	}
-	accepted, err := w.master.ChangeKeys(ctx, client.KeyChange{Action: "accept", Keys: []client.Key{key}})
+	accepted, err := w.master.ChangeKeys(ctx, client.KeysRequest{Action: "accept", Keys: []client.Key{key}})
 	if err == nil && len(accepted) == 0 {
-		err = client.Errorf(client.CodeConflict, "a node or a device holds the id %s: see `salt-key -L`", key.ID)
+		err = apierr.Conflict("a node or a device holds the id %s: see `salt-key -L`", key.ID)
 	}
 	return err
 }

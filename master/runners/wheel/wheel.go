@@ -12,6 +12,7 @@ import (
 	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/saltcrypt"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/funcs"
 )
@@ -19,7 +20,7 @@ import (
 // Master is what the functions need of a master, which acts for the caller that ctx carries.
 type Master interface {
 	Keys(ctx context.Context) (client.Keys, error)
-	ChangeKeys(ctx context.Context, change client.KeyChange) ([]client.Key, error)
+	ChangeKeys(ctx context.Context, change client.KeysRequest) ([]client.Key, error)
 	Nodes(ctx context.Context) ([]client.Node, error)
 	// OfferKey records a key as pending, if its id has none.
 	OfferKey(ctx context.Context, key client.Key) error
@@ -100,7 +101,7 @@ func (a hashArgs) finger(c *funcs.Call) detail {
 	return func(pem string) (string, error) {
 		finger, err := saltcrypt.Fingerprint(pem, cmp.Or(a.Hash, c.Opts.Text("hash_type"), "sha256"))
 		if err != nil {
-			return "", client.Errorf(client.CodeInvalid, "%v", err)
+			return "", apierr.Invalid("%v", err)
 		}
 		return finger, nil
 	}

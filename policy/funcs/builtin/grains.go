@@ -58,7 +58,7 @@ func grainsFuncs() []*funcs.Func {
 			return a.apply(c.Grains.Clone()), nil
 		}).WithOut("nested"),
 		funcs.Define("grains.ls", "List the names of the grains.", func(c *funcs.Call, _ funcs.None) (any, error) {
-			return slices.Sorted(slices.Values(value.Strings(value.Tuple(c.Grains.Keys())))), nil
+			return slices.Sorted(slices.Values(c.Grains.Names())), nil
 		}),
 		funcs.Define("grains.has_value", "Tell whether a grain exists.", func(c *funcs.Call, a grainKeyArgs) (any, error) {
 			_, ok := value.Traverse(c.Grains, a.Key, ":")

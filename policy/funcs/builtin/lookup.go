@@ -2,7 +2,6 @@ package builtin
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/value"
@@ -30,10 +29,6 @@ func pick(data *value.Map, paths []any, delimiter string, fallback any) *value.M
 		found.Set(path, traverseOr(data, value.Str(path), delimiter, fallback))
 	}
 	return found
-}
-
-func contains(items []any, item any) bool {
-	return slices.ContainsFunc(items, func(other any) bool { return value.Equal(item, other) })
 }
 
 // layers is what grains.filter_by and pillar.filter_by share.

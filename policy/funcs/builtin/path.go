@@ -40,7 +40,7 @@ func pathFuncs() []*funcs.Func {
 		}),
 		funcs.Define("file.join", "Join the parts of a path.", func(_ *funcs.Call, a joinArgs) (any, error) {
 			joined := ""
-			for _, part := range value.Strings(value.Tuple(a.Parts)) {
+			for _, part := range value.StrEach(a.Parts) {
 				switch {
 				case strings.HasPrefix(part, "/"):
 					joined = part

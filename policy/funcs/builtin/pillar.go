@@ -181,7 +181,7 @@ func (a pillarGetArgs) merged(c *funcs.Call, found any, present bool) (merged an
 		return merge.Update(base, over, value.Truthy(a.MergeLists)), ok || !present
 	case *value.List:
 		more, ok := value.Items(found)
-		more = slices.DeleteFunc(slices.Clone(more), func(item any) bool { return contains(base.Items, item) })
+		more = slices.DeleteFunc(slices.Clone(more), func(item any) bool { return value.Contains(base.Items, item) })
 		return value.NewList(append(base.Items, more...)...), ok || !present
 	}
 	return nil, false

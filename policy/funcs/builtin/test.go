@@ -86,7 +86,7 @@ func testFuncs() []*funcs.Func {
 		}),
 		funcs.Define("test.exception", "Fail.", func(_ *funcs.Call, a exceptionArgs) (any, error) { return nil, errors.New(a.Message) }),
 		funcs.Define("test.raise_exception", "Fail in the name of an exception.", func(_ *funcs.Call, a raiseArgs) (any, error) {
-			return nil, fmt.Errorf("%s: %s", a.Name, strings.Join(value.Strings(value.Tuple(a.Args)), ", "))
+			return nil, fmt.Errorf("%s: %s", a.Name, strings.Join(value.StrEach(a.Args), ", "))
 		}),
 		funcs.Define("test.assertion", "Fail unless the argument is true.", func(_ *funcs.Call, a assertionArgs) (any, error) {
 			if !a.Assertion {

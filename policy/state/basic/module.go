@@ -52,7 +52,7 @@ type invocation struct {
 }
 
 func planModule(c *state.Call, a moduleArgs) (state.Plan, error) {
-	keys := value.Strings(value.Tuple(a.Rest.Keys()))
+	keys := a.Rest.Names()
 	if len(keys) == 0 || slices.ContainsFunc(keys, func(key string) bool { return !strings.Contains(key, ".") }) {
 		return planByName(c, a)
 	}
@@ -64,7 +64,7 @@ func planModule(c *state.Call, a moduleArgs) (state.Plan, error) {
 			return state.Plan{}, state.Failf("Unavailable function: %s.", name)
 		}
 		call := invocation{label: key, function: f, kwargs: &value.Map{}}
-		for _, item := range state.List(a.Rest.Get(key)) {
+		for _, item := range value.Listed(a.Rest.Get(key)) {
 			if named, ok := item.(*value.Map); ok {
 				call.kwargs.Update(named)
 			} else {
@@ -157,7 +157,7 @@ func (call *invocation) spread() {
 		call.args = append(call.args, v)
 	}
 	rest, _ := call.kwargs.Delete(params[i].Name)
-	call.args = append(call.args, state.List(rest)...)
+	call.args = append(call.args, value.Listed(rest)...)
 }
 
 // invoke passes the state's runas and umask on to a function that runs commands.

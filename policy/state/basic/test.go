@@ -106,7 +106,7 @@ func reports(report state.Report, succeeds bool) func() (state.Report, error) {
 func configurable(c *state.Call, a configurableArgs) (state.Plan, error) {
 	changes, badChanges := choose(c, "changes", a.Changes)
 	succeeds, badResult := choose(c, "result", a.Result)
-	report := state.Report{Comment: a.Comment, Warnings: value.Strings(value.Tuple(state.List(a.Warnings)))}
+	report := state.Report{Comment: a.Comment, Warnings: value.StrEach(value.Listed(a.Warnings))}
 	if changes {
 		report.Changes = pretendedChange()
 	}
@@ -150,7 +150,7 @@ func checkPillar(c *state.Call, a pillarArgs) (state.Plan, error) {
 		{a.Present, nil}, {a.Boolean, []string{"bool"}}, {a.Integer, []string{"int", "bool"}},
 		{a.String, []string{"str"}}, {a.Listing, []string{"list"}}, {a.Dictionary, []string{"dict", "OrderedDict"}},
 	} {
-		for _, key := range value.Strings(value.Tuple(state.List(check.keys))) {
+		for _, key := range value.StrEach(value.Listed(check.keys)) {
 			switch v, _ := value.Traverse(c.Pillar, key, ":"); {
 			case v == nil:
 				fmt.Fprintf(&faults, "Pillar key %q is missing.\n", key)

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/pyre"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/state"
@@ -64,7 +64,7 @@ func repeat(c *state.Call, seconds, pause float64, try func() (bool, error)) (tr
 	if now == nil {
 		return 0, false, errors.New("this node has no clock")
 	}
-	for end := now().Add(time.Duration(min(seconds, 1e9) * float64(time.Second))); err == nil; {
+	for end := now().Add(duration.Seconds(seconds)); err == nil; {
 		tries++
 		if met, err = try(); met || err != nil || !now().Before(end) {
 			break
@@ -83,7 +83,7 @@ func planLoop(c *state.Call, a loopArgs) (state.Plan, error) {
 			return state.Report{}, err
 		}
 		tries, met, err := repeat(c, a.Timeout, a.Period, func() (bool, error) {
-			returned, err := c.Invoke(a.Name, state.List(a.Args), a.Kwargs)
+			returned, err := c.Invoke(a.Name, value.Listed(a.Args), a.Kwargs)
 			if err != nil {
 				return false, state.Failf("Exception occurred while executing %s: %w", a.Name, err)
 			}
@@ -157,7 +157,7 @@ func (a queryArgs) judge(reply *value.Map) (comment string, met bool, err error)
 	case a.Status == nil:
 	case a.StatusType == "pcre":
 		note(`Status pattern "`+value.Str(a.Status)+`"`, search(a.Status, status))
-	case slices.ContainsFunc(state.List(a.Status), func(wanted any) bool { return value.Str(wanted) == status }):
+	case slices.ContainsFunc(value.Listed(a.Status), func(wanted any) bool { return value.Str(wanted) == status }):
 		note("Status "+status, true)
 	default:
 		note("Status "+value.Str(a.Status), false)

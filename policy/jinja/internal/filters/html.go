@@ -98,7 +98,7 @@ func urlize(c py.Call) any {
 }
 
 func (l linker) word(m *pyre.Match) (string, error) {
-	parts := value.Strings(value.Tuple(m.Groups()))
+	parts := value.StrEach(m.Groups())
 	head, middle, tail := parts[0], parts[1], parts[2]
 	for _, pair := range [...][2]string{{"(", ")"}, {"&lt;", "&gt;"}} { // an address keeps the brackets that it opens
 		opened := strings.Count(middle, pair[0])

@@ -56,7 +56,7 @@ func toYAML(c py.Call, v any) py.Markup {
 		return nil, errors.ErrUnsupported
 	}
 	document, err := yaml.Dump(v, o)
-	return py.Markup(strings.TrimSuffix(strings.TrimFunc(written(c, document, err), py.IsSpace), "\n..."))
+	return py.Markup(strings.TrimSuffix(strings.TrimFunc(written(c, document, err), value.IsSpace), "\n..."))
 }
 
 // toJSON writes the subject, indented as argument i says.

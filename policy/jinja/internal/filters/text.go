@@ -28,7 +28,7 @@ func textFilters() []*py.Builtin {
 		py.Def("indent(s, width=4, first=False, blank=False)", indent),
 		py.Def("quote(txt)", shellQuote),
 		py.Def("path_join(*parts, **kwargs)", joinPath),
-		py.Def("contains_whitespace(text)", func(c py.Call) any { return strings.ContainsFunc(c.Text(0), py.IsSpace) }),
+		py.Def("contains_whitespace(text)", func(c py.Call) any { return strings.ContainsFunc(c.Text(0), value.IsSpace) }),
 		py.Def("to_bytes(s, encoding=None, errors='strict')", func(c py.Call) any {
 			if c.Args[1] == nil || is[[]byte](c.Args[0]) {
 				return bytesOf(c, 0)

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/brinemesh/brine/internal/pyre"
+	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/jinja/internal/py"
 )
 
@@ -47,7 +48,7 @@ func title(c py.Call) any {
 		if starts {
 			to = unicode.UpperCase
 		}
-		starts = py.IsSpace(r) || strings.ContainsRune("-({[<", r)
+		starts = value.IsSpace(r) || strings.ContainsRune("-({[<", r)
 		return unicode.To(to, r)
 	}, c.String(0)))
 }
@@ -127,7 +128,7 @@ func (w wrapper) wrap(chunks [][]rune) (lines []string) {
 		panic(py.Errorf("wordwrap() needs a width of at least 1"))
 	}
 	blank := func(chunk []rune) bool {
-		return !slices.ContainsFunc(chunk, func(r rune) bool { return !py.IsSpace(r) })
+		return !slices.ContainsFunc(chunk, func(r rune) bool { return !value.IsSpace(r) })
 	}
 	for len(chunks) > 0 {
 		if w.Step(1); lines != nil && blank(chunks[0]) {

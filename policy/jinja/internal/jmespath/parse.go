@@ -4,13 +4,12 @@
 package jmespath
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/internal/pyjson"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/jinja/internal/py"
@@ -34,9 +33,7 @@ type parser struct {
 	token string // "" at the end
 }
 
-var tokenPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?s:-?\d+|\w+|"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|` + "`(\\\\.|[^`\\\\])*`" + `|\[[]?]|\|\||&&|[<>=!]=|.|)`)
-})
+var tokenPattern = lazy.Regexp(`^(?s:-?\d+|\w+|"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|` + "`(\\\\.|[^`\\\\])*`" + `|\[[]?]|\|\||&&|[<>=!]=|.|)`)
 
 // advance returns the token, and reads the next.
 func (p *parser) advance() string {

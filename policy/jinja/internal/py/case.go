@@ -4,6 +4,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/brinemesh/brine/internal/value"
 )
 
 func caseMethods() []*Builtin {
@@ -29,7 +31,7 @@ func caseMethods() []*Builtin {
 		test("isdecimal", madeOf(unicode.IsDigit)),
 		test("isdigit", madeOf(func(c rune) bool { return unicode.IsDigit(c) || strings.ContainsRune("⁰¹²³⁴⁵⁶⁷⁸⁹", c) })),
 		test("isnumeric", madeOf(unicode.IsNumber)),
-		test("isspace", madeOf(IsSpace)),
+		test("isspace", madeOf(value.IsSpace)),
 		test("isascii", isASCII),
 		test("isprintable", func(s string) bool { return s == "" || madeOf(unicode.IsPrint)(s) }),
 		test("isidentifier", func(s string) bool {

@@ -81,5 +81,5 @@ func StripTags(s string) string {
 		}
 		s = b.String() + s
 	}
-	return html.UnescapeString(strings.Join(strings.FieldsFunc(s, IsSpace), " "))
+	return html.UnescapeString(strings.Join(strings.FieldsFunc(s, value.IsSpace), " "))
 }

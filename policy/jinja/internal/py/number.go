@@ -45,7 +45,7 @@ func withoutUnderscores(s string, base int) (string, bool) {
 
 // ParseInt is int(s, base); it reports false where that would raise.
 func ParseInt(s string, base int) (any, bool) {
-	s = strings.TrimFunc(s, IsSpace)
+	s = strings.TrimFunc(s, value.IsSpace)
 	if n, err := strconv.ParseInt(s, 10, 64); err == nil && base == 10 {
 		return n, true
 	}
@@ -74,7 +74,7 @@ func ParseInt(s string, base int) (any, bool) {
 // ToFloat is float(v); it reports false where that would raise.
 func ToFloat(v any) (float64, bool) {
 	if s, ok := Text(v); ok {
-		s, _ = withoutUnderscores(strings.TrimFunc(s, IsSpace), 10)
+		s, _ = withoutUnderscores(strings.TrimFunc(s, value.IsSpace), 10)
 		f, err := strconv.ParseFloat(s, 64)
 		return f, (err == nil || errors.Is(err, strconv.ErrRange)) && !strings.ContainsAny(s, "xX")
 	}

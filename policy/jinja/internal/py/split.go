@@ -44,8 +44,8 @@ func cutFirst(s, separator string) (part, rest string, found bool) {
 	if separator != "" {
 		return strings.Cut(s, separator)
 	}
-	if i := strings.IndexFunc(s, IsSpace); i >= 0 {
-		return s[:i], strings.TrimLeftFunc(s[i:], IsSpace), true
+	if i := strings.IndexFunc(s, value.IsSpace); i >= 0 {
+		return s[:i], strings.TrimLeftFunc(s[i:], value.IsSpace), true
 	}
 	return s, "", false
 }
@@ -53,8 +53,8 @@ func cutFirst(s, separator string) (part, rest string, found bool) {
 // cutLast is cutFirst from the other end.
 func cutLast(s, separator string) (part, rest string, found bool) {
 	if separator == "" {
-		rest = strings.TrimRightFunc(s, func(r rune) bool { return !IsSpace(r) })
-		return s[len(rest):], strings.TrimRightFunc(rest, IsSpace), rest != ""
+		rest = strings.TrimRightFunc(s, func(r rune) bool { return !value.IsSpace(r) })
+		return s[len(rest):], strings.TrimRightFunc(rest, value.IsSpace), rest != ""
 	}
 	if i := strings.LastIndex(s, separator); i >= 0 {
 		return s[i+len(separator):], s[:i], true

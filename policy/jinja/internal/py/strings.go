@@ -2,14 +2,10 @@ package py
 
 import (
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/brinemesh/brine/internal/value"
 )
-
-// IsSpace is str.isspace for one character.
-func IsSpace(c rune) bool { return unicode.IsSpace(c) || 0x1c <= c && c <= 0x1f }
 
 func stringMethods() []*Builtin {
 	return []*Builtin{
@@ -52,7 +48,7 @@ func stringMethods() []*Builtin {
 // Strip trims from s the characters of argument i, or whitespace if that is None.
 func (c Call) Strip(s string, i int, trim func(string, func(rune) bool) string) string {
 	if c.Args[i] == nil {
-		return trim(s, IsSpace)
+		return trim(s, value.IsSpace)
 	}
 	chars := c.Text(i)
 	return trim(s, func(r rune) bool {

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"unicode"
+
+	"github.com/brinemesh/brine/internal/value"
 )
 
 // Options are the settings of a Jinja environment that change how a template
@@ -82,8 +83,6 @@ type lexer struct {
 	ahead [openers]int
 }
 
-func isSpace(r rune) bool { return unicode.IsSpace(r) || 0x1c <= r && r <= 0x1f }
-
 func lex(src string, o Options) []token {
 	if !o.KeepTrailingNewline {
 		src = strings.TrimSuffix(src, "\n")
@@ -111,7 +110,7 @@ func (l *lexer) take(prefix string) bool {
 }
 
 func (l *lexer) skipSpace() {
-	l.pos = len(l.src) - len(strings.TrimLeftFunc(l.src[l.pos:], isSpace))
+	l.pos = len(l.src) - len(strings.TrimLeftFunc(l.src[l.pos:], value.IsSpace))
 }
 
 func (l *lexer) delimiter(o opener) string {
@@ -180,11 +179,11 @@ func (l *lexer) trimBefore(from, to int, which opener) string {
 	text := l.src[from:to]
 	switch {
 	case l.take("-"):
-		return strings.TrimRightFunc(text, isSpace)
+		return strings.TrimRightFunc(text, value.IsSpace)
 	case l.take("+") || !l.LstripBlocks || which == openVariable || which >= openLineStatement:
 		return text
 	}
-	trimmed := strings.TrimRightFunc(text, func(r rune) bool { return r != '\n' && isSpace(r) })
+	trimmed := strings.TrimRightFunc(text, func(r rune) bool { return r != '\n' && value.IsSpace(r) })
 	if endsLine(l.src[:from+len(trimmed)]) {
 		return trimmed
 	}

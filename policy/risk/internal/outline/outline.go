@@ -146,10 +146,7 @@ func (o *Outline) declare(data any) {
 }
 
 func (o *Outline) include(key, list any) {
-	items, ok := value.Items(list)
-	if !ok && list != nil {
-		items = []any{list}
-	}
+	items := value.Listed(list)
 	for i, item := range items {
 		include := Include{At: o.locate("", key, i)}
 		if m, _ := item.(*value.Map); m.Len() > 0 {
