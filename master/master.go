@@ -34,6 +34,8 @@ const MaxConnections = 4096
 // Config describes a master.
 type Config struct {
 	Cluster cluster.Config
+	// Release is the program's version.
+	Release string
 	// Salt is the config whose folders and options this master gives the cluster. It may be nil.
 	Salt *saltconf.Master
 	// HTTPS is the address of the API; "" for none.

@@ -16,6 +16,7 @@ import (
 	"github.com/brinemesh/brine/master/fleet"
 	"github.com/brinemesh/brine/master/jobs"
 	"github.com/brinemesh/brine/master/leader"
+	"github.com/brinemesh/brine/master/releases"
 	"github.com/brinemesh/brine/master/resource"
 	"github.com/brinemesh/brine/master/revision"
 	"github.com/brinemesh/brine/master/sites"
@@ -52,6 +53,7 @@ func (m *Master) wire(config Config) (err error) {
 	m.wireGate(config)
 	m.wireCalls()
 	m.Status = &status.Reporter{Cluster: c, Fleet: m.Fleet, Jobs: m.Jobs, Revisions: m.Revisions, Retention: m.retention}
+	m.Releases = releases.Census{Own: config.Release, Cluster: c, Fleet: m.Fleet}
 	m.wireAutomation(services)
 	m.wireRollouts(config)
 	judge := &autosign.Judge{Group: c.Group, Revisions: m.Revisions, Conf: config.Salt, Log: log}
@@ -69,6 +71,7 @@ func (m *Master) wire(config Config) (err error) {
 	c.HandleAll(identity.RoleMaster, judge.Streams())
 	c.HandleAll(identity.RoleMaster, m.Revisions.Streams())
 	c.HandleAll(identity.RoleMaster, doctor.Doctor{Reporter: m.Status}.MasterStreams())
+	c.HandleAll(identity.RoleMaster, m.Releases.MasterStreams())
 	c.OnRemove(func(tx *consensus.Tx, member cluster.Member) {
 		m.Events.Append(tx, events.New("brine/"+member.Role+"/remove", sitewire.At(member.Removed), "name", member.Name, "user", member.RemovedBy))
 		audit.Append(tx, audit.Actor{Time: sitewire.At(member.Removed), User: member.RemovedBy}.Did(member.Role+".remove", member.Name))

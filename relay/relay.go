@@ -45,6 +45,8 @@ type Host func(ctx context.Context, site endpoint.Site, secrets endpoint.Secrets
 type Config struct {
 	// Name is what the masters call it.
 	Name string
+	// Release is the program's version.
+	Release string
 	// Dir is a folder that the caller has locked.
 	Dir                   string
 	SpoolBytes, FileBytes int64
@@ -94,7 +96,8 @@ func Open(config Config) (_ *Relay, err error) {
 	}
 	parts.Standing = standing.Load(standing.Config{Spool: parts.Spool, Clock: parts.Clock, Dispatcher: parts.Dispatcher, Log: config.Log})
 	parts.Uplink = uplink.New(uplink.Config{
-		Connect: config.Connect, Spool: parts.Spool, Clock: parts.Clock, Roster: parts.Roster, Dispatcher: parts.Dispatcher, Log: config.Log,
+		Connect: config.Connect, Spool: parts.Spool, Clock: parts.Clock, Roster: parts.Roster, Dispatcher: parts.Dispatcher,
+		Release: config.Release, Log: config.Log,
 	})
 	trees, err := openTrees(config, parts.Uplink)
 	if err != nil {

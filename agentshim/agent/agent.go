@@ -26,6 +26,7 @@ import (
 	"github.com/brinemesh/brine/agentshim/siteclient"
 	"github.com/brinemesh/brine/agentshim/sitefuncs"
 	"github.com/brinemesh/brine/agentshim/standing"
+	"github.com/brinemesh/brine/agentshim/successor"
 	"github.com/brinemesh/brine/internal/agentwire"
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/link"
@@ -43,6 +44,9 @@ const firstPillarWait = 20 * time.Second
 type Config struct {
 	Conf *saltconf.Minion
 	Log  *slog.Logger
+	// Release is the program's version, and Argv its command line if it is nothing but this agent.
+	Release string
+	Argv    []string
 }
 
 type agent struct {
@@ -52,6 +56,12 @@ type agent struct {
 	journal *journal.Journal
 	facts   *facts
 	jobs    *jobs
+
+	release   string
+	argv      []string
+	upgrading atomic.Bool
+	leaving   atomic.Pointer[upgrade] // set before hangUp
+	hangUp    context.CancelFunc
 
 	scheduler schedule.Scheduler
 	ownJID    atomic.Int64 // the time in that of the latest run that the agent began
@@ -65,9 +75,22 @@ type agent struct {
 var errStopping = errors.New("the agent was stopped")
 
 // Run runs an agent until ctx ends, which also ends its jobs. It fails only at
-// the start: after that it waits out any trouble with its relays.
+// the start: after that it waits out any trouble with its relays. An upgrade
+// replaces the process.
 func Run(ctx context.Context, config Config) error {
-	a := &agent{conf: config.Conf, log: cmp.Or(config.Log, slog.Default())}
+	config.Log = cmp.Or(config.Log, slog.Default())
+	for {
+		a := &agent{conf: config.Conf, log: config.Log, release: config.Release, argv: config.Argv}
+		if err := a.run(ctx); err != nil || a.leaving.Load() == nil {
+			return err
+		}
+		if a.leaving.Load().handOver(ctx, config); ctx.Err() != nil {
+			return nil
+		}
+	}
+}
+
+func (a *agent) run(ctx context.Context) error {
 	if err := a.conf.CheckAgent(); err != nil {
 		return err
 	}
@@ -91,24 +114,39 @@ func Run(ctx context.Context, config Config) error {
 	}
 	// Scripts that read pillar from the minion must go on working, whichever release that was.
 	host.PlainPillar = !a.conf.IsSet("pillar_mask_output") || a.conf.Opts.Get("pillar_mask_output") == false
+	host.Grains.Set(endpoint.ReleaseGrain, a.release)
 	a.site.Show(host.Grains)
 	a.facts = newFacts(host, a.conf, a.site)
 	if err := a.prepareRoutines(host.NewCall(ctx)); err != nil {
 		return err
 	}
-	var stop context.CancelCauseFunc
-	a.life, stop = context.WithCancelCause(context.WithoutCancel(ctx))
-	if value.Truthy(host.Opts.Get("scheduler_before_connect")) || value.Truthy(host.Opts.Get("beacons_before_connect")) {
-		a.working.Do(a.startRoutines)
+	if limit := successor.Trial(); limit > 0 {
+		return a.standTrial(ctx, limit)
 	}
-	a.site.Run(ctx, a.serve)
-	stop(errStopping)
-	a.workers.Wait()
+	a.stayInService(ctx, host.Opts)
 	return nil
 }
 
+// stayInService returns when ctx ends, or a successor is ready.
+func (a *agent) stayInService(ctx context.Context, opts *value.Map) {
+	var stop context.CancelCauseFunc
+	a.life, stop = context.WithCancelCause(context.WithoutCancel(ctx))
+	connected, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	a.hangUp = hangUp
+	if value.Truthy(opts.Get("scheduler_before_connect")) || value.Truthy(opts.Get("beacons_before_connect")) {
+		a.working.Do(a.startRoutines)
+	}
+	a.site.Run(connected, a.serve)
+	if u := a.leaving.Load(); u != nil {
+		a.awaitOthers(ctx, u.patience) // one may have come just before the end
+	}
+	stop(errStopping)
+	a.workers.Wait()
+}
+
 func (a *agent) table() *funcs.Table {
-	return local.Table(sitefuncs.All(a.site), a.saltutilFuncs(), a.scheduler.Funcs())
+	return local.Table(sitefuncs.All(a.site), a.saltutilFuncs(), a.upgradeFuncs(), a.scheduler.Funcs())
 }
 
 // Table tells which functions an agent has. They must not be called.
@@ -163,8 +201,7 @@ func (a *agent) takeJobs(ctx context.Context, conn link.Conn) error {
 	}
 	defer stream.Close()
 	defer context.AfterFunc(ctx, func() { stream.Close() })()
-	// Whatever has started the agent, such as a swap for a minion, can wait for this file.
-	if err := os.WriteFile(filepath.Join(standing.AgentFolder(a.conf.CacheDir), "connected"), nil, 0o600); err != nil {
+	if err := a.markConnected(); err != nil {
 		a.log.Warn("the connection was not noted", "error", err)
 	}
 	a.announced.Do(func() { a.workers.Go(func() { a.announce(a.life) }) })
@@ -175,6 +212,15 @@ func (a *agent) takeJobs(ctx context.Context, conn link.Conn) error {
 		}
 		a.take(ctx, conn, &job, func() { _ = stream.Send(agentwire.Started{JID: job.JID}) }) // the relay also asks
 	}
+}
+
+// connectedMark is a file that whatever has started the agent can wait for, such as a swap for a minion.
+func connectedMark(cacheDir string) string {
+	return filepath.Join(standing.AgentFolder(cacheDir), "connected")
+}
+
+func (a *agent) markConnected() error {
+	return os.WriteFile(connectedMark(a.conf.CacheDir), nil, 0o600)
 }
 
 // announce fires the events by which reactors learn of a minion's start.

@@ -22,6 +22,9 @@ var errMasterless = errors.New("this function needs a master: leave out --local"
 // Caller is salt-call's connection to the site. It takes no jobs, so an agent
 // may be running beside it. The zero Caller is masterless.
 type Caller struct {
+	// Release is the program's version.
+	Release string
+
 	site    *siteclient.Client
 	hangUp  context.CancelFunc
 	running sync.WaitGroup
@@ -35,6 +38,7 @@ func (c *Caller) Connect(ctx context.Context, node *funcs.Node, conf *saltconf.M
 	if c.site, err = siteclient.New(conf, node.Logger()); err != nil {
 		return err
 	}
+	node.Grains.Set(endpoint.ReleaseGrain, c.Release) // the masters keep the grains that they saw last
 	c.site.Show(node.Grains)
 	ctx, c.hangUp = context.WithCancel(ctx)
 	c.running.Go(func() {

@@ -72,7 +72,10 @@ func (f *facts) update(ctx context.Context, change func(*funcs.Node) error) erro
 
 func (f *facts) refreshGrains(ctx context.Context) error {
 	return f.update(ctx, func(n *funcs.Node) (err error) {
-		n.Grains, err = local.FreshGrains(ctx, f.conf.Opts, f.conf.Dir)
+		release, isAgent := n.Grains.Lookup(endpoint.ReleaseGrain)
+		if n.Grains, err = local.FreshGrains(ctx, f.conf.Opts, f.conf.Dir); err == nil && isAgent {
+			n.Grains.Set(endpoint.ReleaseGrain, release)
+		}
 		return err
 	})
 }

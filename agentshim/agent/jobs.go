@@ -102,9 +102,12 @@ func (a *agent) take(ctx context.Context, conn link.Conn, job *endpoint.Job, sta
 	refusal := a.jobs.add(jobrun.Open{Job: job, Stop: stop})
 	a.workers.Go(func() {
 		defer stop(nil)
-		if refusal != nil {
+		switch {
+		case refusal != nil:
 			a.finish(jobrun.NotRun(job, refusal))
-		} else {
+		case job.Fun == upgradeFunction:
+			a.runUpgrade(life, job, started)
+		default:
 			a.finish(a.work(life, job, started))
 		}
 	})

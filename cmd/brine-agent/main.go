@@ -18,6 +18,7 @@ import (
 	"github.com/brinemesh/brine/cmd/internal/optparse"
 	"github.com/brinemesh/brine/cmd/internal/saltcall"
 	"github.com/brinemesh/brine/cmd/internal/saltlog"
+	"github.com/brinemesh/brine/cmd/internal/version"
 	"github.com/brinemesh/brine/internal/agentwire"
 	"github.com/brinemesh/brine/internal/idle"
 	"github.com/brinemesh/brine/internal/saltconf"
@@ -49,7 +50,7 @@ func visit(ctx context.Context) int {
 
 // saltCall is salt-call with a way to the masters.
 func saltCall() saltcall.Tool {
-	caller := new(agent.Caller)
+	caller := &agent.Caller{Release: version.Brine()}
 	return saltcall.Tool{
 		Functions: caller.Funcs,
 		Connect: func(ctx context.Context, node *funcs.Node, conf *saltconf.Minion, patience time.Duration) (saltcall.Master, error) {
@@ -122,5 +123,5 @@ func (f *flags) serve(ctx context.Context, stderr io.Writer) error {
 		return err
 	}
 	defer closeLog()
-	return agent.Run(ctx, agent.Config{Conf: conf, Log: log})
+	return agent.Run(ctx, agent.Config{Conf: conf, Log: log, Release: version.Brine(), Argv: os.Args})
 }

@@ -46,6 +46,7 @@ func commands() []*cobra.Command {
 		operate.Node(),
 		operate.Rollout(),
 		operate.Patch(),
+		operate.Upgrade(),
 		operate.Drift(),
 		operate.Runbook(),
 		operate.Enrollment(),

@@ -7,6 +7,9 @@ import (
 // TicketGrain holds the ticket by which an enrollment's script lets a node in.
 const TicketGrain = "brine_ticket"
 
+// ReleaseGrain holds an agent's version. Other nodes lack it.
+const ReleaseGrain = "brineversion"
+
 // Limits on what a node may show with its key.
 const (
 	maxShown     = 32  // grains

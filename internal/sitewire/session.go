@@ -57,6 +57,7 @@ type Hello struct {
 	Path      []string            `cbor:"4,keyasint,omitempty"`
 	Transport string              `cbor:"5,keyasint,omitempty"`
 	Nodes     map[string]Presence `cbor:"6,keyasint,omitempty"`
+	Release   string              `cbor:"7,keyasint,omitempty"` // the relay's version
 }
 
 // Position is how far a spool has come in both queues. From it the masters can

@@ -36,6 +36,7 @@ import (
 	"github.com/brinemesh/brine/master/pillars"
 	"github.com/brinemesh/brine/master/plugins"
 	"github.com/brinemesh/brine/master/projects"
+	"github.com/brinemesh/brine/master/releases"
 	"github.com/brinemesh/brine/master/resource"
 	"github.com/brinemesh/brine/master/revision"
 	"github.com/brinemesh/brine/master/status"
@@ -71,6 +72,7 @@ type Config struct {
 	Logins    *login.Service
 	Once      *idempotency.Keys
 	Status    *status.Reporter
+	Releases  releases.Census
 	Audit     *audit.Log
 	Resources *resource.Store
 

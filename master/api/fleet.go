@@ -19,5 +19,8 @@ func (s *Server) fleetRoutes() {
 	s.route("POST /sites/rekey", onLeader, access.Admin, "Replace a site's key pair.", exchange(func(r *http.Request, request client.RekeyRequest) (client.Rekeyed, error) {
 		return s.Fleet.Rekey(r.Context(), user(r), request)
 	}))
+	s.route("GET /releases", onLeader, access.Read, "List the versions of masters, relays and agents.", answer(func(r *http.Request) (client.Releases, error) {
+		return s.Releases.Take(r.Context()), nil
+	}))
 	s.route("GET /status", leaderOrMe, access.Read, "Describe the masters, sites and relays.", answer(func(r *http.Request) (client.Status, error) { return s.Status.Status(r.Context()) }))
 }

@@ -34,6 +34,7 @@ type RelayState struct {
 	Up          bool
 	Path        []string
 	Transport   string
+	Release     string
 	Health      sitewire.Health
 	Trend       Trend
 	LastContact time.Time
@@ -69,7 +70,7 @@ func (p *Presence) Lapse() {
 func (p *Presence) Arrive(name, site string, hello sitewire.Hello, evict func()) *Visit {
 	v := &Visit{
 		presence: p, evict: evict, nodes: map[string]sitewire.Presence{},
-		state: RelayState{Name: name, Site: site, Up: true, Path: hello.Path, Transport: hello.Transport},
+		state: RelayState{Name: name, Site: site, Up: true, Path: hello.Path, Transport: hello.Transport, Release: hello.Release},
 	}
 	defer p.Changed.Fire()
 	p.mu.Lock()

@@ -71,6 +71,7 @@ func systemRows() []row {
 		{"service.running", leftDisabled},
 		{"supervisord.dead supervisord.stop", each("0 name", harm.Stopping)},
 		{"process.absent ps.pkill", each("0 name pattern", harm.Killing)},
+		{"agent.upgrade", yellow("replaces the agent")},
 		{"minion.kill", red("stops the agent")},
 		{"saltutil.regen_keys saltutil.revoke_auth", red("cuts the agent off")},
 		{"pkg.removed pkg.purged pkg.remove pkg.purge pip.removed pip.uninstall chocolatey.uninstall* snap.remove*", removesPackages},

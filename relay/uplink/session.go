@@ -41,7 +41,7 @@ func (s *session) open(ctx context.Context) (err error) {
 	roster := s.config.Roster
 	hello := sitewire.Hello{
 		Version: sitewire.Version, Position: s.position, Keys: roster.Digest(), Nodes: roster.Presence(roster.Accepted()),
-		Path: s.route.Path, Transport: s.route.Conn.Transport(),
+		Path: s.route.Path, Transport: s.route.Conn.Transport(), Release: s.config.Release,
 	}
 	waiting, cancel := context.WithTimeout(ctx, welcomeTimeout)
 	defer cancel()

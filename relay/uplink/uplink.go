@@ -61,6 +61,7 @@ type Config struct {
 	Clock      *clock.Clock
 	Roster     *roster.Roster
 	Dispatcher *dispatch.Dispatcher
+	Release    string // the program's version
 	Log        *slog.Logger
 }
 

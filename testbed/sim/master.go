@@ -63,7 +63,7 @@ func (m *Master) start(token string) error {
 	m.plugIn()
 	parts, err := master.Open(w.ctx, master.Config{
 		Cluster: cluster.Config{Dir: m.Dir, Listen: m.IP, Join: token, Timeout: m.Timeout, Link: link.Options{Network: m.host}},
-		Salt:    m.Salt, Wall: m.wall, Log: w.log.With("master", m.IP),
+		Salt:    m.Salt, Release: m.Release, Wall: m.wall, Log: w.log.With("master", m.IP),
 	})
 	if err != nil {
 		return err

@@ -22,6 +22,8 @@ const (
 type Process struct {
 	// IP is its address, and Dir its data folder.
 	IP, Dir string
+	// Release is the version that it reports, from the next start.
+	Release string
 	// Watch, if set before the first start, is called just after each output.
 	Watch func(Output)
 

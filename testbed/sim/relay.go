@@ -73,7 +73,7 @@ func (r *Relay) start(token string) error {
 	}
 	parts, err := relay.Open(relay.Config{
 		Name: links.Identity.Name, Dir: r.Dir, SpoolBytes: r.SpoolBytes, Connect: links.Connect, Host: r.serve, Log: log,
-		Wall: r.wall, FindDriver: w.Lab.Find,
+		Release: r.Release, Wall: r.wall, FindDriver: w.Lab.Find,
 	})
 	if err != nil {
 		return errors.Join(err, links.Close())

@@ -19,6 +19,7 @@ import (
 
 	"github.com/brinemesh/brine/agentshim/agent"
 	"github.com/brinemesh/brine/agentshim/siteclient"
+	"github.com/brinemesh/brine/cmd/internal/version"
 	"github.com/brinemesh/brine/internal/datadir"
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/wake"
@@ -87,7 +88,7 @@ func runDev(ctx context.Context, given string, stdout io.Writer, log *slog.Logge
 	group.Go(func() error { return d.run(lasting) })
 	group.Go(func() error {
 		defer stopMaster()
-		return agent.Run(ctx, agent.Config{Conf: minion, Log: log.With("node", devNode)})
+		return agent.Run(ctx, agent.Config{Conf: minion, Log: log.With("node", devNode), Release: version.Brine()})
 	})
 	group.Go(func() error {
 		link, err := awaitNode(ctx, filepath.Join(conf.SockDir, socketName))

@@ -15,6 +15,7 @@ import (
 	"github.com/brinemesh/brine/agentshim/bridge"
 	"github.com/brinemesh/brine/agentshim/modules"
 	"github.com/brinemesh/brine/agentshim/states"
+	"github.com/brinemesh/brine/cmd/internal/version"
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/datadir"
 	"github.com/brinemesh/brine/internal/endpoint"
@@ -51,7 +52,7 @@ func openDropIn(ctx context.Context, conf *saltconf.Master, log *slog.Logger) (d
 	d.master, err = master.Open(ctx, master.Config{
 		Cluster: cluster.Config{Dir: filepath.Join(conf.RootDir, dataDir), Listen: hostPort(host, conf.BrineMeshPort)},
 		Salt:    conf, HTTPS: hostPort(host, conf.BrineAPIPort), Socket: filepath.Join(conf.SockDir, socketName), Log: log,
-		Monitor: conf.BrineHTTP, Commands: modules.All(), HostStates: states.Table,
+		Monitor: conf.BrineHTTP, Commands: modules.All(), HostStates: states.Table, Release: version.Brine(),
 	})
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fmt.Errorf("%w (brine_mesh_port is %d, and brine_api_port is %d)", err, conf.BrineMeshPort, conf.BrineAPIPort)
@@ -126,7 +127,7 @@ func (d *dropIn) runSite(ctx context.Context) error {
 		return err
 	}
 	r, err := relay.Open(relay.Config{
-		Dir: dir.Path, SpoolBytes: d.conf.BrineSpoolBytes, Embedded: true, Host: d.ports.Serve, Log: d.log,
+		Dir: dir.Path, SpoolBytes: d.conf.BrineSpoolBytes, Embedded: true, Host: d.ports.Serve, Release: version.Brine(), Log: d.log,
 		Connect: func(ctx context.Context) (uplink.Route, error) {
 			conn, err := c.Connect(ctx, id)
 			return uplink.Route{Conn: conn, Path: []string{c.Name()}}, err

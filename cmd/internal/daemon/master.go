@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brinemesh/brine/agentshim/modules"
+	"github.com/brinemesh/brine/cmd/internal/version"
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/master"
 )
@@ -79,7 +80,7 @@ func (f *masterFlags) run(ctx context.Context, log *slog.Logger) (err error) {
 		host = config.Cluster.Listen
 	}
 	config.HTTPS, config.Socket, config.Log = hostPort(host, int(f.apiPort)), filepath.Join(config.Cluster.Dir, socketName), log
-	config.Commands = modules.All()
+	config.Commands, config.Release = modules.All(), version.Brine()
 	m, err := master.Open(ctx, config)
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/brinemesh/brine/agentshim/bridge"
 	"github.com/brinemesh/brine/cmd/internal/optparse"
+	"github.com/brinemesh/brine/cmd/internal/version"
 	"github.com/brinemesh/brine/internal/datadir"
 	"github.com/brinemesh/brine/internal/identity"
 	"github.com/brinemesh/brine/internal/link"
@@ -144,7 +145,7 @@ func (f *relayFlags) run(ctx context.Context, log *slog.Logger) error {
 		return err
 	}
 	config.Name, config.Host, config.Log = links.Identity.Name, ports.Serve, log
-	config.Connect, config.Nearby = links.Connect, links.FromSibling
+	config.Connect, config.Nearby, config.Release = links.Connect, links.FromSibling, version.Brine()
 	r, err := relay.Open(config)
 	if err != nil {
 		return errors.Join(err, links.Close())
