@@ -8,9 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
-// Version is the newest folder format that this release reads.
+// Version is the newest folder format that this release reads. Raise it with any
+// change to what a folder holds that the release before would misread.
 const Version = 1
 
 const (
@@ -41,6 +43,10 @@ func Open(path, kind string) (*Dir, error) {
 }
 
 func (d *Dir) open(kind string) (err error) {
+	// Before the lock, so that a refused folder stays as it is, and nobody stops its holder in vain.
+	if _, err := readFormat(d.Path, kind); err != nil {
+		return err
+	}
 	if err := MkdirAll(d.Path); err != nil {
 		return err
 	}
@@ -48,22 +54,32 @@ func (d *Dir) open(kind string) (err error) {
 		return err
 	}
 	if err := lock(d.lock); errors.Is(err, ErrLocked) {
-		if text, err := os.ReadFile(d.Join(formatFile)); err == nil {
-			if err := checkFormat(string(text), kind); err != nil {
-				return err // stopping its holder would not help
-			}
-		}
 		return fmt.Errorf("%w: stop the %s that is using it, or choose another folder", err, kind)
 	} else if err != nil {
 		return fmt.Errorf("lock: %w", err)
 	}
-	text, err := os.ReadFile(d.Join(formatFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return WriteFile(d.Join(formatFile), fmt.Appendf(nil, formatLine, kind, Version), 0o600)
-	} else if err != nil {
+	if found, err := readFormat(d.Path, kind); found || err != nil {
 		return err
 	}
-	return checkFormat(string(text), kind)
+	return WriteFile(d.Join(formatFile), fmt.Appendf(nil, formatLine, kind, Version), 0o600)
+}
+
+// Check refuses a folder for its format as [Open] would, and changes nothing.
+func Check(path, kind string) error {
+	if _, err := readFormat(path, kind); err != nil {
+		return fmt.Errorf("data folder %s: %w", path, err)
+	}
+	return nil
+}
+
+func readFormat(path, kind string) (found bool, err error) {
+	text, err := os.ReadFile(filepath.Join(path, formatFile))
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	return true, checkFormat(string(text), kind)
 }
 
 func checkFormat(text, want string) error {
