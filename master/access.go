@@ -20,7 +20,7 @@ import (
 func (m *Master) checkAccess(config Config) (err error) {
 	own := config.Certificate
 	if config.Salt != nil {
-		own = cmp.Or(own, owncert.Files{Cert: config.Salt.BrineAPICert, Key: config.Salt.BrineAPIKey})
+		own = cmp.Or(own, owncert.Files{Cert: config.Salt.BrineAPICert, Key: config.Salt.BrineAPICertKey})
 		err = login.CheckConfig(config.Salt)
 	}
 	if m.tls = m.Cluster.ServerTLS(); err == nil && own != (owncert.Files{}) {

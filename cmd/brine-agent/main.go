@@ -103,7 +103,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	p.Refuse("--saltfile FILE", "give the options on the command line")
 	return p.Run(args, stdout, stderr, func(words []string) error {
 		if len(words) > 0 {
-			return optparse.Usagef("unexpected argument '%s'", words[0])
+			return optparse.Usagef("unexpected argument '%s'; to run a function, use `brine-agent salt-call`", words[0])
 		}
 		return f.serve(ctx, stderr)
 	})

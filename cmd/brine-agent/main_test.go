@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/agentshim/journal"
+	"github.com/brinemesh/brine/testbed/manual"
 )
 
 func TestABadStartNamesItsCause(t *testing.T) {
@@ -30,5 +31,32 @@ func TestABadStartNamesItsCause(t *testing.T) {
 		if code := run(t.Context(), strings.Fields(args), &out, &out); code == 0 || !strings.Contains(out.String(), want) {
 			t.Errorf("%s: exit %d, %q", args, code, &out)
 		}
+	}
+}
+
+// answer runs a command line that ends in --help, and so does nothing.
+func answer(t *testing.T, argv ...string) string {
+	var out strings.Builder
+	code := 0
+	if args, ok := saltCallArgs(argv); ok {
+		code = saltCall().Main(args, nil, &out, &out)
+	} else {
+		code = run(t.Context(), argv[1:], &out, &out)
+	}
+	if code != 0 {
+		t.Errorf("%q: %s", argv, &out)
+	}
+	return out.String()
+}
+
+func TestTheExamplesParse(t *testing.T) {
+	_, rest, _ := strings.Cut(answer(t, "brine-agent", "--help"), "\nExamples:\n")
+	examples, _, _ := strings.Cut(rest, "\n\n")
+	calls := manual.Calls(t, examples, "brine-agent")
+	if len(calls) == 0 {
+		t.Error("the help has no example")
+	}
+	for _, words := range calls {
+		answer(t, append(words, "--help")...)
 	}
 }

@@ -24,3 +24,11 @@ func Parse(text string) (time.Duration, error) {
 	}
 	return d, nil
 }
+
+// Into gives a flag's setter, which reads its text as [Parse] does.
+func Into(length *time.Duration) func(string) error {
+	return func(text string) (err error) {
+		*length, err = Parse(text)
+		return err
+	}
+}

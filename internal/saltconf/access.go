@@ -127,8 +127,8 @@ func (m *Master) checkAccess() error {
 	if slices.Contains(m.NetapiEnableClients, "ssh") {
 		m.warnf("netapi_enable_clients", "Brine reaches no minion over SSH, and will refuse that client")
 	}
-	if (m.BrineAPICert == "") != (m.BrineAPIKey == "") {
-		errs = append(errs, m.Errorf("brine_api_cert", "it goes with brine_api_key; set both or neither"))
+	if (m.BrineAPICert == "") != (m.BrineAPICertKey == "") {
+		errs = append(errs, m.Errorf("brine_api_cert", "it goes with brine_api_cert_key; set both or neither"))
 	}
 	return errors.Join(errs...)
 }

@@ -58,7 +58,7 @@ type Master struct {
 
 	BrineAPIPort          int    `opt:"brine_api_port" default:"4510" range:"0 65535" help:"The HTTPS API."`
 	BrineAPICert          string `opt:"brine_api_cert" help:"A PEM file with your own certificate for the API, and its chain. It is read again when it changes."`
-	BrineAPIKey           string `opt:"brine_api_key" help:"The PEM file of that certificate's key."`
+	BrineAPICertKey       string `opt:"brine_api_cert_key" help:"The PEM file of that certificate's key."`
 	BrineMeshPort         int    `opt:"brine_mesh_port" default:"4508" range:"0 65535" help:"Where other masters and relays connect."`
 	BrineHTTP             string `opt:"brine_http" help:"An IP:PORT for metrics and health probes, in plain HTTP and without a token."`
 	BrineSite             string `opt:"brine_site" default:"local" help:"The site of this master's own relay."`

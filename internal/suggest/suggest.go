@@ -1,7 +1,10 @@
 // Package suggest finds what someone who mistyped a name probably meant.
 package suggest
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // maxLength is the longest word, in bytes, that is taken for a typing mistake.
 const maxLength = 256
@@ -40,6 +43,11 @@ func Hint(word string, candidates []string) string {
 		return "; did you mean '" + near + "'?"
 	}
 	return ""
+}
+
+// Or is [Hint] with a cure in its place when no candidate is near.
+func Or(word string, candidates []string, cure string) string {
+	return cmp.Or(Hint(word, candidates), "; "+cure)
 }
 
 // distance counts the insertions, deletions, replacements and swaps of

@@ -53,11 +53,11 @@ func TestRequestsThroughAFollower(t *testing.T) {
 			status             int
 			want               string
 		}{
-			{"POST", "/jobs", `{"target": "web1", "fun": "test.echo", "args": ["hi"]}`, 200, `"user":"deploy"`},
+			{"POST", "/jobs", `{"target": "web1", "function": "test.echo", "args": ["hi"]}`, 200, `"user":"deploy"`},
 			{"GET", "/jobs/" + jid, "", 200, `"return":{"z":"nan","2":"�","a":1152921504606846976}`},
 			{"GET", "/jobs/" + jid + "/watch", "", 200, `"done":true`},
 			{"GET", "/events", "", 200, `"tag":"salt/job/` + jid + `/ret/web1"`},
-			{"POST", "/runners", `{"fun": "manage.up"}`, 200, `"return":["web1"]`},
+			{"POST", "/runners", `{"function": "manage.up"}`, 200, `"return":["web1"]`},
 			{"POST", "/jobs", `{"tgt": "web1"}`, 400, `unknown field \"tgt\"`},
 			{"POST", "/jobs", "", 400, "has no body"},
 			{"GET", "/jobs?limit=many", "", 400, "limit must be a number"},

@@ -12,21 +12,21 @@ import (
 func (s *Server) auditRoutes() {
 	s.route("GET /audit", leaderOrMe, access.Admin, "Stream the audit log, oldest first.", lines(s.readAudit).with(
 		"user: A glob.", "action: A glob.", "object: A glob.", "refused: true gives only refusals.", "since: A time, as in RFC 3339.", "until: A time.",
-		"last: Only that many of the newest.", "before: Only those below this seq."))
+		"limit: Only that many of the newest.", "before: Only those below this seq."))
 }
 
 func (s *Server) readAudit(r *http.Request, send func(...client.AuditEntry) error) error {
-	last, badLast := number(r, "last")
+	limit, badLimit := number(r, "limit")
 	before, badBefore := number(r, "before")
 	since, badSince := moment(r, "since")
 	until, badUntil := moment(r, "until")
-	if err := cmp.Or(badLast, badBefore, badSince, badUntil); err != nil {
+	if err := cmp.Or(badLimit, badBefore, badSince, badUntil); err != nil {
 		return err
 	}
 	query := r.URL.Query()
 	return s.Audit.Read(r.Context(), client.AuditQuery{
 		User: query.Get("user"), Action: query.Get("action"), Object: query.Get("object"), Refused: query.Get("refused") == "true",
-		Since: since, Until: until, Last: int(last), Before: uint64(max(before, 0)),
+		Since: since, Until: until, Limit: int(limit), Before: uint64(max(before, 0)),
 	}, func(page []client.AuditEntry) error { return send(page...) })
 }
 

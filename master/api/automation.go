@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/brinemesh/brine/internal/suggest"
 	"github.com/brinemesh/brine/master/automation/deeds"
@@ -44,7 +45,7 @@ func (s *Server) history(kind string, list func(context.Context) ([]client.Autom
 			names[i] = a.Name
 		}
 		if err == nil && !slices.Contains(names, name) {
-			err = client.Errorf(client.CodeNotFound, "there is no %s '%.200s'%s", kind, name, suggest.Hint(name, names))
+			err = client.Errorf(client.CodeNotFound, "there is no %s '%.200s'%s", kind, name, suggest.Or(name, names, "`brine "+strings.TrimPrefix(kind, "event-")+" list` shows them"))
 		}
 		history := s.Doer.History(deeds.Source{Kind: kind, Name: name})
 		for i, d := range history {

@@ -57,7 +57,7 @@ func (s *Server) results(r *http.Request) (client.Results, error) {
 
 func readWords(_ *http.Request, command client.CommandWords) (call client.Call, err error) {
 	if strings.Contains(command.Fun, ",") {
-		return call, client.Errorf(client.CodeInvalid, "fun names several functions: give one")
+		return call, client.Errorf(client.CodeInvalid, "function names several functions: give one")
 	}
 	call.Fun = command.Fun
 	if call.PackedArgs, err = value.Pack(value.NewList(saltargs.Join(saltargs.Parse(command.Words))...)); err != nil {

@@ -32,7 +32,7 @@ func TestABrowsersSessionThroughAFollower(t *testing.T) {
 		w.Save("user", "ops", client.UserSpec{Roles: []string{"operator"}})
 		time.Sleep(time.Second)
 		ops := web.logIn("ops")
-		const ping = `{"target": "web1", "fun": "test.ping"}`
+		const ping = `{"target": "web1", "function": "test.ping"}`
 		got := web.expect("POST", "/jobs", ping, ops, 200, `"user":"ops"`)
 		if policy := got.header.Values("Content-Security-Policy"); len(policy) != 1 || !strings.HasPrefix(policy[0], "default-src 'self'") {
 			w.Errorf("the policy is %q", policy)

@@ -18,7 +18,7 @@ func (s *Server) jobRoutes() {
 	s.route("POST /jobs", onLeader, access.Run, "Start a job.", exchange(s.submit).with(
 		client.IdempotencyHeader+": For a day, a request with the same key gives the same job."))
 	s.route("GET /jobs", onLeader, access.Read, "List jobs, newest first.", answer(s.listJobs).with(
-		"before: A job id: the last one of the page before.", "limit: 50 unless set, and at most 1000.", "fun: A glob for the function.",
+		"before: A job id: the last one of the page before.", "limit: 50 unless set, and at most 1000.", "function: A glob for the function.",
 		"state: Only jobs in this state.", "calls: true also lists the calls of runners."))
 	s.route("GET /jobs/{jid}", onLeader, access.Read, "Get a job with its results.", answer(func(r *http.Request) (client.Job, error) {
 		job, err := s.Jobs.Job(r.Context(), r.PathValue("jid"))
@@ -72,7 +72,7 @@ func (s *Server) listJobs(r *http.Request) ([]client.Job, error) {
 	}
 	query := r.URL.Query()
 	list, err := s.Jobs.Jobs(r.Context(), client.JobQuery{
-		Before: query.Get("before"), Limit: int(limit), Fun: query.Get("fun"), State: client.State(query.Get("state")),
+		Before: query.Get("before"), Limit: int(limit), Fun: query.Get("function"), State: client.State(query.Get("state")),
 		Calls: query.Get("calls") == "true",
 	})
 	for i := range list {

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"net/http"
 	"net/url"
 	"slices"
@@ -91,7 +90,7 @@ func (rt route) checkQuery(query url.Values) error {
 	}
 	for name := range query {
 		if !slices.Contains(names, name) {
-			hint := cmp.Or(suggest.Hint(name, names), "; see "+prefix+"/openapi.json")
+			hint := suggest.Or(name, names, "see "+prefix+"/openapi.json")
 			return client.Errorf(client.CodeInvalid, "%s %s has no parameter %.40q%s", rt.method, rt.path, name, hint)
 		}
 	}

@@ -59,8 +59,8 @@ func verify(entries []client.AuditEntry) error {
 func TestFilters(t *testing.T) {
 	log := filled(t, 1100, MaxBytes)
 	for want, q := range map[string]client.AuditQuery{
-		"[900 1000 1100]": {Refused: true, Last: 3},
-		"[100 200]":       {Refused: true, Last: 9, Before: 300},
+		"[900 1000 1100]": {Refused: true, Limit: 3},
+		"[100 200]":       {Refused: true, Limit: 9, Before: 300},
 		"[511 513]":       {User: "o*", Since: time.Unix(511, 0), Until: time.Unix(515, 0)},
 		"[7]":             {Object: "7", Action: "job.*"},
 		"[]":              {Action: "key.*"},

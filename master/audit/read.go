@@ -18,10 +18,10 @@ const pageRows = 512
 
 // Read sends the entries that a query picks, oldest first, some at a time.
 func (l *Log) Read(ctx context.Context, q client.AuditQuery, send func([]client.AuditEntry) error) error {
-	if q.Last < 0 || q.Last > MaxLast {
-		return client.Errorf(client.CodeInvalid, "last must be 1 to %d, not %d: leave it out to read the whole log", MaxLast, q.Last)
+	if q.Limit < 0 || q.Limit > MaxLast {
+		return client.Errorf(client.CodeInvalid, "limit must be 1 to %d, not %d: leave it out to read the whole log", MaxLast, q.Limit)
 	}
-	if q.Last == 0 {
+	if q.Limit == 0 {
 		for page := range l.pages(ctx, q, "", func(tx *consensus.Tx, seen string) iter.Seq2[string, row] { return rows.Scan(tx, "", seen+"\x00") }) {
 			if err := send(page); err != nil {
 				return err
@@ -35,8 +35,8 @@ func (l *Log) Read(ctx context.Context, q client.AuditQuery, send func([]client.
 		start = key(q.Before)
 	}
 	for page := range l.pages(ctx, q, start, func(tx *consensus.Tx, seen string) iter.Seq2[string, row] { return rows.ScanBack(tx, "", seen) }) {
-		if newest = append(newest, page...); len(newest) >= q.Last {
-			newest = newest[:q.Last]
+		if newest = append(newest, page...); len(newest) >= q.Limit {
+			newest = newest[:q.Limit]
 			break
 		}
 	}

@@ -61,8 +61,8 @@ type AuditQuery struct {
 	User, Action, Object string // globs
 	Refused              bool   // only refusals
 	Since, Until         time.Time
-	// Last gives only that many of the newest, up to 10,000, and Before only those below a Seq.
-	Last   int
+	// Limit gives only that many of the newest, up to 10,000, and Before only those below a Seq.
+	Limit  int
 	Before uint64
 }
 
@@ -70,7 +70,7 @@ type AuditQuery struct {
 func (c *Client) Audit(ctx context.Context, q AuditQuery) iter.Seq2[AuditEntry, error] {
 	query := url.Values{
 		"user": {q.User}, "action": {q.Action}, "object": {q.Object}, "refused": {strconv.FormatBool(q.Refused)},
-		"last": {strconv.Itoa(q.Last)}, "before": {strconv.FormatUint(q.Before, 10)},
+		"limit": {strconv.Itoa(q.Limit)}, "before": {strconv.FormatUint(q.Before, 10)},
 	}
 	for name, at := range map[string]time.Time{"since": q.Since, "until": q.Until} {
 		if !at.IsZero() {

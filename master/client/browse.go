@@ -59,7 +59,7 @@ type NodeHistory struct {
 // NodeJob is one node's part in a job.
 type NodeJob struct {
 	JID     string    `json:"jid"`
-	Fun     string    `json:"fun"`
+	Fun     string    `json:"function"`
 	User    string    `json:"user"`
 	Origin  string    `json:"origin"`
 	Created time.Time `json:"created"`
@@ -93,7 +93,7 @@ func (c *Client) JobResults(ctx context.Context, jid, after string) (ResultPage,
 
 // WordsRequest is a function with its arguments, each as a word of salt's command line.
 type WordsRequest struct {
-	Fun   string   `json:"fun"`
+	Fun   string   `json:"function"`
 	Words []string `json:"words,omitempty"`
 }
 

@@ -211,12 +211,17 @@ func (c *Client) explain(err error) error {
 	if outer := (*url.Error)(nil); errors.As(err, &outer) {
 		err = outer.Err
 	}
+	if dial := (*net.OpError)(nil); errors.As(err, &dial) && dial.Op == "dial" && dial.Net == "unix" {
+		err = dial.Err // which does not repeat the path
+	}
 	cure := "check that the master is running, or set BRINE_URL to another"
 	switch {
 	case errors.Is(err, context.Canceled):
 		return err
 	case errors.As(err, &x509.UnknownAuthorityError{}):
 		cure = "set BRINE_CA to a file that holds the output of `brine ca`"
+	case errors.Is(err, os.ErrNotExist):
+		cure = "start the master, or say where it is: with BRINE_URL, or with -c and a config folder that you may read"
 	case errors.Is(err, os.ErrPermission):
 		cure = "run as the master's user, or use its HTTPS address with BRINE_TOKEN"
 	}

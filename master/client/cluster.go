@@ -47,7 +47,7 @@ type Relay struct {
 	Backlog     int       `json:"backlog"` // records in its spool that the masters lack
 	SpoolBytes  int64     `json:"spool_bytes"`
 	Shed        int64     `json:"shed,omitempty"`     // events dropped because the spool was filling
-	Trouble     string    `json:"trouble,omitempty"`  // why it takes no new jobs
+	Problem     string    `json:"problem,omitempty"`  // why it takes no new jobs
 	Revision    string    `json:"revision,omitempty"` // the one whose files and pillar it holds
 	LastContact time.Time `json:"last_contact,omitzero"`
 	// BadPillars counts the nodes whose pillar failed to render when it fetched that revision, and BadPillarNode is one.

@@ -34,7 +34,7 @@ type HostLogin struct {
 	Passphrase string `json:"passphrase,omitempty"`
 	Sudo       bool   `json:"sudo,omitempty"`
 	// Timeout bounds the login, in seconds.
-	Timeout int `json:"timeout,omitempty"`
+	Timeout int `json:"timeout_seconds,omitempty"`
 	// AcceptNew pins the first key that the host shows, if none is pinned. Without it such a host is refused.
 	AcceptNew bool `json:"accept_new,omitempty"`
 	// Options are a minion's options for the agent, in YAML.
@@ -56,8 +56,8 @@ type Device struct {
 	Driver  string `json:"driver,omitempty"` // its os grain
 	HostKey string `json:"host_key,omitempty"`
 	Up      bool   `json:"up"`
-	// Trouble says why it is not up.
-	Trouble  string    `json:"trouble,omitempty"`
+	// Problem says why it is not up.
+	Problem  string    `json:"problem,omitempty"`
 	LastSeen time.Time `json:"last_seen,omitzero"`
 }
 

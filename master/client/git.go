@@ -49,8 +49,8 @@ type GitProject struct {
 	Published *Commit `json:"published,omitempty"`
 	// Checked is when the leader last asked the repository.
 	Checked time.Time `json:"checked,omitzero"`
-	// Error says why the latest sync failed, if it did.
-	Error string `json:"error,omitempty"`
+	// Problem says why the latest sync failed, if it did.
+	Problem string `json:"problem,omitempty"`
 	// History has the latest publications, newest first.
 	History []GitRelease `json:"history"`
 }

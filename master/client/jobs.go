@@ -18,7 +18,7 @@ type Selector struct {
 
 // Call is a function with its arguments.
 type Call struct {
-	Fun string `json:"fun"` // several have commas between, and a list of arguments each
+	Fun string `json:"function"` // several have commas between, and a list of arguments each
 	// Args is Salt's argument list: keywords are a last object with "__kwarg__": true.
 	Args       json.RawMessage `json:"args,omitempty"`
 	PackedArgs []byte          `json:"args_msgpack,omitempty"`
@@ -166,7 +166,7 @@ type JobQuery struct {
 
 // Jobs lists jobs, newest first.
 func (c *Client) Jobs(ctx context.Context, q JobQuery) ([]Job, error) {
-	query := url.Values{"before": {q.Before}, "limit": {strconv.Itoa(q.Limit)}, "fun": {q.Fun}, "state": {string(q.State)}, "calls": {strconv.FormatBool(q.Calls)}}
+	query := url.Values{"before": {q.Before}, "limit": {strconv.Itoa(q.Limit)}, "function": {q.Fun}, "state": {string(q.State)}, "calls": {strconv.FormatBool(q.Calls)}}
 	return call[[]Job](ctx, c, http.MethodGet, "/jobs?"+query.Encode(), nil)
 }
 

@@ -108,7 +108,7 @@ type Returner struct {
 	Name    string `json:"name"`   // the resource's, or "config:" and its name in Salt's config
 	Behind  uint64 `json:"behind"` // events that it has yet to note as dealt with
 	Lost    uint64 `json:"lost"`   // those that passed retention first, or that it could not take
-	Trouble string `json:"trouble,omitempty"`
+	Problem string `json:"problem,omitempty"`
 }
 
 // Returners lists the places outside the cluster that are given events or jobs.

@@ -42,7 +42,7 @@ func (c *Cluster) CreateToken(ctx context.Context, role, site string, ttl time.D
 		return "", expires, refusal{ErrInvalid, err}
 	}
 	if ttl < 0 || ttl > MaxTokenTTL {
-		return "", expires, refuse(ErrInvalid, "a join token cannot last %v: the limit is %v", ttl, MaxTokenTTL)
+		return "", expires, refuse(ErrInvalid, "a join token cannot last %v: give a time of up to %.0f days", ttl, MaxTokenTTL.Hours()/24)
 	}
 	t, now := identity.NewToken(c.id.CA, c.masterAddresses(), role, site), time.Now()
 	expires = now.Add(cmp.Or(ttl, DefaultTokenTTL))

@@ -75,16 +75,16 @@ func (s *Store) List() []client.Device {
 	})
 	for i := range list {
 		d, at := &list[i], s.Fleet.Presence.Find(list[i].ID)
-		d.Site, d.Relay, d.Up, d.Trouble, d.LastSeen = at.Site, at.Holder, at.Up(), at.Trouble, at.LastSeen.Std()
+		d.Site, d.Relay, d.Up, d.Problem, d.LastSeen = at.Site, at.Holder, at.Up(), at.Trouble, at.LastSeen.Std()
 		if grains, err := s.Fleet.Grains(d.ID); err == nil {
 			d.Driver = grains.Text("os")
 		}
 		switch {
 		case d.Up:
 		case !slices.Contains(at.SiteRelays, at.Holder):
-			d.Trouble = "no connected relay holds it"
-		case d.Trouble == "":
-			d.Trouble = "connecting"
+			d.Problem = "no connected relay holds it"
+		case d.Problem == "":
+			d.Problem = "connecting"
 		}
 	}
 	return list
@@ -119,5 +119,5 @@ func (s *Store) known(id string) error {
 	if _, ok := places[id]; ok {
 		return nil
 	}
-	return client.Errorf(client.CodeNotFound, "there is no device %.80q%s", id, suggest.Hint(id, slices.Sorted(maps.Keys(places))))
+	return client.Errorf(client.CodeNotFound, "there is no device %.80q%s", id, suggest.Or(id, slices.Sorted(maps.Keys(places)), "`brine device list` shows them"))
 }

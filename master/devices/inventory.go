@@ -51,7 +51,7 @@ func invalid(format string, args ...any) error {
 
 func checkCount(n int) error {
 	if n == 0 || n > client.MaxDevicesAtOnce {
-		return invalid("%d devices are named: name from 1 to %d at a time", n, client.MaxDevicesAtOnce)
+		return invalid("%d ids are given: give from 1 to %d at a time", n, client.MaxDevicesAtOnce)
 	}
 	return nil
 }
@@ -97,13 +97,13 @@ func (s *Store) Add(ctx context.Context, user string, specs []client.DeviceSpec)
 func chooseSite(id, site string, sites []string) (string, error) {
 	switch {
 	case len(sites) == 0:
-		return "", invalid("no relay has joined yet, and a device is served by one: see `brine relay --help`")
+		return "", invalid("no relay has joined yet, and one must log in to %s: see `brine relay --help`", id)
 	case site == "" && len(sites) == 1:
 		return sites[0], nil
 	case site == "":
 		return "", invalid("say which site %s is in: one of %.300s", id, strings.Join(sites, ", "))
 	case !slices.Contains(sites, site):
-		return "", invalid("no relay has joined a site %.80q, which %s is to be in%s", site, id, suggest.Hint(site, sites))
+		return "", invalid("no relay has joined a site %.80q, which %s is to be in%s", site, id, suggest.Or(site, sites, "`brine site list` shows them"))
 	}
 	return site, nil
 }

@@ -269,7 +269,7 @@ func (f *Fleet) applyMove(tx *consensus.Tx, in move) (none struct{}, _ error) {
 		return none, client.Errorf(client.CodeInvalid, "%s is a device: move it with `brine device add %[1]s --site SITE`", in.ID)
 	}
 	if old.State != endpoint.Accepted {
-		return none, client.Errorf(client.CodeNotFound, "%.80q is not an accepted node: `brine nodes` lists them", in.ID)
+		return none, client.Errorf(client.CodeNotFound, "%.80q is not an accepted node: `brine node list` shows them", in.ID)
 	}
 	if _, known := sites.Get(tx, in.Site); !known {
 		return none, client.Errorf(client.CodeNotFound, "no relay has joined a site %.80q: `brine status` lists the sites", in.Site)

@@ -112,7 +112,7 @@ func (g *Gate) noMatch(selector client.Selector, picked client.Preview) error {
 		case endpoint.Rejected:
 			why = fmt.Sprintf("the key of '%s' was rejected: see `salt-key -L`", id)
 		default:
-			why = fmt.Sprintf("there is no node '%s'%s", id, suggest.Hint(id, g.Fleet.IDs()))
+			why = fmt.Sprintf("there is no node '%s'%s", id, suggest.Or(id, g.Fleet.IDs(), "`brine node list` shows them"))
 		}
 	case len(picked.Undecided) > 0:
 		why += fmt.Sprintf("; the grains or pillar of %d, such as %s, are not known", len(picked.Undecided), picked.Undecided[0])

@@ -124,7 +124,7 @@ func (s *Store) noSuchGroup(name string) error {
 	for _, group := range s.List() {
 		names = append(names, group.Name)
 	}
-	return client.Errorf(client.CodeInvalid, "there is no group '%.200s'%s", name, suggest.Hint(name, names))
+	return client.Errorf(client.CodeInvalid, "there is no group '%.200s'%s", name, suggest.Or(name, names, "`brine get group` lists them"))
 }
 
 // Select gives those of some ids that a selector picks, in their order, under the

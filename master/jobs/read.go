@@ -26,7 +26,7 @@ const rowsAtOnce = 512
 
 func noSuchJob(jid string) error {
 	if !endpoint.ValidJID(jid) {
-		return client.Errorf(client.CodeInvalid, "%.40q is not a job id: those have 20 digits", jid)
+		return client.Errorf(client.CodeInvalid, "%.40q is not a job id: those have 20 digits, and `brine job list` shows them", jid)
 	}
 	return client.Errorf(client.CodeNotFound, "there is no job %s: it may be past retention; `brine job list` shows the newest", jid)
 }

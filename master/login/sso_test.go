@@ -60,7 +60,7 @@ func TestLoginThroughASimulatedProvider(t *testing.T) {
 	changes := make(chan map[string]any, 1)
 	issuer := provider(t, func() map[string]any { return <-changes })
 	certFile, keyFile, ca := certificate(t)
-	m, root := start(t, "brine_api_cert: "+certFile+"\nbrine_api_key: "+keyFile)
+	m, root := start(t, "brine_api_cert: "+certFile+"\nbrine_api_cert_key: "+keyFile)
 	must(root.Save(t.Context(), client.Ref{Kind: "oidc-login", Name: "corp"}, client.OIDCLoginSpec{
 		Issuer: issuer.URL, CA: ca, ClientID: "brine", ClientSecret: "hush", Roles: map[string]string{"ops": "operator"},
 	}))

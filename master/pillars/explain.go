@@ -38,7 +38,7 @@ func (s *Service) grainsToExplain(query client.PillarQuery) (*value.Map, error) 
 	case query.Key == "":
 		return nil, client.Errorf(client.CodeInvalid, "name a key, such as app:port")
 	case fleet.SiteOf(query.Node) == "":
-		return nil, client.Errorf(client.CodeNotFound, "no accepted node is named '%s'%s", query.Node, suggest.Hint(query.Node, fleet.IDs()))
+		return nil, client.Errorf(client.CodeNotFound, "no accepted node is named '%s'%s", query.Node, suggest.Or(query.Node, fleet.IDs(), "`brine node list` shows them"))
 	case errors.Is(err, target.ErrUnknown):
 		return nil, client.Errorf(client.CodeNotFound, "%s has not sent its grains yet; start it, or use `salt-run pillar.show_pillar`", query.Node)
 	}

@@ -181,7 +181,7 @@ func (s *Service) show(p project) client.GitProject {
 	row := s.row(p.name)
 	shown := client.GitProject{
 		Name: p.name, Origin: ProjectKind, URL: p.item.Spec.URL, AutoPublish: p.publishesItself(),
-		Checked: s.lastChecked(p.name), Error: row.Error, History: []client.GitRelease{},
+		Checked: s.lastChecked(p.name), Problem: row.Error, History: []client.GitRelease{},
 	}
 	if p.remote != nil {
 		shown.Origin, shown.URL = p.remote.Role, gitrepo.Redact(p.remote.URL)

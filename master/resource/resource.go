@@ -166,7 +166,7 @@ func (s *Store) Get(ctx context.Context, name client.Ref) (client.Resource, erro
 			return r, nil
 		}
 	}
-	return client.Resource{}, client.Errorf(client.CodeNotFound, "there is no %s '%.200s'%s", k.Name, name.Name, suggest.Hint(name.Name, names))
+	return client.Resource{}, client.Errorf(client.CodeNotFound, "there is no %s '%.200s'%s", k.Name, name.Name, suggest.Or(name.Name, names, "`brine get "+k.Name+"` lists them"))
 }
 
 func (s *Store) readable(ctx context.Context, kindName string) (*kind, error) {

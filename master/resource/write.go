@@ -72,7 +72,7 @@ func (s *Store) Switch(ctx context.Context, name client.Ref, request client.Swit
 
 func exists(r row) error {
 	if r.Hash == "" {
-		return client.Errorf(client.CodeNotFound, "there is none of that name: list them with `brine get`")
+		return client.Errorf(client.CodeNotFound, "there is none of that name: list them with `brine get KIND`")
 	}
 	return nil
 }

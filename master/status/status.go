@@ -51,8 +51,8 @@ func (r *Reporter) Status(ctx context.Context) (client.Status, error) {
 	}
 	for _, site := range status.Sites {
 		for _, relay := range site.Relays {
-			if relay.Trouble != "" {
-				status.Warnings = append(status.Warnings, fmt.Sprintf("%s takes no new jobs: %s", relay.Name, relay.Trouble))
+			if relay.Problem != "" {
+				status.Warnings = append(status.Warnings, fmt.Sprintf("%s takes no new jobs: %s", relay.Name, relay.Problem))
 			}
 		}
 	}
@@ -104,7 +104,7 @@ func relayOf(state fleet.RelayState) client.Relay {
 	h := state.Health
 	return client.Relay{
 		Up: state.Up, Path: state.Path, Transport: state.Transport, RoundTripMS: Milliseconds(h.RoundTrip),
-		Backlog: h.Backlog, SpoolBytes: h.SpoolBytes, Shed: h.Shed, Trouble: h.Trouble, Revision: h.Holding,
+		Backlog: h.Backlog, SpoolBytes: h.SpoolBytes, Shed: h.Shed, Problem: h.Trouble, Revision: h.Holding,
 		BadPillars: h.BadPillars.Count, BadPillarNode: h.BadPillars.Node,
 		LastContact: state.LastContact.UTC().Truncate(time.Millisecond),
 	}

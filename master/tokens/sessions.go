@@ -55,7 +55,7 @@ type swap struct {
 func sessionKey(secret string) string { return secret[:min(len(secret), expiryDigits)] + hash(secret) }
 
 func noSession() error {
-	return client.Errorf(client.CodeUnauthorized, "the session has ended, or the token is wrong: log in again")
+	return client.Errorf(client.CodeUnauthorized, "the session has ended, or the token is wrong: log in again, or check BRINE_TOKEN")
 }
 
 // Begin stores a session and gives its secret, which is hexadecimal as Salt's are.

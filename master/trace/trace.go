@@ -71,7 +71,7 @@ func (t Tracer) noSuchNode(id string) error {
 	if state := t.Fleet.KeyState(id); state != "" {
 		return client.Errorf(client.CodeNotFound, "the key of %s is %s, so nothing is sent to it: see `salt-key -f %[1]s`", id, state)
 	}
-	return client.Errorf(client.CodeNotFound, "%.80q is not an accepted node: `brine nodes` lists them%s", id, suggest.Hint(id, t.Fleet.IDs()))
+	return client.Errorf(client.CodeNotFound, "%.80q is not an accepted node%s", id, suggest.Or(id, t.Fleet.IDs(), "`brine node list` shows them"))
 }
 
 // ping gives the node's own hop.
@@ -163,7 +163,7 @@ func relayHop(role string, r client.Relay, proved bool) client.Hop {
 	case !heard(r):
 		hop.Problem = "it is out of reach: run `brine doctor --relay DIR` on its machine"
 	case role == "relay":
-		hop.Problem = r.Trouble
+		hop.Problem = r.Problem
 	}
 	return hop
 }

@@ -18,7 +18,7 @@ import (
 )
 
 // ErrClosed reports a connection that the device or Close has ended.
-var ErrClosed = errors.New("the connection to the device was closed")
+var ErrClosed = errors.New("the SSH connection was closed")
 
 // Conn is a logged-in connection. It carries one channel, since many devices allow no more, and ends with it.
 type Conn struct {
@@ -138,7 +138,7 @@ func (c *Conn) open(ctx context.Context, requests ...request) (channel ssh.Chann
 			if ok, err := channel.SendRequest(r.kind, true, r.payload); err != nil {
 				return err
 			} else if !ok {
-				return fmt.Errorf("the device refused %s", r.what)
+				return fmt.Errorf("the SSH server refused %s", r.what)
 			}
 		}
 		return nil

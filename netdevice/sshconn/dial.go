@@ -37,7 +37,7 @@ func Dial(ctx context.Context, o driver.Options, port int) (*Conn, error) {
 	}
 	socket, err := (&net.Dialer{Timeout: o.Timeout}).DialContext(ctx, "tcp", addresses[0])
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach the device: %w", err)
+		return nil, fmt.Errorf("cannot connect: %w; check the host and the port, and that the relay can reach them", err)
 	}
 	c := &Conn{socket: socket, timeout: o.Timeout, done: make(chan struct{})}
 	for i, address := range addresses {
@@ -119,7 +119,7 @@ func judge(server driver.HostKey, want string, check func(driver.HostKey) error)
 	case want == server.Fingerprint:
 		return nil
 	case want != "":
-		return fmt.Errorf("the host key has changed: it is %s, and %s was expected; if the device was replaced, give its new key where you gave the old", server.Fingerprint, want)
+		return fmt.Errorf("the host key has changed: it is %s, and %s was expected; if the machine was replaced, give its new key where you gave the old", server.Fingerprint, want)
 	case check == nil:
 		return fmt.Errorf("the host key %s is unknown; set host_key", server.Fingerprint)
 	}

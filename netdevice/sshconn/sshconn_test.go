@@ -42,7 +42,7 @@ func TestRealOpenSSH(t *testing.T) {
 		{"pinned otherwise", "not the pinned one", func(o *driver.Options) {
 			o.HostKey, o.CheckKey = "", func(driver.HostKey) error { return errors.New("not the pinned one") }
 		}},
-		{"closed port", "cannot reach the device", func(o *driver.Options) { o.Port = 23 }},
+		{"closed port", "cannot connect", func(o *driver.Options) { o.Port = 23 }},
 		{"closed port behind a jump host", "the jump host cannot reach it", func(o *driver.Options) { o.Port, o.Jump = 23, []driver.Login{jump} }},
 	} {
 		o := device.Options(netlab.ShellUser)

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/internal/agentwire"
+	"golang.org/x/crypto/ssh"
+
 	"github.com/brinemesh/brine/internal/link"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/wake"
@@ -53,6 +55,8 @@ func (h *host) connect(ctx context.Context, login sitewire.HostLogin) (*session,
 	conn, err := sshconn.Dial(ctx, h.options(ctx, login), 22)
 	if errors.Is(err, driver.ErrLogin) {
 		return nil, fmt.Errorf("%s refused the login of %s: check user, and passwd or priv, in the roster", login.Host, login.User)
+	} else if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
+		return nil, fmt.Errorf("log in to %s: %w; enable a current algorithm in its SSH server", login.Host, mismatch)
 	} else if err != nil {
 		return nil, err
 	}

@@ -27,7 +27,7 @@ const (
 	configTable = spool.Table[sitewire.SavedConfig]("devices.configs") // by id and Seq
 )
 
-var errGone = errors.New("this relay no longer holds the device")
+var errGone = errors.New("this relay no longer serves that node")
 
 // charge is the relay's hold on a device.
 type charge struct {

@@ -38,7 +38,7 @@ func testLogin(v visit) {
 	v.Type(kb.Enter)
 	v.See("web1 up", "Grains")
 	v.want("the cookies that a script can read", v.Eval("document.cookie"), `""`)
-	v.want("a change without the CSRF token", v.Eval(`fetch("/api/v1/jobs", {method: "POST", body: '{"target":"*","fun":"test.ping"}'}).then(r => r.status)`), "403")
+	v.want("a change without the CSRF token", v.Eval(`fetch("/api/v1/jobs", {method: "POST", body: '{"target":"*","function":"test.ping"}'}).then(r => r.status)`), "403")
 
 	// A session that ends elsewhere leads back to the login.
 	v.must(v.api.SetPassword(v.Context(), "one", client.PasswordChange{Password: password}))

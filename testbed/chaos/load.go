@@ -134,7 +134,7 @@ func (r *run) holdsRevision(_ *client.Client, status client.Status) error {
 	holders := 0
 	for _, site := range status.Sites {
 		for _, relay := range site.Relays {
-			if relay.Up && relay.Revision == status.Revision && relay.Backlog == 0 && relay.Trouble == "" && site.NodesUp == len(r.nodesOf(site.Name)) {
+			if relay.Up && relay.Revision == status.Revision && relay.Backlog == 0 && relay.Problem == "" && site.NodesUp == len(r.nodesOf(site.Name)) {
 				holders++
 			}
 		}

@@ -71,7 +71,7 @@ func (w deviceWorld) awaitTrouble(want string) {
 	w.Helper()
 	w.Eventually("r1 is down with "+want, func() bool {
 		list, _ := w.api.Devices(w.Context())
-		return len(list) == 1 && !list[0].Up && strings.Contains(list[0].Trouble, want)
+		return len(list) == 1 && !list[0].Up && strings.Contains(list[0].Problem, want)
 	})
 }
 

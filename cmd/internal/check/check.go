@@ -47,7 +47,7 @@ func Command() *cobra.Command {
 red, yellow or none by the harm that it could do. Risk does not change the exit code.
 Nothing is applied and no command runs. A folder named pillar beside one named salt is used and checked too.
 The exit code is 1 if the tree has errors, and 2 if it could not be checked.`,
-		Example: "  brine check /srv/salt\n  brine check --agent /srv/salt\n  brine check . --pillar pillar.example --skip 'test/*'\n  brine check salt --id web1 --grains ci/web1.yaml --strict --json",
+		Example: "  brine check /srv/salt\n  brine check --agent /srv/salt\n  brine check . --pillar pillar.example --skip 'test/*'\n  brine check salt --id web1 --grains-file ci/web1.yaml --strict --json",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(c *cobra.Command, args []string) error {
 			outcome, err := o.run(c.Context(), args[0])
@@ -56,7 +56,7 @@ The exit code is 1 if the tree has errors, and 2 if it could not be checked.`,
 			}
 			switch {
 			case err != nil:
-				return &optparse.Exit{Code: exitUnreadable, Message: err.Error()}
+				return &optparse.Exit{Code: exitUnreadable, Message: optparse.Explain(err)}
 			case !outcome.OK:
 				return &optparse.Exit{Code: exitFaulty}
 			}
@@ -67,11 +67,11 @@ The exit code is 1 if the tree has errors, and 2 if it could not be checked.`,
 	f.StringVar(&o.pillar, "pillar", "", "Take the pillar from this `PATH`: a folder with a top file, or one SLS.")
 	f.StringArrayVar(&o.roots, "root", nil, "Also serve this `DIR`, such as a formula, without checking it.")
 	f.StringVar(&o.id, "id", "check", "The node's `ID`, for top files and templates.")
-	f.StringVar(&o.grains, "grains", "", "Lay the grains in this YAML or JSON `FILE` over those of a Debian 12 host.")
+	f.StringVar(&o.grains, "grains-file", "", "Lay the grains in this YAML or JSON `FILE` over those of a Debian 12 host.")
 	f.StringArrayVar(&o.settings, "set", nil, "Set a config option, as `KEY=VALUE`.")
 	f.StringArrayVar(&o.skip, "skip", nil, "Leave out files whose paths match this `GLOB`.")
 	f.StringSliceVar(&o.ignore, "ignore", nil, "Leave out warnings of these `KINDS`.")
-	f.BoolVar(&o.host, "host", false, "Use this host's grains, and let templates read its files and run commands.")
+	f.BoolVar(&o.host, "this-host", false, "Use this host's grains, and let templates read its files and run commands.")
 	f.BoolVar(&o.agent, "agent", false, "Also report the states, arguments and functions that brine-agent lacks.")
 	f.BoolVar(&o.strict, "strict", false, "Exit with 1 for warnings too.")
 	f.BoolVar(&o.json, "json", false, "Print JSON.")
@@ -109,7 +109,7 @@ func (o *options) run(ctx context.Context, dir string) (*outcome, error) {
 		return nil, err
 	}
 	if len(result.States) == 0 && result.OK {
-		return nil, errors.New(o.states + " holds no SLS to check")
+		return nil, errors.New(o.states + " holds no SLS to check: name the folder that has top.sls")
 	}
 	return result, nil
 }

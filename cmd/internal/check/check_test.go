@@ -73,17 +73,17 @@ func TestAProjectWithPillarAndFormulas(t *testing.T) {
 		"vendor/broken.sls":  "- a",
 		"web1.yaml":          "rack: r1",
 	},
-		step{Args: ". --root vendor --id web1 --grains web1.yaml", Out: "pillar/top.sls:1:8: warning: ... [grain-selects]\n...1 SLS: 1 compiled, 0 failed, 0 unchecked; 0 errors, 1 warning.\n"},
-		step{Args: "salt --root vendor --id web1 --grains web1.yaml --strict", Code: 1, Out: "...1 warning.\n"},
-		step{Args: "salt --root vendor --id web1 --grains web1.yaml --strict --ignore grain-selects", Out: "...0 warnings.\n"},
-		step{Args: "salt --id web1 --grains web1.yaml", Code: 1, Out: "...salt/a.sls:1:11: error: Specified SLS formula..."},
+		step{Args: ". --root vendor --id web1 --grains-file web1.yaml", Out: "pillar/top.sls:1:8: warning: ... [grain-selects]\n...1 SLS: 1 compiled, 0 failed, 0 unchecked; 0 errors, 1 warning.\n"},
+		step{Args: "salt --root vendor --id web1 --grains-file web1.yaml --strict", Code: 1, Out: "...1 warning.\n"},
+		step{Args: "salt --root vendor --id web1 --grains-file web1.yaml --strict --ignore grain-selects", Out: "...0 warnings.\n"},
+		step{Args: "salt --id web1 --grains-file web1.yaml", Code: 1, Out: "...salt/a.sls:1:11: error: Specified SLS formula..."},
 	)
 }
 
 func TestCommandsRunOnlyIfAskedFor(t *testing.T) {
 	run(t, map[string]string{"a.sls": "{{ salt['cmd.run']('echo a') }}: test.nop"},
 		step{Args: ".", Out: "...cmd.run needs a real node...1 unchecked..."},
-		step{Args: ". --host --set grains_blacklist=[fqdn]", Out: "1 SLS: 1 compiled..."},
+		step{Args: ". --this-host --set grains_blacklist=[fqdn]", Out: "1 SLS: 1 compiled..."},
 	)
 }
 
@@ -94,7 +94,7 @@ func TestWhatCannotBeChecked(t *testing.T) {
 		step{Args: "empty", Code: 2, Err: "holds no SLS"},
 		step{Args: "s --pillar empty", Code: 2, Err: "has no top.sls"},
 		step{Args: "s --pillar list.yaml", Code: 2, Err: "not a dict"},
-		step{Args: "s --grains list.yaml", Code: 2, Err: "found a list"},
+		step{Args: "s --grains-file list.yaml", Code: 2, Err: "found a list"},
 		step{Args: "s --ignore render", Code: 2, Err: "no kind of warning"},
 		step{Args: "s --set word", Code: 2, Err: "KEY=VALUE"},
 	)

@@ -1,4 +1,4 @@
-# The host for which trees are checked, unless --grains or --host says otherwise.
+# The host for which trees are checked, unless --grains-file or --this-host says otherwise.
 os: Debian
 os_family: Debian
 osfullname: Debian GNU/Linux

@@ -4,8 +4,10 @@ package connect
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -47,13 +49,33 @@ func open(dir string, packed bool) (*Master, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.URL = cmp.Or(config.URL, "unix:"+filepath.Join(salt.SockDir, "api.sock"))
+	if config.URL == "" {
+		config.URL = "unix:" + localSocket(salt.SockDir, dir != "" || os.Getenv("SALT_CONFIG_DIR") != "")
+	}
 	config.Msgpack = packed
 	if user := os.Getenv("SUDO_USER"); user != "" {
 		config.User = "sudo_" + user
 	}
 	c, err := client.New(config)
 	return &Master{Client: c, URL: config.URL, Dir: salt.Dir, Opts: salt.Opts, config: config}, err
+}
+
+// usualSocket is that of a `brine master` whose data is where the packages put it.
+const usualSocket = "/var/lib/brine/api.sock"
+
+// localSocket gives the socket in Salt's sock_dir. If no config folder was named
+// and nothing is there, it gives that of this machine's `brine master`, if any.
+func localSocket(sockDir string, named bool) string {
+	socket := filepath.Join(sockDir, "api.sock")
+	if !named && missing(socket) && !missing(usualSocket) {
+		return usualSocket
+	}
+	return socket
+}
+
+func missing(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // Patience is how long to wait for a silent node: seconds if that is above

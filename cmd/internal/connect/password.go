@@ -32,7 +32,7 @@ func askPassword(in io.Reader, prompts io.Writer, prompt string) (string, error)
 	}
 	line, err := bufio.NewReader(io.LimitReader(in, maxLine)).ReadString('\n')
 	if line == "" {
-		return "", fmt.Errorf("read a password from standard input: %w", err)
+		return "", fmt.Errorf("read a password from standard input: %w; give it as the first line, or run this at a terminal", err)
 	}
 	return strings.TrimRight(line, "\r\n"), nil
 }

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/pflag"
@@ -31,14 +32,14 @@ func untilSignalled(ctx context.Context) (context.Context, context.CancelFunc) {
 type logFlags struct{ level, format string }
 
 func (f *logFlags) declare(flags *pflag.FlagSet) {
-	flags.StringVar(&f.level, "log-level", cmp.Or(f.level, "info"), "Log from this `LEVEL` up: debug, info, warn or error.")
+	flags.StringVarP(&f.level, "log-level", "l", cmp.Or(f.level, "info"), "Log from this `LEVEL` up: debug, info, warning or error.")
 	flags.StringVar(&f.format, "log-format", "text", "The log's `FORMAT`: text or json.")
 }
 
 func (f *logFlags) open(out io.Writer) (*slog.Logger, error) {
 	var level slog.Level
-	if level.UnmarshalText([]byte(f.level)) != nil {
-		return nil, optparse.Usagef("--log-level is debug, info, warn or error, not '%s'", f.level)
+	if level.UnmarshalText([]byte(strings.Replace(f.level, "warning", "warn", 1))) != nil {
+		return nil, optparse.Usagef("--log-level is debug, info, warning or error, not '%s'", f.level)
 	}
 	switch options := (&slog.HandlerOptions{Level: level}); f.format {
 	case "text":

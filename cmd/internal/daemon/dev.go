@@ -38,7 +38,7 @@ const (
 // Dev makes `brine dev`.
 func Dev() *cobra.Command {
 	var dir string
-	logging := logFlags{level: "warn"}
+	logging := logFlags{level: "warning"}
 	c := &cobra.Command{
 		Use:   "dev [--data DIR]",
 		Short: "Try Brine: a master, a relay and an agent in one process",

@@ -11,6 +11,7 @@ import (
 
 	"github.com/brinemesh/brine/agentshim/modules"
 	"github.com/brinemesh/brine/cmd/internal/version"
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/master"
 )
@@ -49,12 +50,12 @@ func Master() *cobra.Command {
 	flags, cluster := c.Flags(), &f.config.Cluster
 	flags.StringVar(&cluster.Dir, "data", "", "The `DIR` for its data.")
 	flags.StringVar(&cluster.Listen, "listen", "", "The `IP`, or IP:PORT, to listen on (default: every address).")
-	flags.StringSliceVar(&cluster.Advertise, "advertise", nil, "The `HOST`s by which others reach it, if not those that it listens on.")
+	flags.StringSliceVar(&cluster.Advertise, "advertise", nil, "An `ADDRESS` by which others reach it, as HOST or HOST:PORT, if not one that it listens on. May be repeated.")
 	declareJoin(flags, &cluster.Join)
-	flags.DurationVar(&cluster.Timeout, "election-timeout", 0, "How long a leader may be silent: a `DURATION` of several round trips between masters.")
+	flags.Func("election-timeout", "How long a leader may be silent: a `DURATION` of several round trips between masters (default 300ms).", duration.Into(&cluster.Timeout))
 	flags.Uint16Var(&f.apiPort, "api-port", master.APIPort, "The `PORT` of the HTTPS API; 0 takes a free one.")
 	flags.StringVar(&f.config.Certificate.Cert, "api-cert", "", "A PEM `FILE` with your own certificate for the API, and its chain.")
-	flags.StringVar(&f.config.Certificate.Key, "api-key", "", "The PEM `FILE` of that certificate's key.")
+	flags.StringVar(&f.config.Certificate.Key, "api-cert-key", "", "The PEM `FILE` of that certificate's key.")
 	flags.StringVarP(&f.saltDir, "config-dir", "c", "", "A Salt config `DIR`, whose folders and options the cluster then serves.")
 	declareHTTP(flags, &f.config.Monitor)
 	f.log.declare(flags)

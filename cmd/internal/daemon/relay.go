@@ -16,6 +16,7 @@ import (
 	"github.com/brinemesh/brine/cmd/internal/optparse"
 	"github.com/brinemesh/brine/cmd/internal/version"
 	"github.com/brinemesh/brine/internal/datadir"
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/identity"
 	"github.com/brinemesh/brine/internal/link"
 	"github.com/brinemesh/brine/internal/monitor"
@@ -70,7 +71,7 @@ func Relay() *cobra.Command {
 	declareJoin(flags, &f.mesh.Join)
 	flags.Uint16Var(&f.publishPort, "publish-port", 4505, "The `PORT` where minions take jobs; 0 takes a free one.")
 	flags.Uint16Var(&f.retPort, "ret-port", 4506, "The `PORT` where nodes sign in and make requests; 0 takes a free one.")
-	flags.Func("spool-bytes", "The `SIZE` that the spool may reach (default 1GiB).", sizeInto(&f.config.SpoolBytes))
+	flags.Func("spool-bytes", "The `SIZE` that the spool may reach, from 64KiB (default 1GiB).", sizeInto(&f.config.SpoolBytes))
 	flags.Func("file-bytes", "The `SIZE` that its copy of the state trees may reach (default 4GiB).", sizeInto(&f.config.FileBytes))
 	f.declareLinks(flags)
 	declareHTTP(flags, &f.http)
@@ -79,8 +80,8 @@ func Relay() *cobra.Command {
 }
 
 func (f *relayFlags) declareLinks(flags *pflag.FlagSet) {
-	flags.StringSliceVar(&f.mesh.Via, "via", nil, "Other relays to go through when no master answers, in order: `HOST` or HOST:PORT.")
-	flags.Func("proxy", "Reach the masters through this HTTP proxy: a `URL` such as http://proxy:3128.", func(text string) (err error) {
+	flags.StringSliceVar(&f.mesh.Via, "via", nil, "Other relays to go through when no master answers, in order: up to 8 of `HOST` or HOST:PORT.")
+	flags.Func("proxy", "Reach the masters through this HTTP proxy: a `URL` of the form http://[USER:PASSWORD@]HOST:PORT.", func(text string) (err error) {
 		proxy, err := url.Parse(text)
 		if f.mesh.Link.Proxy = proxy; err != nil || proxy.Scheme != "http" || proxy.Hostname() == "" {
 			return errors.New("expected http://[USER:PASSWORD@]HOST[:PORT]")
@@ -88,9 +89,10 @@ func (f *relayFlags) declareLinks(flags *pflag.FlagSet) {
 		return nil
 	})
 	flags.BoolVar(&f.mesh.Link.TCPOnly, "tcp", false, "Never try QUIC.")
-	flags.Func("bandwidth", "The `SIZE` that the site may send, and receive, in a second (default: any).", sizeInto(&f.mesh.Bandwidth))
-	flags.DurationVar(&f.mesh.Link.Timeout, "link-timeout", link.DefaultTimeout, "Give up a link that is silent for this `DURATION`, and a few round trips.")
-	flags.StringVar(&f.mesh.Advertise, "advertise", "", "The `IP` by which the site's other relays reach it, if not the one that it listens on.")
+	flags.Func("bandwidth", "The `SIZE` that the site may send, and receive, in a second, from 1KiB (default: any).", sizeInto(&f.mesh.Bandwidth))
+	f.mesh.Link.Timeout = link.DefaultTimeout
+	flags.Func("link-timeout", "Give up a link that is silent for this `DURATION`, and a few round trips: 100ms to 5m (default 3s).", duration.Into(&f.mesh.Link.Timeout))
+	flags.StringVar(&f.mesh.Advertise, "advertise", "", "The IP `ADDRESS` by which the site's other relays reach it, if not the one that it listens on.")
 	flags.Uint16Var(&f.mesh.ForwardPort, "forward-port", forward.Port, "The `PORT` where it forwards for other relays; 0 takes a free one.")
 	flags.Uint16Var(&f.mesh.GossipPort, "gossip-port", gossip.Port, "The `PORT` where the site's relays find each other; 0 takes a free one.")
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brinemesh/brine/cmd/internal/output"
-	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/master/client"
 )
 
@@ -39,11 +38,7 @@ func apiKeyCreate() *cobra.Command {
 	c.Flags().StringVar(&request.User, "user", "", "The `USER` that it acts as (default: you).")
 	c.Flags().StringVar(&request.Scope, "scope", "", "Confine it to a `SCOPE`: read, operate, configure or admin.")
 	c.Flags().StringVar(&request.Label, "label", "", "A `TEXT` that says what it is for.")
-	c.Flags().Func("ttl", "How long it lasts: a `DURATION` such as 12h (default: 90d).", func(text string) error {
-		ttl, err := duration.Parse(text)
-		request.TTLSeconds = ttl.Seconds()
-		return err
-	})
+	secondsFlag(c, &request.TTLSeconds, "ttl", "Let it last for this `DURATION` (default 90d).")
 	return c
 }
 

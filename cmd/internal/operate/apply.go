@@ -26,7 +26,12 @@ func Apply() *cobra.Command {
 		Short:   "Create or replace resources: groups, windows, schedules and the rest",
 		Long:    "Create or replace the resources in YAML or JSON files: all of them, or none. Each has a kind,\na name and a spec. `brine explain` lists the kinds and their fields.",
 		Example: "  brine apply -f fleet.yaml\n  echo '{kind: group, name: web, spec: {pattern: \"web*\"}}' | brine apply -f -",
-		Args:    cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return optparse.Usagef("name a file with -f, as in -f %s; states are applied by `salt TARGET state.apply`", args[0])
+			}
+			return nil
+		},
 	}
 	files := c.Flags().StringArrayP("file", "f", nil, filesHelp)
 	dryRun := c.Flags().Bool("dry-run", false, "Check the resources and say what would happen, but change nothing.")
@@ -74,12 +79,12 @@ func Delete() *cobra.Command {
 
 // Enable makes `brine enable`.
 func Enable() *cobra.Command {
-	return switchCommand("enable", "Approve a schedule or a rule as it stands, and turn it on", true)
+	return switchCommand("enable", "Approve a schedule, a rule or the like as it stands, and turn it on", true)
 }
 
 // Disable makes `brine disable`.
 func Disable() *cobra.Command {
-	return switchCommand("disable", "Turn a schedule or a rule off", false)
+	return switchCommand("disable", "Turn a schedule, a rule or the like off", false)
 }
 
 func switchCommand(name, about string, on bool) *cobra.Command {

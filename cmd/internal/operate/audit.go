@@ -25,15 +25,15 @@ func Audit() *cobra.Command {
 		Short: "Print who did what, and what was refused",
 		Long: "Print the audit log, oldest first, an entry a line. --verify checks its chain of hashes on this\n" +
 			"machine, and prints the newest. Keep that elsewhere: --verify --hash shows later that nothing\nup to it was rewritten.",
-		Example: "  brine audit --since 24h --action 'job.*'\n  brine audit --refused --last 20 --json\n  brine audit --verify",
+		Example: "  brine audit --since 24h --action 'job.*'\n  brine audit --refused --limit 20 --json\n  brine audit --verify",
 		Args:    cobra.NoArgs,
 	}
 	flags := c.Flags()
-	flags.StringVar(&q.User, "user", "", "Only what users who match this `GLOB` did.")
+	flags.StringVar(&q.User, "user", "", "Only what this `USER` did; it may be a glob.")
 	flags.StringVar(&q.Action, "action", "", "Only actions that match this `GLOB`, such as 'key.*'.")
 	flags.StringVar(&q.Object, "object", "", "Only actions on a name or id that matches this `GLOB`.")
 	flags.BoolVar(&q.Refused, "refused", false, "Only refusals.")
-	flags.IntVar(&q.Last, "last", 0, "Only the newest `N`.")
+	flags.IntVar(&q.Limit, "limit", 0, "Only this `NUMBER` of the newest.")
 	flags.Func("since", "Only from this `TIME` on: 2027-01-31, 2027-01-31T08:00:00Z, or 2h for that long ago.", momentInto(&q.Since))
 	flags.Func("until", "Only before this `TIME`.", momentInto(&q.Until))
 	verify := flags.Bool("verify", false, "Check that no entry was changed or taken out.")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"os"
 	"slices"
 	"strconv"
@@ -86,7 +87,7 @@ func deviceImport() *cobra.Command {
 	})
 	c.Flags().StringVar(&site, "site", "", "The `SITE` of the devices for which the file names none, or of all from NetBox.")
 	c.Flags().StringVar(&netbox, "netbox", "", "Take the active devices of the NetBox at this `URL`, with the token in NETBOX_TOKEN.")
-	c.Flags().StringArrayVar(&filters, "filter", nil, "Only those that NetBox's `FIELD=VALUE` picks. May be repeated.")
+	c.Flags().StringArrayVar(&filters, "filter", nil, "Only those that NetBox's `KEY=VALUE` picks. May be repeated.")
 	return c
 }
 
@@ -137,7 +138,7 @@ func deviceList() *cobra.Command {
 		return s.show(orEmpty(devices), func(p *page) {
 			p.row("DEVICE", "SITE", "RELAY", "DRIVER", "STATE")
 			for _, d := range devices {
-				p.row(d.ID, d.Site, d.Relay, d.Driver, strings.TrimSuffix(upOrDown(d.Up)+": "+d.Trouble, ": "))
+				p.row(d.ID, d.Site, d.Relay, d.Driver, strings.TrimSuffix(upOrDown(d.Up)+": "+d.Problem, ": "))
 			}
 		})
 	})
@@ -211,11 +212,11 @@ func (s *session) showText(data any, text string) error {
 
 func deviceRestore() *cobra.Command {
 	var test bool
-	var revertIn string
+	var revertSeconds float64
 	c := onMaster(&cobra.Command{
 		Use:     "restore ID VERSION",
 		Short:   "Make a saved version the device's running configuration",
-		Example: "  brine device restore r1 3 --test\n  brine device restore r1 3 --revert-in 5m",
+		Example: "  brine device restore r1 3 --dry-run\n  brine device restore r1 3 --revert-in 5m",
 		Args:    cobra.ExactArgs(2),
 	}, func(ctx context.Context, s *session, args []string) error {
 		versions, err := versionsIn(args[1:])
@@ -225,6 +226,10 @@ func deviceRestore() *cobra.Command {
 		// This refuses an unknown device or version before there is a job.
 		if _, err := s.master.DeviceDiff(ctx, args[0], versions[0], versions[0]); err != nil {
 			return err
+		}
+		var revertIn string
+		if revertSeconds > 0 {
+			revertIn = fmt.Sprintf("%.0fs", math.Ceil(revertSeconds))
 		}
 		arguments, err := value.Pack([]any{versions[0], value.MapOf("test", test, "revert_in", revertIn, "__kwarg__", true)})
 		if err != nil {
@@ -242,8 +247,8 @@ func deviceRestore() *cobra.Command {
 		}
 		return fmt.Errorf("job %s ended without an outcome", job.JID)
 	})
-	c.Flags().BoolVar(&test, "test", false, "Only show what would change.")
-	c.Flags().StringVar(&revertIn, "revert-in", "", "Undo it after this `TIME`, such as 5m, unless net.confirm_commit is run.")
+	c.Flags().BoolVar(&test, "dry-run", false, "Show what would change, and change nothing.")
+	secondsFlag(c, &revertSeconds, "revert-in", "Undo it after this `DURATION`, unless net.confirm_commit is run.")
 	return c
 }
 

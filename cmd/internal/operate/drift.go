@@ -16,7 +16,7 @@ import (
 )
 
 // exitDrift tells a script that some node differs.
-const exitDrift = 2
+const exitDrift = 3
 
 // Drift makes `brine drift` and its command.
 func Drift() *cobra.Command {
@@ -25,7 +25,7 @@ func Drift() *cobra.Command {
 		Use:   "drift [TARGET]",
 		Short: "Report which nodes differ from their states, in what, and since when",
 		Long: "Report which nodes differ from their states, in what, and since when. The report is made from\n" +
-			"scheduled previews, and from any `salt TARGET state.apply test=True`. The exit code is 2 if a node differs.",
+			"scheduled previews, and from any `salt TARGET state.apply test=True`. The exit code is 3 if a node differs.",
 		Example: "  brine drift\n  brine drift 'web*' --json",
 		Args:    cobra.MaximumNArgs(1),
 	}, func(ctx context.Context, s *session, args []string) error {
@@ -90,7 +90,7 @@ func driftEnforce() *cobra.Command {
 		}
 		for _, r := range started {
 			if err == nil {
-				err = s.steward(ctx, r, w.detach)
+				err = s.steward(ctx, r, w.async)
 			} else {
 				fmt.Fprintf(s.stderr, "Rollout %s goes on: see `brine rollout show %[1]s`\n", r.ID)
 			}

@@ -39,22 +39,33 @@ func Get() *cobra.Command {
 		if len(args) == 2 {
 			return s.getOne(ctx, client.Ref{Kind: singular(args[0]), Name: args[1]})
 		}
-		list, err := s.master.Resources(ctx, singular(args[0]))
-		if err != nil {
-			return err
-		}
-		if *asYAML {
-			return manifest.Write(s.stdout, list)
-		}
-		return s.show(list, func(p *page) {
-			p.row("NAME", "STATE", "BY", "SPEC")
-			for _, r := range list {
-				p.row(r.Name, switchOf(r), cmp.Or(r.ManagedBy, r.UpdatedBy), fmt.Sprintf("%.*s", specWidth, r.Spec))
-			}
-		})
+		return s.getAll(ctx, singular(args[0]), *asYAML)
 	})
 	c.MarkFlagsMutuallyExclusive("json", "yaml")
 	return c
+}
+
+// kindList makes `list` for a kind of resource that has a command of its own.
+func kindList(kind string) *cobra.Command {
+	return onMaster(&cobra.Command{
+		Use: "list", Short: "List the " + kind + "s", Example: "  brine " + kind + " list", Args: cobra.NoArgs,
+	}, func(ctx context.Context, s *session, _ []string) error { return s.getAll(ctx, kind, false) })
+}
+
+func (s *session) getAll(ctx context.Context, kind string, asYAML bool) error {
+	list, err := s.master.Resources(ctx, kind)
+	if err != nil {
+		return err
+	}
+	if asYAML {
+		return manifest.Write(s.stdout, list)
+	}
+	return s.show(list, func(p *page) {
+		p.row("NAME", "STATE", "BY", "SPEC")
+		for _, r := range list {
+			p.row(r.Name, switchOf(r), cmp.Or(r.ManagedBy, r.UpdatedBy), fmt.Sprintf("%.*s", specWidth, r.Spec))
+		}
+	})
 }
 
 func (s *session) getOne(ctx context.Context, ref client.Ref) error {
@@ -110,7 +121,7 @@ func Explain() *cobra.Command {
 		}
 		i := slices.Index(names, singular(args[0]))
 		if i < 0 {
-			return fmt.Errorf("there is no kind '%s'%s", args[0], cmp.Or(suggest.Hint(args[0], names), "; run `brine explain` for the list"))
+			return fmt.Errorf("there is no kind '%s'%s", args[0], suggest.Or(args[0], names, "`brine explain` lists them"))
 		}
 		return s.show(kinds[i], func(p *page) {
 			p.row(kinds[i].About)

@@ -57,8 +57,8 @@ func describeCommit(c *client.Commit) string {
 
 func standing(p client.GitProject) string {
 	switch {
-	case p.Error != "":
-		return "failed: " + p.Error
+	case p.Problem != "":
+		return "failed: " + p.Problem
 	case p.Synced == nil:
 		return "not synced"
 	case shortID(p.Synced) != shortID(p.Published):
@@ -119,12 +119,12 @@ func gitRollback() *cobra.Command {
 		Use:     "rollback PROJECT",
 		Short:   "Serve an earlier publication again",
 		Long:    "Serve the publication before the present one. Nothing runs. A project with auto_publish stays there until the next commit.",
-		Example: "  brine git rollback infra\n  brine git rollback infra --to 4f2a9c1",
+		Example: "  brine git rollback infra\n  brine git rollback infra --commit 4f2a9c1",
 		Args:    cobra.ExactArgs(1),
 	}, func(ctx context.Context, s *session, args []string) error {
 		return s.showProject(s.master.GitRollback(ctx, args[0], choice))
 	})
-	c.Flags().StringVar(&choice.Commit, "to", "", "Go to the publication of the commit `ID`.")
+	c.Flags().StringVar(&choice.Commit, "commit", "", "Go to the publication of the commit `ID`.")
 	return c
 }
 

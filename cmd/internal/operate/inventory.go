@@ -36,11 +36,11 @@ func Inventory() *cobra.Command {
 	})
 	flags := c.Flags()
 	flags.StringVar(&o.format, "format", "json", "Print in this `FORMAT`: json, csv, ansible or prometheus.")
-	flags.StringVar(&o.TargetType, "target-type", "", "Read the target as this `KIND`, such as group or compound, and not as a glob.")
+	targetTypeFlag(c, &o.TargetType)
 	flags.StringSliceVar(&o.Grains, "grains", nil, "The `GRAINS` to give, with commas between, or '*' for all. A few common ones unless set.")
 	flags.IntVar(&o.port, "port", 9100, "For prometheus: the exporters' `PORT`.")
 	flags.BoolVar(&o.list, "list", false, "The same as --format ansible.")
-	flags.StringVar(&o.host, "host", "", "Print Ansible's variables for the node of this `ID`.")
+	flags.StringVar(&o.host, "host", "", "Print Ansible's variables for this `NODE`.")
 	c.MarkFlagsMutuallyExclusive("format", "list", "host", "json")
 	return c
 }
@@ -64,7 +64,7 @@ func (s *session) inventory(ctx context.Context, o inventoryOptions) error {
 	case at >= 0:
 		return s.show(inventory.AnsibleVariables(nodes[at]), nil)
 	case o.host != "":
-		return client.Errorf(client.CodeNotFound, "there is no node '%s': see `brine nodes`", o.host)
+		return client.Errorf(client.CodeNotFound, "there is no node '%s': see `brine node list`", o.host)
 	case o.list || o.format == "ansible":
 		return s.show(inventory.Ansible(nodes), nil)
 	case o.format == "csv":

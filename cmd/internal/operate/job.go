@@ -64,11 +64,11 @@ func jobList() *cobra.Command {
 			}
 		})
 	})
-	c.Flags().IntVar(&query.Limit, "limit", 50, "List at most this many.")
+	c.Flags().IntVar(&query.Limit, "limit", 50, "List at most this `NUMBER`.")
 	c.Flags().BoolVar(&query.Calls, "calls", false, "Also list the calls of runners and wheel functions.")
 	c.Flags().StringVar(&query.Before, "before", "", "List only jobs older than this `JID`.")
 	c.Flags().StringVar(&query.Fun, "function", "", "List only jobs whose function matches this `GLOB`.")
-	c.Flags().StringVar((*string)(&query.State), "state", "", "List only jobs that are running, succeeded, failed, cancelled, awaiting-approval or rejected.")
+	c.Flags().StringVar((*string)(&query.State), "state", "", "List only jobs in this `STATE`: running, succeeded, failed, cancelled, awaiting-approval or rejected.")
 	return c
 }
 
@@ -159,7 +159,7 @@ func (s *session) watchJob(ctx context.Context, jid string) error {
 	}
 	failed, err := watch(ctx, jid)
 	if err == nil && failed > 0 {
-		err = fmt.Errorf("the job did not succeed on %d of its nodes", failed)
+		err = fmt.Errorf("the job did not succeed on %d of its nodes: see `brine job show %s`", failed, jid)
 	}
 	return err
 }

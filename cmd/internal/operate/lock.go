@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -14,7 +15,6 @@ import (
 
 	"github.com/brinemesh/brine/cmd/internal/optparse"
 	"github.com/brinemesh/brine/cmd/internal/remote"
-	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/master/client"
 )
@@ -26,8 +26,9 @@ const (
 )
 
 type lockOptions struct {
-	spec         client.LockSpec
-	name, length string
+	spec    client.LockSpec
+	name    string
+	seconds float64
 }
 
 // Lock makes `brine lock`.
@@ -36,7 +37,7 @@ func Lock() *cobra.Command {
 	c := onMaster(&cobra.Command{
 		Use:     "lock [TARGET]",
 		Short:   "Keep all changes off some nodes, or list the locks",
-		Example: "  brine lock 'db*' --reason 'restoring a backup' --for 2h\n  brine lock --group web --reason 'sale weekend'\n  brine lock",
+		Example: "  brine lock 'db*' --reason 'restoring a backup' --ttl 2h\n  brine lock --group web --reason 'sale weekend'\n  brine lock",
 		Args:    cobra.MaximumNArgs(1),
 	}, func(ctx context.Context, s *session, args []string) error {
 		if len(args) == 0 && o == (lockOptions{}) {
@@ -52,9 +53,9 @@ func Lock() *cobra.Command {
 		return s.lock(ctx, o)
 	})
 	c.Flags().StringVar(&o.spec.Group, "group", "", "Lock the group of this `NAME`, in place of a target.")
-	c.Flags().StringVar(&o.spec.TargetType, "target-type", "", "Read the target as this `KIND`, such as list or compound, and not as a glob.")
+	targetTypeFlag(c, &o.spec.TargetType)
 	c.Flags().StringVar(&o.spec.Reason, "reason", "", "The `TEXT` that those who are refused are told. Required.")
-	c.Flags().StringVar(&o.length, "for", "", "End the lock after this `DURATION` (90m, 2h, 7d).")
+	secondsFlag(c, &o.seconds, "ttl", "End the lock after this `DURATION` (default: never).")
 	c.Flags().StringVar(&o.name, "name", "", "Call the lock `NAME`, and replace any of that name.")
 	return c
 }
@@ -66,11 +67,8 @@ func (o *lockOptions) complete(args []string) error {
 	if strings.TrimSpace(o.spec.Reason) == "" {
 		return optparse.Usagef("a lock needs a --reason")
 	}
-	if o.length != "" {
-		length, err := duration.Parse(o.length)
-		if err != nil || length < time.Second {
-			return optparse.Usagef("--for takes a duration such as 90m, 2h or 7d, not '%s'", o.length)
-		}
+	if o.seconds > 0 {
+		length := time.Duration(math.Ceil(o.seconds)) * time.Second // the end is kept in whole seconds
 		o.spec.Expires = time.Now().Add(length).UTC().Format(time.RFC3339)
 	}
 	return nil

@@ -30,7 +30,7 @@ type session struct {
 // onMaster completes a command that calls a master.
 func onMaster(c *cobra.Command, run func(ctx context.Context, s *session, args []string) error) *cobra.Command {
 	var s session
-	dir := c.Flags().StringP("config-dir", "c", "", connect.ConfigDirHelp)
+	dir := c.Flags().StringP("config-dir", "c", "", "Find the master by Salt's config in `DIR` (default: $SALT_CONFIG_DIR, or /etc/salt), unless BRINE_URL is set.")
 	c.Flags().BoolVar(&s.json, "json", false, "Print JSON.")
 	c.RunE = func(c *cobra.Command, args []string) (err error) {
 		open := connect.Open
@@ -60,7 +60,7 @@ func group(name, about string, members ...*cobra.Command) *cobra.Command {
 		if len(args) == 0 {
 			return c.Help()
 		}
-		return optparse.Usagef("there is no command '%s %s'%s", name, args[0], suggest.Hint(args[0], names))
+		return optparse.Usagef("there is no command '%s %s'%s", name, args[0], suggest.Or(args[0], names, "there are "+strings.Join(names, ", ")))
 	}
 	c.AddCommand(members...)
 	return c

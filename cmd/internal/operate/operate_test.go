@@ -18,7 +18,7 @@ type step = fakemaster.Step
 
 var check = fakemaster.Tool(func(args []string, _ io.Reader, stdout, stderr io.Writer) int {
 	root := &cobra.Command{SilenceErrors: true, SilenceUsage: true}
-	root.AddCommand(operate.Status(), operate.Nodes(), operate.Job(), operate.Events(), operate.Pillar(), operate.Token(), operate.CA())
+	root.AddCommand(operate.Status(), operate.Node(), operate.Job(), operate.Events(), operate.Pillar(), operate.Token(), operate.CA())
 	root.AddCommand(operate.Doctor(), operate.Trace(), operate.Site())
 	root.SetArgs(args)
 	root.SetOut(stdout)
@@ -36,7 +36,7 @@ func TestStatusAndNodes(t *testing.T) {
 	check(t,
 		step{Args: "status", Out: "...m1 ...leader\n...1.5 KiB (2 events shed)  quic to r2 > m1, 31.0 ms\n...Pending keys:  1 ..."},
 		step{Args: "status --json", Out: `{...  "pending_keys": 1,...`},
-		step{Args: "nodes", Out: "NODE...\ndead  lab   down ...2026-03-1...\nweb1  lab   up ...now\n"},
+		step{Args: "node list", Out: "NODE...\ndead  lab   down ...2026-03-1...\nweb1  lab   up ...now\n"},
 	)
 	m.Status.Masters[0].Leader = false
 	check(t, step{Args: "status", Out: "MASTER...\nOnly a leader knows which sites are up. ...", Err: "no leader", Code: 1})

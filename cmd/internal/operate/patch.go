@@ -69,7 +69,7 @@ func patchList() *cobra.Command {
 		if err := s.show(pending, func(p *page) { describePending(p, pending) }); err != nil || unknown == 0 {
 			return err
 		}
-		return fmt.Errorf("the updates of %d nodes are not known", unknown)
+		return fmt.Errorf("the updates of %d nodes are not known: mend what is listed for them, or leave them out of the target", unknown)
 	})
 	a.declare(c)
 	c.Flags().BoolVar(&cached, "cached", false, "Do not fetch the package indexes first.")

@@ -39,13 +39,10 @@ func Publish() *cobra.Command {
 		Example: "  brine publish /srv/salt --pillar /srv/pillar --wait\n  brine publish ./states --env staging",
 		Args:    cobra.MaximumNArgs(1),
 	}, p.run)
-	c.Flags().StringVar(&p.pillar, "pillar", "", "Also publish the pillar tree in `DIR`.")
+	c.Flags().StringVar(&p.pillar, "pillar", "", "Also publish the pillar tree at this `PATH`.")
 	c.Flags().StringVar(&p.Env, "env", "base", "The `NAME` of the environment to replace.")
 	c.Flags().BoolVar(&p.wait, "wait", false, "Return when every connected site holds the revision and its nodes' pillar.")
-	c.Flags().Func("timeout", "How long --wait may take: a `DURATION` (default 10m).", func(text string) (err error) {
-		p.timeout, err = duration.Parse(text)
-		return err
-	})
+	c.Flags().Func("timeout", "Give --wait this `DURATION` at most (default 10m).", duration.Into(&p.timeout))
 	c.Flags().BoolVar(&p.AllowEmpty, "allow-empty", false, "Let an empty folder withdraw what was published before.")
 	c.Flags().BoolVar(&p.DropFolders, "drop-folders", false, "Also drop the last copy of a former salt-master's folders.")
 	return c

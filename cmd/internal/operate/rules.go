@@ -16,12 +16,17 @@ import (
 	"github.com/brinemesh/brine/master/client"
 )
 
-// Rules makes `brine rules`.
-func Rules() *cobra.Command {
-	c := onMaster(&cobra.Command{
-		Use:     "rules",
+// Rule makes `brine rule` and its commands.
+func Rule() *cobra.Command {
+	return group("rule", "List and try what reacts to events, and see what it did",
+		ruleList(), historyCommand("rule", "/srv/reactor/start.sls", (*client.Client).RuleHistory), tryRules())
+}
+
+func ruleList() *cobra.Command {
+	return onMaster(&cobra.Command{
+		Use:     "list",
 		Short:   "List what reacts to events: Salt's reactor files, and event-rules",
-		Example: "  brine rules\n  brine rules history baseline\n  brine rules try salt/minion/web1/start --node web1",
+		Example: "  brine rule list",
 		Args:    cobra.NoArgs,
 	}, func(ctx context.Context, s *session, _ []string) error {
 		list, err := s.master.Rules(ctx)
@@ -35,16 +40,19 @@ func Rules() *cobra.Command {
 			}
 		})
 	})
-	c.AddCommand(historyCommand("rules", "/srv/reactor/start.sls", (*client.Client).RuleHistory), tryRules())
-	return c
 }
 
-// Schedules makes `brine schedules`.
-func Schedules() *cobra.Command {
-	c := onMaster(&cobra.Command{
-		Use:     "schedules",
+// Schedule makes `brine schedule` and its commands.
+func Schedule() *cobra.Command {
+	return group("schedule", "List what runs by the clock, and see what it did",
+		scheduleList(), historyCommand("schedule", "nightly", (*client.Client).ScheduleHistory))
+}
+
+func scheduleList() *cobra.Command {
+	return onMaster(&cobra.Command{
+		Use:     "list",
 		Short:   "List what the masters run by the clock",
-		Example: "  brine schedules\n  brine schedules history nightly",
+		Example: "  brine schedule list",
 		Args:    cobra.NoArgs,
 	}, func(ctx context.Context, s *session, _ []string) error {
 		list, err := s.master.Schedules(ctx)
@@ -53,8 +61,6 @@ func Schedules() *cobra.Command {
 		}
 		return s.show(list, func(p *page) { p.automations(list, "WHEN") })
 	})
-	c.AddCommand(historyCommand("schedules", "nightly", (*client.Client).ScheduleHistory))
-	return c
 }
 
 func (p *page) automations(list []client.Automation, trigger string) {
@@ -110,7 +116,7 @@ func tryRules() *cobra.Command {
 		Use:     "try TAG [DATA]",
 		Short:   "Show what an event would lead to, and start nothing",
 		Long:    "Try every rule, also those that are off, on a sample event. DATA is YAML or JSON: what a template\nsees as data. What a node passes to event.send is under its key data. Exits with 1 if anything is refused.",
-		Example: "  brine rules try shop/restock '{data: {item: yeast, left: 2}}' --node web1",
+		Example: "  brine rule try shop/restock '{data: {item: yeast, left: 2}}' --node web1",
 		Args:    cobra.RangeArgs(1, 2),
 	}, func(ctx context.Context, s *session, args []string) (err error) {
 		if event.Tag = args[0]; len(args) == 2 {
@@ -130,7 +136,7 @@ func tryRules() *cobra.Command {
 		}
 		return err
 	})
-	c.Flags().StringVar(&event.Node, "node", "", "The `ID` of the node that sends it.")
+	c.Flags().StringVar(&event.Node, "node", "", "The `NODE` that sends it.")
 	return c
 }
 
@@ -158,12 +164,16 @@ func (p *page) trials(trials []client.Trial) {
 	}
 }
 
-// Returners makes `brine returners`.
-func Returners() *cobra.Command {
+// Returner makes `brine returner` and its command.
+func Returner() *cobra.Command {
+	return group("returner", "See how far events and jobs have been passed on", returnerList())
+}
+
+func returnerList() *cobra.Command {
 	return onMaster(&cobra.Command{
-		Use:     "returners",
+		Use:     "list",
 		Short:   "List the places that are given events or jobs, and how far each has come",
-		Example: "  brine returners",
+		Example: "  brine returner list",
 		Args:    cobra.NoArgs,
 	}, func(ctx context.Context, s *session, _ []string) error {
 		list, err := s.master.Returners(ctx)
@@ -171,9 +181,9 @@ func Returners() *cobra.Command {
 			return err
 		}
 		return s.show(list, func(p *page) {
-			p.row("NAME", "BEHIND", "LOST", "TROUBLE")
+			p.row("NAME", "BEHIND", "LOST", "PROBLEM")
 			for _, r := range list {
-				p.row(r.Name, r.Behind, r.Lost, cmp.Or(r.Trouble, "-"))
+				p.row(r.Name, r.Behind, r.Lost, cmp.Or(r.Problem, "-"))
 			}
 		})
 	})

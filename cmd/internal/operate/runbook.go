@@ -14,10 +14,10 @@ import (
 	"github.com/brinemesh/brine/master/client"
 )
 
-// Runbook makes `brine runbook` and its command.
+// Runbook makes `brine runbook` and its commands.
 func Runbook() *cobra.Command {
 	var request client.RunbookRequest
-	var detach bool
+	var async bool
 	run := onMaster(&cobra.Command{
 		Use:     "run NAME [FIELD=VALUE...]",
 		Short:   "Fill in a runbook's form, and run it",
@@ -37,25 +37,28 @@ func Runbook() *cobra.Command {
 		case err != nil:
 			return err
 		case started.Rollout != nil:
-			return s.steward(ctx, *started.Rollout, detach)
-		case detach:
+			return s.steward(ctx, *started.Rollout, async)
+		case async:
 			return s.show(started.Job, func(p *page) { p.row(started.Job.JID) })
 		case started.Job.State == client.AwaitingApproval:
 			return &optparse.Exit{Code: 1, Message: remote.Awaited(*started.Job).Error()}
 		}
 		return s.watchJob(ctx, started.Job.JID)
 	})
-	run.Flags().StringArrayVar(&request.Nodes, "node", nil, "Run only on the node with this `ID`; may be repeated.")
-	run.Flags().BoolVar(&detach, "detach", false, "Print the id of the job or rollout, and do not follow it.")
-	return group("runbook", "Run a runbook", run)
+	run.Flags().StringArrayVar(&request.Nodes, "node", nil, "Run only on this `NODE`. May be repeated.")
+	run.Flags().BoolVar(&async, "async", false, "Print the id of the job or rollout, and do not follow it.")
+	return group("runbook", "List and run runbooks: functions with a form", kindList("runbook"), run)
 }
 
 // Enrollment makes `brine enrollment` and its commands.
 func Enrollment() *cobra.Command {
-	return group("enrollment", "Get the first-boot script by which machines join", enrollmentScript(), onMaster(&cobra.Command{
+	return group("enrollment", "Get the first-boot script by which machines join", kindList("enrollment"), enrollmentScript(), onMaster(&cobra.Command{
 		Use: "rotate NAME", Short: "Revoke an enrollment's token; the next script has a new one", Example: "  brine enrollment rotate web", Args: cobra.ExactArgs(1),
 	}, func(ctx context.Context, s *session, args []string) error {
-		return s.master.RotateEnrollment(ctx, args[0])
+		if err := s.master.RotateEnrollment(ctx, args[0]); err != nil {
+			return err
+		}
+		return s.show(map[string]string{"rotated": args[0]}, func(p *page) { p.row("The token of " + args[0] + " is revoked.") })
 	}))
 }
 

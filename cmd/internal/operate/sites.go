@@ -18,14 +18,18 @@ import (
 const maxKeyFile = 16 << 10
 
 // Node makes `brine node`.
-func Node() *cobra.Command { return group("node", "Move a node to another site", nodeMove()) }
+func Node() *cobra.Command {
+	return group("node", "List the accepted nodes, or move one to another site", nodeList(), nodeMove())
+}
 
 // Site makes `brine site`.
-func Site() *cobra.Command { return group("site", "Give a site new keys", siteRekey()) }
+func Site() *cobra.Command {
+	return group("site", "List the sites, or give one new keys", siteList(), siteRekey())
+}
 
 func nodeMove() *cobra.Command {
 	return onMaster(&cobra.Command{
-		Use:   "move ID SITE",
+		Use:   "move NODE SITE",
 		Short: "Bind an accepted node to another site",
 		Long: "Bind an accepted node to another site. It keeps its key, grains and history.\n" +
 			"Jobs that a relay of its old site holds for it are cancelled, and those that it runs become unknown.\n" +

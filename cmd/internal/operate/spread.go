@@ -12,7 +12,6 @@ import (
 	"github.com/brinemesh/brine/cmd/internal/optparse"
 	"github.com/brinemesh/brine/cmd/internal/output"
 	"github.com/brinemesh/brine/cmd/internal/remote"
-	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/proc"
 	"github.com/brinemesh/brine/internal/saltargs"
 	"github.com/brinemesh/brine/internal/value"
@@ -23,7 +22,7 @@ import (
 type aim struct{ targetType string }
 
 func (a *aim) declare(c *cobra.Command) {
-	c.Flags().StringVarP(&a.targetType, "target-type", "T", "glob", "How the target is read: glob, list, group, grain, compound or another of Salt's `TYPE`s.")
+	targetTypeFlag(c, &a.targetType)
 }
 
 func (a *aim) selector(target string) client.Selector {
@@ -35,28 +34,20 @@ type spread struct {
 	aim
 	plan             client.RolloutPlan
 	health, override string
-	detach           bool
-}
-
-func secondsFlag(c *cobra.Command, seconds *float64, name, help string) {
-	c.Flags().Func(name, help, func(text string) error {
-		length, err := duration.Parse(text)
-		*seconds = length.Seconds()
-		return err
-	})
+	async            bool
 }
 
 func (w *spread) declare(c *cobra.Command) {
 	w.aim.declare(c)
 	f := c.Flags()
-	f.StringVar(&w.plan.Size, "size", "10%", "Nodes in a wave: a `NUMBER`, or a share.")
+	f.StringVar(&w.plan.Size, "size", "10%", "Put this `NUMBER` or share of nodes in a wave.")
 	f.StringVar(&w.plan.Canary, "canary", "", "Start with this `NUMBER` or share of nodes, which must all succeed.")
 	f.StringVar(&w.plan.PerSite, "per-site", "", "At most this `NUMBER` or share of a site's nodes in a wave.")
 	f.StringVar(&w.plan.MaxFailures, "max-failures", "0", "Stop once more than this `NUMBER` or share of nodes has failed.")
 	f.BoolVar(&w.plan.Sliding, "sliding", false, "Start a node whenever one has ended, without waiting for its wave.")
-	secondsFlag(c, &w.plan.WaitSeconds, "wait", "Rest for this `DURATION` between waves.")
+	secondsFlag(c, &w.plan.WaitSeconds, "wave-wait", "Rest for this `DURATION` between waves.")
 	secondsFlag(c, &w.plan.TimeoutSeconds, "timeout", "Fail a node that is silent for this `DURATION` (default 1m).")
-	f.BoolVar(&w.detach, "detach", false, "Print the rollout's id, and do not follow it.")
+	f.BoolVar(&w.async, "async", false, "Print the rollout's id, and do not follow it.")
 }
 
 func (w *spread) declareChecks(c *cobra.Command) {
@@ -86,12 +77,12 @@ func (w *spread) start(ctx context.Context, s *session, request client.RolloutRe
 	if err != nil {
 		return err
 	}
-	return s.steward(ctx, started, w.detach)
+	return s.steward(ctx, started, w.async)
 }
 
 // steward follows a rollout that this command has started.
-func (s *session) steward(ctx context.Context, started client.Rollout, detach bool) error {
-	if detach {
+func (s *session) steward(ctx context.Context, started client.Rollout, async bool) error {
+	if async {
 		return s.show(started, func(p *page) { p.row(started.ID) })
 	}
 	fmt.Fprintf(s.stderr, "Rollout %s: %s on %d nodes\n", started.ID, remote.Word(started.Fun), started.Size())

@@ -33,7 +33,7 @@ func Status() *cobra.Command {
 			return err
 		}
 		if !hasLeader(status) {
-			return errors.New("the masters have no leader, so they take no jobs; more than half of them must be up")
+			return errors.New("the masters have no leader, so they take no jobs; more than half of them must be up: see `brine doctor`")
 		}
 		return nil
 	})
@@ -106,12 +106,25 @@ func size(bytes int64) string {
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", amount), ".0") + " " + unit
 }
 
-// Nodes makes `brine nodes`.
-func Nodes() *cobra.Command {
+func siteList() *cobra.Command {
 	return onMaster(&cobra.Command{
-		Use:     "nodes",
+		Use: "list", Short: "List the sites and their relays", Example: "  brine site list", Args: cobra.NoArgs,
+	}, func(ctx context.Context, s *session, _ []string) error {
+		status, err := s.master.Status(ctx)
+		if err != nil {
+			return err
+		} else if !hasLeader(status) {
+			return errors.New("only a leader knows which sites are up, and there is none: see `brine doctor`")
+		}
+		return s.show(orEmpty(status.Sites), func(p *page) { describeSites(p, status.Sites) })
+	})
+}
+
+func nodeList() *cobra.Command {
+	return onMaster(&cobra.Command{
+		Use:     "list",
 		Short:   "List the accepted nodes, and when each was last seen",
-		Example: "  brine nodes\n  brine nodes --json | jq -r '.[] | select(.up | not).id'",
+		Example: "  brine node list\n  brine node list --json | jq -r '.[] | select(.up | not).id'",
 		Args:    cobra.NoArgs,
 	}, func(ctx context.Context, s *session, _ []string) error {
 		nodes, err := s.master.Nodes(ctx)

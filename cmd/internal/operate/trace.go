@@ -11,12 +11,13 @@ import (
 
 	"github.com/brinemesh/brine/cmd/internal/optparse"
 	"github.com/brinemesh/brine/cmd/internal/remote"
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/master/client"
 )
 
 // Trace makes `brine trace`.
 func Trace() *cobra.Command {
-	var timeout time.Duration
+	timeout := 10 * time.Second
 	c := onMaster(&cobra.Command{
 		Use:     "trace NODE",
 		Short:   "Follow the way to a node, hop by hop",
@@ -24,9 +25,6 @@ func Trace() *cobra.Command {
 		Example: "  brine trace web1",
 		Args:    cobra.ExactArgs(1),
 	}, func(ctx context.Context, s *session, args []string) error {
-		if timeout <= 0 {
-			return optparse.Usagef("--timeout must be above zero, as in --timeout 10s")
-		}
 		ctx, cancel := context.WithTimeout(ctx, timeout+masterPatience)
 		defer cancel()
 		trace, err := s.master.Trace(ctx, client.TraceRequest{Node: args[0], TimeoutSeconds: timeout.Seconds()})
@@ -43,7 +41,7 @@ func Trace() *cobra.Command {
 		}
 		return &optparse.Exit{Code: 1}
 	})
-	c.Flags().DurationVarP(&timeout, "timeout", "t", 10*time.Second, "Wait this `DURATION` for the node, up to 1m.")
+	c.Flags().Func("timeout", "Wait this `DURATION` for the node, up to 1m (default 10s).", duration.Into(&timeout))
 	return c
 }
 

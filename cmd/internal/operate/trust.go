@@ -10,7 +10,6 @@ import (
 
 	"github.com/brinemesh/brine/cmd/internal/optparse"
 	"github.com/brinemesh/brine/cmd/internal/output"
-	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/master/client"
 )
 
@@ -43,12 +42,8 @@ func tokenCreate() *cobra.Command {
 		return s.show(token, func(p *page) { p.row(token.Token) })
 	})
 	c.Flags().StringVar(&request.Site, "site", "", "The `SITE` that a relay will serve.")
-	c.Flags().StringVar(&request.Name, "name", "", "The `USER` under whom an admin's jobs are recorded.")
-	c.Flags().Func("ttl", "How long the token lasts: a `DURATION` such as 10m or 30d.", func(text string) error {
-		ttl, err := duration.Parse(text)
-		request.TTLSeconds = ttl.Seconds()
-		return err
-	})
+	c.Flags().StringVar(&request.Name, "name", "", "Record an admin's jobs under this `NAME`.")
+	secondsFlag(c, &request.TTLSeconds, "ttl", "Let it last for this `DURATION` (default 1h; for an admin's, until it is revoked).")
 	return c
 }
 

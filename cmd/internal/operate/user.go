@@ -106,7 +106,7 @@ func userList() *cobra.Command {
 
 func userRemove() *cobra.Command {
 	return onMaster(&cobra.Command{
-		Use: "remove NAME", Aliases: []string{"delete"}, Short: "Remove a user, with their password, keys and sessions",
+		Use: "remove NAME", Short: "Remove a user, with their password, keys and sessions",
 		Example: "  brine user remove ops", Args: cobra.ExactArgs(1),
 	}, func(ctx context.Context, s *session, args []string) error {
 		return s.showChanges(s.master.Delete(ctx, client.Ref{Kind: userKind, Name: args[0]}))

@@ -191,7 +191,7 @@ func (p *Parser) find(prefix string) (*option, error) {
 	}
 	switch len(matches) {
 	case 0:
-		return nil, Usagef("no such option: %s%s", prefix, suggest.Hint(prefix, all))
+		return nil, Usagef("no such option: %s%s", prefix, suggest.Or(prefix, all, "--help lists them"))
 	case 1:
 		return found, nil
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/brinemesh/brine/cmd/internal/version"
 	"github.com/brinemesh/brine/internal/outputter"
@@ -49,43 +48,11 @@ func (p *Parser) Run(args []string, stdout, stderr io.Writer, tool func(words []
 	case err == nil:
 		return 0
 	case !errors.As(err, &exit):
-		fmt.Fprintf(stderr, "%s: error: %s\n", p.Name, outputter.Plain(err.Error()))
+		fmt.Fprintf(stderr, "%s: error: %s\n", p.Name, Explain(err))
 	case exit.Code == ExitUsage && exit.Message != "":
 		fmt.Fprintf(stderr, "Usage: %s %s\n\n%[1]s: error: %[3]s\n", p.Name, p.Usage, outputter.Plain(exit.Message))
 	case exit.Message != "":
 		fmt.Fprintln(stderr, outputter.Plain(exit.Message))
 	}
 	return exit.Code
-}
-
-// Help describes the tool and its options.
-func (p *Parser) Help() string {
-	const column = 30
-	var b strings.Builder
-	fmt.Fprintf(&b, "Usage: %s %s\n\n%s\n\nExamples:\n%s\n", p.Name, p.Usage, p.About, p.Example)
-	section := ""
-	for _, o := range p.options {
-		if o.refused {
-			continue
-		}
-		if o.section != section {
-			section = o.section
-			fmt.Fprintf(&b, "\n%s:\n", section)
-		}
-		label := "  " + strings.TrimSpace(strings.Join(o.names, ", ")+" "+o.meta)
-		if len(label) > column-2 {
-			b.WriteString(label + "\n")
-			label = ""
-		}
-		line := fmt.Sprintf("%-*s", column-1, label)
-		for word := range strings.FieldsSeq(o.help) {
-			if len(line)+1+len(word) > 80 {
-				b.WriteString(line + "\n")
-				line = strings.Repeat(" ", column-1)
-			}
-			line += " " + word
-		}
-		b.WriteString(line + "\n")
-	}
-	return b.String()
 }

@@ -49,7 +49,7 @@ func (t *Targeting) Declare(p *optparse.Parser) {
 	}
 	p.String(&t.delimiter, "--delimiter TEXT", "What separates the steps of a grain or pillar key (default ':').")
 	p.Refuse("-R --range", "name the nodes with -L or a nodegroup")
-	p.Refuse("-H --hosts", "use `brine nodes`")
+	p.Refuse("-H --hosts", "use `brine node list`")
 }
 
 // Selector reads a target as the options say.

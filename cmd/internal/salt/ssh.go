@@ -16,6 +16,7 @@ import (
 	"github.com/brinemesh/brine/cmd/internal/optparse"
 	"github.com/brinemesh/brine/cmd/internal/remote"
 	"github.com/brinemesh/brine/cmd/internal/sshroster"
+	"github.com/brinemesh/brine/internal/suggest"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/master/client"
@@ -111,7 +112,7 @@ func pickHosts(ids []string, selector client.Selector) (picked []string, _ error
 		}
 	}
 	if len(picked) == 0 {
-		return nil, fmt.Errorf("no host in the roster matches %.80q", selector.Target)
+		return nil, fmt.Errorf("no host in the roster matches %.80q%s", selector.Target, suggest.Or(selector.Target, ids, "add it there, or name another with --roster-file"))
 	}
 	return picked, nil
 }
@@ -138,7 +139,7 @@ func (c *command) addHosts(ctx context.Context, roster sshroster.Roster, ids []s
 	}
 	untaken := func(d client.Device) bool {
 		_, picked := slices.BinarySearch(ids, d.ID)
-		return picked && (d.Relay == "" || d.Trouble == "connecting")
+		return picked && (d.Relay == "" || d.Problem == "connecting")
 	}
 	for deadline := time.Now().Add(takeUpWait); time.Now().Before(deadline); wake.Sleep(ctx, takeUpLook) {
 		if known, err := c.master.Devices(ctx); err != nil || !slices.ContainsFunc(known, untaken) {

@@ -166,7 +166,7 @@ func (c *command) noMatch(keys []client.Key) error {
 		for i, key := range keys {
 			ids[i] = key.ID
 		}
-		exit.Message = fmt.Sprintf("No key matches '%s'%s", c.operand, cmp.Or(suggest.Hint(c.operand, ids), "; `salt-key -L` lists them"))
+		exit.Message = fmt.Sprintf("No key matches '%s'%s", c.operand, suggest.Or(c.operand, ids, "`salt-key -L` lists them"))
 	}
 	if c.quiet {
 		exit.Message = ""

@@ -132,7 +132,7 @@ func (c *command) printDocs(ctx context.Context, topic string) error {
 		}
 	}
 	if !found {
-		return fmt.Errorf("there is no runner named '%s'%s", topic, suggest.Hint(topic, names))
+		return fmt.Errorf("there is no runner named '%s'%s", topic, suggest.Or(topic, names, "`salt-run -d` lists them"))
 	}
 	return nil
 }

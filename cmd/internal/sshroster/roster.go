@@ -183,7 +183,7 @@ func refuse(key string, known []string) error {
 	case "thin_dir", "cmd_umask", "set_path", "winrm", "ssh_pre_flight", "ssh_pre_flight_args":
 		return errors.New("not supported: remove it; the agent needs no Python, and is kept in ~/.cache/brine-ssh")
 	}
-	return fmt.Errorf("a roster has no such field%s", suggest.Hint(key, known))
+	return fmt.Errorf("a roster has no such field%s", suggest.Or(key, known, "it has "+strings.Join(known, ", ")))
 }
 
 func (h *host) readKey(siteKey string) error {

@@ -95,7 +95,7 @@ func (r *Reactor) Warnings(ctx context.Context) (warnings []string) {
 	}
 	at, _ := r.position()
 	if next := r.config.Events.TimeAfter(at.Cursor); !next.IsZero() && time.Since(next) > slowAfter && r.config.Events.Last()-at.Cursor > behindAfter {
-		warnings = append(warnings, fmt.Sprintf("the reactor is %d events behind: see `brine rules`", r.config.Events.Last()-at.Cursor))
+		warnings = append(warnings, fmt.Sprintf("the reactor is %d events behind: see `brine rule list`", r.config.Events.Last()-at.Cursor))
 	}
 	return warnings
 }

@@ -177,7 +177,7 @@ func (s *Service) List(context.Context) ([]client.Returner, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, name := range slices.Sorted(maps.Keys(all)) {
-		list = append(list, client.Returner{Name: name, Behind: last - all[name].Cursor, Lost: all[name].Lost, Trouble: s.troubles[name]})
+		list = append(list, client.Returner{Name: name, Behind: last - all[name].Cursor, Lost: all[name].Lost, Problem: s.troubles[name]})
 	}
 	return list, nil
 }
@@ -186,8 +186,8 @@ func (s *Service) List(context.Context) ([]client.Returner, error) {
 func (s *Service) Warnings(ctx context.Context) (warnings []string) {
 	list, _ := s.List(ctx)
 	for _, r := range list {
-		if r.Trouble != "" {
-			warnings = append(warnings, fmt.Sprintf("the returner %s is %d events behind: %s", r.Name, r.Behind, r.Trouble))
+		if r.Problem != "" {
+			warnings = append(warnings, fmt.Sprintf("the returner %s is %d events behind: %s", r.Name, r.Behind, r.Problem))
 		}
 	}
 	return warnings

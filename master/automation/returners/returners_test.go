@@ -81,7 +81,7 @@ func (r *rig) await(what string, holds func(client.Returner) bool) {
 	})
 }
 
-func inTrouble(r client.Returner) bool { return r.Trouble != "" }
+func inTrouble(r client.Returner) bool { return r.Problem != "" }
 
 func TestAFileAndASyslogGetTheListedTags(t *testing.T) {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
@@ -148,7 +148,7 @@ func TestAWebhookLosesNothingWhileItAndTheMasterAreDown(t *testing.T) {
 	h.up = true
 	h.Unlock()
 	r = start(t, r.dir, "")
-	r.await("what it cannot take is counted", func(one client.Returner) bool { return one.Lost == 1 && one.Trouble == "" })
+	r.await("what it cannot take is counted", func(one client.Returner) bool { return one.Lost == 1 && one.Problem == "" })
 	h.Lock()
 	defer h.Unlock()
 	if !slices.Equal(h.tags, []string{"app/1", "app/2"}) {

@@ -21,7 +21,7 @@ export function lineOf(args = []) {
 }
 
 /** Writes a function with its arguments. */
-export function commandOf({ fun, args }) {
+export function commandOf({ function: fun, args }) {
   return `${fun} ${lineOf(args)}`.trim();
 }
 
@@ -31,7 +31,7 @@ export function heedsTest(fun) {
 }
 
 /** Reports whether a call only previews its changes. */
-export function isDryRun({ fun, args = [] }) {
+export function isDryRun({ function: fun, args = [] }) {
   return heedsTest(fun) && args.some((arg) => arg?.__kwarg__ && arg.test === true);
 }
 

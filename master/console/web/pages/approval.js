@@ -24,7 +24,7 @@ function draw(request) {
     waits && can("run") && !own && button("Approve", () => decide(request, "Approve", "primary"), { kind: "primary" }),
   ];
   return [
-    heading(request.subject ?? request.calls[0].fun, {
+    heading(request.subject ?? request.calls[0].function, {
       back: ["#/approvals", "Approvals"],
       marks: [badge(request.state), riskMark(request.risk)],
       actions,
@@ -53,6 +53,6 @@ function summary(request) {
 function decide(request, label, kind) {
   const reason = input({ name: "reason" });
   const action = () => post(path`/jobs/${request.id}/${label.toLowerCase()}`, { reason: reason.value });
-  const question = `${label} ${request.calls[0].fun} on ${count(request.size, "node")}?`;
+  const question = `${label} ${request.calls[0].function} on ${count(request.size, "node")}?`;
   ask(question, field("Reason", reason, "It is kept in the audit log."), { label, kind, action });
 }

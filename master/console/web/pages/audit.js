@@ -36,12 +36,12 @@ export default async function audit({ signal }) {
   ];
 }
 
-async function read(last, before) {
+async function read(limit, before) {
   const { query } = here();
   const globs = Object.fromEntries(
     ["user", "action", "object"].map((name) => [name, query[name] && `*${query[name]}*`]),
   );
-  return (await Array.fromAsync(lines("/audit", { ...globs, refused: query.refused, last, before }))).reverse();
+  return (await Array.fromAsync(lines("/audit", { ...globs, refused: query.refused, limit, before }))).reverse();
 }
 
 function row(entry) {

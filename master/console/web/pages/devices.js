@@ -11,7 +11,7 @@ import { badge, card, empty, heading, link, pager, table } from "../ui/parts.js"
 
 const COLUMNS = [
   ["Device", (device) => link(to.node(device.id), device.id)],
-  ["Presence", (device) => [badge(device.up ? "up" : "away"), device.trouble && el("p.help", device.trouble)]],
+  ["Presence", (device) => [badge(device.up ? "up" : "away"), device.problem && el("p.help", device.problem)]],
   ["Site", (device) => device.site, "wide"],
   ["Driver", (device) => device.driver, "wide"],
   ["Held by", (device) => device.relay, "wide"],

@@ -31,7 +31,7 @@ function draw(page) {
   const { job, groups } = page;
   const [shown, all] = [sum(groups.map((group) => group.nodes.length)), total(job.counts)];
   return [
-    heading(job.fun, { back: ["#/jobs", "Jobs"], marks: marks(job), actions: can("run") && actions(page) }),
+    heading(job.function, { back: ["#/jobs", "Jobs"], marks: marks(job), actions: can("run") && actions(page) }),
     job.state === "awaiting-approval" &&
       notice(
         "warn",
@@ -67,8 +67,8 @@ function summary(job) {
 
 function actions({ job, groups, next }) {
   if (isOpen(job)) return button("Cancel the job", () => cancel(job), { kind: "danger" });
-  if (job.on_masters || job.withheld || job.fun.includes(",")) return null;
-  const again = { target: job.target, type: job.target_type, fun: job.fun, args: lineOf(job.args) };
+  if (job.on_masters || job.withheld || job.function.includes(",")) return null;
+  const again = { target: job.target, type: job.target_type, fun: job.function, args: lineOf(job.args) };
   const failed = groups
     .filter((group) => ["bad", "warn"].includes(toneOf(group.sample.state)))
     .flatMap((group) => group.nodes);

@@ -23,7 +23,7 @@ export default async function jobs({ signal }) {
 
 function load() {
   const { fun, state, after } = here().query;
-  return list("/jobs", { fun: fun && `*${fun.trim()}*`, state, before: after, limit: PAGE, calls: true });
+  return list("/jobs", { function: fun && `*${fun.trim()}*`, state, before: after, limit: PAGE, calls: true });
 }
 
 function draw(page) {

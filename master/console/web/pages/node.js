@@ -12,7 +12,7 @@ import { ago, badge, body, card, code, empty, facts, fold, heading, link, muted,
 import { data, diff } from "../ui/values.js";
 
 const JOB_COLUMNS = [
-  ["Function", (job) => link(to.job(job.jid), code(job.fun))],
+  ["Function", (job) => link(to.job(job.jid), code(job.function))],
   ["Result", (job) => badge(job.state)],
   ["By", (job) => job.user || job.origin, "wide"],
   ["Started", (job) => muted(ago(job.created)), "end"],

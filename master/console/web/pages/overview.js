@@ -64,7 +64,7 @@ function finding({ code: name, severity, subject, cause, cure }) {
 // With many sites, those in trouble are drawn and the rest wait behind a link.
 function meshCard({ masters, sites, revision }, all) {
   sites = (sites ?? []).map((site) => ({ ...site, relays: site.relays ?? [] }));
-  const troubled = (site) => Number(!site.up || site.relays.some((relay) => !relay.up || relay.trouble));
+  const troubled = (site) => Number(!site.up || site.relays.some((relay) => !relay.up || relay.problem));
   const cut = !all && sites.length > FEW_SITES;
   const shown = cut ? sites.toSorted((a, b) => troubled(b) - troubled(a)).slice(0, FEW_SITES) : sites;
   const advice = ["Make a token with ", code("brine token create relay --site NAME"), ", and start a relay with it."];

@@ -35,7 +35,7 @@ function draw({ project, reviewed }) {
     : "Sync the project to fetch its branch.";
   return [
     heading(name, { back: ["#/git", "Git projects"], about: project.url, marks: standing(project), actions }),
-    project.error && notice("bad", project.error),
+    project.problem && notice("bad", project.problem),
     card(null, body(summary(project))),
     reviewed ? review(reviewed) : card(null, empty("check", "Nothing to review", advice)),
     project.history?.length > 0 && card("Publications", publications(project)),

@@ -34,7 +34,7 @@ function draw(rollout) {
   const worstFirst = nodes.toSorted((a, b) => ORDER.indexOf(a.state) - ORDER.indexOf(b.state));
   const page = pageOf(worstFirst, (node) => node.id);
   return [
-    heading(rollout.patch ? "Upgrade packages" : rollout.fun, {
+    heading(rollout.patch ? "Upgrade packages" : rollout.function, {
       back: ["#/rollouts", "Rollouts"],
       marks: badge(rollout.state),
       actions: can("run") && !rollout.ended && actions(rollout),
@@ -55,7 +55,7 @@ function draw(rollout) {
 function summary(rollout) {
   const { plan } = rollout;
   return facts([
-    ["Command", rollout.fun && code(commandOf(rollout))],
+    ["Command", rollout.function && code(commandOf(rollout))],
     ["Target", target(rollout)],
     ["Wave size", plan.size],
     ["Canary", plan.canary],

@@ -27,7 +27,7 @@ const REBOOTS = [
 ];
 
 export default async function rollouts({ signal }) {
-  const load = async () => pageOf(await list("/rollouts"), (rollout) => rollout.fun);
+  const load = async () => pageOf(await list("/rollouts"), (rollout) => rollout.function);
   const none = empty(
     "rollout",
     "No rollouts yet",

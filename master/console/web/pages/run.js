@@ -80,7 +80,7 @@ function selectorOf({ target, type }) {
 
 async function requestOf(controls, dry) {
   const words = [...split(controls.args.value), ...(dry ? ["test=True"] : [])];
-  const call = await post("/arguments", { fun: controls.fun.value.trim(), words });
+  const call = await post("/arguments", { function: controls.fun.value.trim(), words });
   return {
     ...selectorOf(controls),
     ...call,

@@ -98,7 +98,7 @@ function relayBox(relay) {
     el(
       "span.row",
       !relay.up && badge("down"),
-      relay.trouble && badge("error", relay.trouble),
+      relay.problem && badge("error", relay.problem),
       backlog > 0 ? badge("pending", `backlog ${number(backlog)}`) : relay.up && muted("no backlog"),
     ),
   );

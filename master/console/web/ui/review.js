@@ -16,7 +16,7 @@ export function isAhead({ synced, published }) {
 }
 
 export function standing(project) {
-  if (project.error) return badge("failed", "sync failed");
+  if (project.problem) return badge("failed", "sync failed");
   if (!project.synced) return badge("not-synced");
   return isAhead(project) ? badge("pending", "to review") : badge("published");
 }

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/brinemesh/brine/internal/suggest"
+)
+
+// expandPlural makes `brine jobs` into `brine job list`, for each noun that has a list.
+func expandPlural(root *cobra.Command, args []string) []string {
+	if len(args) == 0 || !strings.HasSuffix(args[0], "s") {
+		return args
+	}
+	noun := strings.TrimSuffix(args[0], "s")
+	if list, _, err := root.Find([]string{noun, "list"}); err != nil || list.Name() != "list" {
+		return args
+	}
+	if len(args) > 1 && !strings.HasPrefix(args[1], "-") {
+		return slices.Concat([]string{noun}, args[1:])
+	}
+	return slices.Concat([]string{noun, "list"}, args[1:])
+}
+
+// explainBadArguments replaces cobra's "accepts 1 arg(s)" and its like, which do not say what is wanted.
+func explainBadArguments(command *cobra.Command) {
+	if check := command.Args; check != nil {
+		command.Args = func(c *cobra.Command, args []string) error {
+			err := check(c, args)
+			if err != nil && (strings.Contains(err.Error(), "arg(s)") || strings.HasPrefix(err.Error(), "unknown command") && !c.HasSubCommands()) {
+				return fmt.Errorf("wrong number of arguments: the form is `%s %s`", c.Parent().CommandPath(), c.Use)
+			}
+			return err
+		}
+	}
+	for _, sub := range command.Commands() {
+		explainBadArguments(sub)
+	}
+}
+
+// explainBadFlag suggests the flag that was meant, also to those who are used to Salt's.
+func explainBadFlag(c *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return err
+	}
+	name := unknown.GetSpecifiedName()
+	switch {
+	case name == "yes" || name == "y":
+		return fmt.Errorf("%w; leave it out, as this command asks no question", err)
+	case name == "out" || name == "output" || name == "o":
+		name = "json"
+	case name == "test":
+		name = "dry-run"
+	}
+	var known []string
+	c.Flags().VisitAll(func(f *pflag.Flag) { known = append(known, f.Name) })
+	if meant := suggest.Closest(name, known); meant != "" {
+		return fmt.Errorf("%w; did you mean '--%s'?", err, meant)
+	}
+	return err
+}
