@@ -16,6 +16,10 @@ func (s *Server) runbookRoutes() {
 	s.route("POST /enrollments/{name}/rotate", onLeader, access.Configure, "Revoke an enrollment's token.", answer(func(r *http.Request) (struct{}, error) {
 		return struct{}{}, s.Enrollments.Rotate(r.Context(), r.PathValue("name"))
 	}))
+	s.route("DELETE /enrollments/{name}/nodes/{id}", onLeader, access.Configure, "Retire the key of a node that the enrollment let in.",
+		answer(func(r *http.Request) (struct{}, error) {
+			return struct{}{}, s.Enrollments.Retire(r.Context(), r.PathValue("name"), r.PathValue("id"))
+		}))
 }
 
 func (s *Server) runRunbook(r *http.Request, request client.RunbookRequest) (client.RunbookRun, error) {

@@ -21,6 +21,7 @@ type EnrollmentSpec struct {
 	TTL         Duration          `json:"ttl,omitempty" help:"How long a token lasts, such as 12h or 30d; 7d unless given."`
 	Download    string            `json:"download,omitempty" help:"The URL of brine-agent, or of the minion's installer, for machines that lack it."`
 	SHA256      string            `json:"sha256,omitempty" help:"The checksum of that download."`
+	Retire      bool              `json:"retire,omitempty" help:"Let those who may configure delete the keys that it let in, as Terraform does with a machine that it destroys."`
 }
 
 // The formats of an enrollment's script.
@@ -48,5 +49,12 @@ func (c *Client) EnrollmentScript(ctx context.Context, name, format string) (Enr
 // RotateEnrollment revokes an enrollment's token. The next script has a new one.
 func (c *Client) RotateEnrollment(ctx context.Context, name string) error {
 	_, err := call[struct{}](ctx, c, http.MethodPost, "/enrollments/"+url.PathEscape(name)+"/rotate", nil)
+	return err
+}
+
+// RetireNode deletes the key of a node that the enrollment let in. The
+// enrollment must be on, and have [EnrollmentSpec.Retire].
+func (c *Client) RetireNode(ctx context.Context, enrollment, id string) error {
+	_, err := call[struct{}](ctx, c, http.MethodDelete, "/enrollments/"+url.PathEscape(enrollment)+"/nodes/"+url.PathEscape(id), nil)
 	return err
 }

@@ -64,6 +64,8 @@ func decide(tx *consensus.Tx, in signIn) (old, next node, state endpoint.KeyStat
 	switch {
 	case old.State == endpoint.Rejected:
 		return old, next, endpoint.Rejected, nil
+	case old.accepted().PEM != in.Key.PEM && isRetired(tx, in):
+		return old, next, endpoint.Pending, nil
 	case old.State == "":
 		if waiting, _ := pending.Get(tx, in.Key.Site); waiting >= MaxPending && !in.AutoAccept {
 			return old, next, "", fmt.Errorf("%d keys are pending in site %s: accept or delete some with salt-key", waiting, in.Key.Site)

@@ -63,7 +63,7 @@ func (provider) Resources(context.Context) (makers []func() resource.Resource) {
 	for _, kind := range client.ManagedKinds() {
 		makers = append(makers, func() resource.Resource { return &managed{kind: kind, fields: client.FieldsOf(kind.Spec)} })
 	}
-	return makers
+	return append(makers, func() resource.Resource { return &enrolled{} })
 }
 
 func (provider) DataSources(context.Context) []func() datasource.DataSource {

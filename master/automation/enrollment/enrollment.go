@@ -58,6 +58,7 @@ type Service struct {
 	issue   consensus.Command[issuing, token]
 	revoke  consensus.Command[issuing, struct{}]
 	waive   consensus.Command[waiving, struct{}]
+	retire  consensus.Command[retiring, struct{}]
 	settled func([]string) jobs.Cause
 }
 
@@ -77,9 +78,11 @@ func Open(config Config) *Service {
 	s.issue = consensus.Define(config.Group, "enrollments.issue", s.applyIssue)
 	s.revoke = consensus.Define(config.Group, "enrollments.revoke", applyRevoke)
 	s.waive = consensus.Define(config.Group, "enrollments.waive", s.applyWaive)
+	s.retire = consensus.Define(config.Group, "enrollments.retire", s.applyRetire)
 	s.settled = jobs.DefineCause(config.Jobs, "enrollment", applySettled)
 	config.Fleet.Tickets = s
 	config.Fleet.OnRemove(owed.Delete)
+	config.Fleet.OnRemove(admitted.Delete)
 	config.Group.WhileLeader(s.keepApplying)
 	return s
 }

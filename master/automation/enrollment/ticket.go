@@ -50,6 +50,7 @@ func (s *Service) Spend(tx *consensus.Tx, a fleet.Applicant) {
 	t.Joined++
 	tokens.Put(tx, item.Name, t)
 	spent.Put(tx, item.Name+":"+ticket.Nonce, struct{}{})
+	admitted.Put(tx, a.ID, item.Name)
 	if args, has := baselineOf(item.Spec); has {
 		owed.Put(tx, a.ID, debt{Enrollment: item.Name, Args: args})
 		tx.After(s.joined.Fire)
