@@ -8,7 +8,7 @@ PLATFORMS ?= linux-amd64 linux-arm64 linux-arm darwin-amd64 darwin-arm64 windows
 # The linter caches findings with their absolute paths, so clones must not share its cache.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build cross demo test lint fuzz bench chaos chaos-seeds chaos-planted chaos-real vendor-check formulas netbox migration clean
+.PHONY: build cross demo test lint fuzz bench chaos chaos-seeds chaos-planted chaos-real vendor-check formulas netbox migration release packages cloud clean
 
 # Static programs in bin/.
 build:
@@ -96,5 +96,25 @@ migration:
 	.ci/install tests
 	CI=true go test ./testbed/migration -count=1 -timeout 30m -v -run Estate -estate
 
+# Archives and packages of a snapshot, in dist/; with ONLY=linux_amd64, of that platform alone.
+release:
+	.ci/install release
+	rm -rf .cache/release && mkdir -p .cache/release
+	sed -E '/^ +- (linux|darwin|windows)_/{/$(or $(ONLY),_)/!d;}' .goreleaser.yaml >.cache/release/goreleaser.yaml
+	PATH="$$PATH:$(HOME)/.cache/brine-release/bin" goreleaser release --snapshot --clean --config .cache/release/goreleaser.yaml
+
+# Each way of docs/install.md: the packages under systemd, the containers, and `go install`. It needs root.
+packages: ONLY ?= linux_$(shell go env GOARCH)
+packages: release
+	.ci/install tests
+	.ci/install packages
+	CI=true go test ./testbed/deploy -count=1 -timeout 30m -v -run '$(or $(RUN),Install)' -deploy
+
+# docs/examples/aws, against moto. It needs root.
+cloud:
+	.ci/install tests
+	.ci/install cloud
+	CI=true go test ./testbed/deploy -count=1 -timeout 30m -v -run Cloud -deploy
+
 clean:
-	rm -rf bin .cache
+	rm -rf bin dist .cache

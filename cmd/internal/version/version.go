@@ -11,8 +11,14 @@ import (
 // Salt is the release of Salt whose behaviour Brine follows.
 const Salt = "3008"
 
-// Brine is the module's version as the Go toolchain stamped it, or "devel".
+// release is set by the linker in a release's build; see .goreleaser.yaml.
+var release string
+
+// Brine is the release, or the module's version as the Go toolchain stamped it, or "devel".
 func Brine() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
 		return info.Main.Version
 	}
