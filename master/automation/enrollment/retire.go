@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/brinemesh/brine/consensus"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
-	"github.com/brinemesh/brine/master/client"
 )
 
 // admitted names, for each node that a ticket let in, the ticket's enrollment.
@@ -30,11 +30,11 @@ func (s *Service) applyRetire(tx *consensus.Tx, in retiring) (none struct{}, _ e
 	case !found:
 		return none, noSuch(in.Enrollment)
 	case by != in.Enrollment:
-		return none, client.Errorf(client.CodeNotFound, "%.80q has no key that the enrollment %s let in", in.ID, item.Name)
+		return none, apierr.NotFound("%.80q has no key that the enrollment %s let in", in.ID, item.Name)
 	case !item.Spec.Retire:
-		return none, client.Errorf(client.CodeForbidden, "the enrollment %s may not retire keys: set its field retire, or use `salt-key -d`", item.Name)
+		return none, apierr.Forbidden("the enrollment %s may not retire keys: set its field retire, or use `salt-key -d`", item.Name)
 	case !item.Enabled:
-		return none, client.Errorf(client.CodeForbidden, "the enrollment %s is off: an admin turns it on with `brine enable enrollment %[1]s`", item.Name)
+		return none, apierr.Forbidden("the enrollment %s is off: an admin turns it on with `brine enable enrollment %[1]s`", item.Name)
 	}
 	s.config.Fleet.Retire(tx, in.ID, in.By)
 	return none, nil
