@@ -21,7 +21,7 @@ func TestDoctor(t *testing.T) {
 		step{Args: "doctor --json --relay " + t.TempDir(), Out: `[...  "code": "relay_not_running",...`, Code: 1},
 	)
 	t.Setenv("BRINE_URL", m.URL+".gone")
-	check(t, step{Args: "doctor", Out: "error [master_unreachable]: cannot reach ...\n  cure: check that the master is running...", Code: 1})
+	check(t, step{Args: "doctor", Out: "error [master_unreachable]: cannot reach ...\n  cure: start the master...", Code: 1})
 }
 
 func TestTrace(t *testing.T) {
@@ -32,7 +32,7 @@ func TestTrace(t *testing.T) {
 	}}
 	check(t,
 		step{Args: "trace web1", Out: "HOP...\nleader  m1 ... unix ... ms from here\nrelay   r1 ... quic  31.0 ms from m1\n"},
-		step{Args: "trace web1 -t 0", Err: "above zero", Code: 1},
+		step{Args: "trace web1 --timeout 0", Err: "is not a duration", Code: 1},
 	)
 	m.Trace.Reached, m.Trace.Hops[1] = false, client.Hop{Role: "relay", Name: "r1", State: client.HopBroken, Problem: "it is lost", LastHeard: time.Now()}
 	check(t, step{Args: "trace web1", Out: "...The way breaks at r1: it is lost\nLast heard from: ...", Code: 1})

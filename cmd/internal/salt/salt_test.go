@@ -128,5 +128,5 @@ func TestInterruptSaysThatTheJobGoesOn(t *testing.T) {
 func TestMissingMasterIsNamed(t *testing.T) {
 	t.Setenv("SALT_CONFIG_DIR", t.TempDir())
 	t.Setenv("BRINE_URL", "unix:"+filepath.Join(t.TempDir(), "none"))
-	check(t, step{Args: "* test.ping", Err: "check that the master is running", Code: 1})
+	check(t, step{Args: "* test.ping", Err: "start the master", Code: 1})
 }
