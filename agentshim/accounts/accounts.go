@@ -118,3 +118,19 @@ func first[T any](entries []T, is func(T) bool) (found T, ok bool) {
 }
 
 func decimal(id uint32) string { return strconv.FormatUint(uint64(id), 10) }
+
+// UserName gives the name of a user of this host, or the number if it has none.
+func UserName(ctx context.Context, uid int64) any {
+	if user, ok := (DB{}).User(ctx, strconv.FormatInt(uid, 10)); ok {
+		return user.Name
+	}
+	return uid
+}
+
+// GroupName is [UserName] for a group.
+func GroupName(ctx context.Context, gid int64) any {
+	if group, ok := (DB{}).Group(ctx, strconv.FormatInt(gid, 10)); ok {
+		return group.Name
+	}
+	return gid
+}

@@ -9,11 +9,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/brinemesh/brine/agentshim/hostfs"
 	"github.com/brinemesh/brine/agentshim/source"
+	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 	"github.com/brinemesh/brine/policy/state"
@@ -42,10 +42,10 @@ func (a Access) Address(remote string) (string, error) {
 	return u.String(), nil
 }
 
-var credentials = regexp.MustCompile(`(https?://)[^/\s]*@`)
+var credentials = lazy.Regexp(`(https?://)[^/\s]*@`)
 
 // Redact hides the credentials of every address in a text.
-func Redact(text string) string { return credentials.ReplaceAllString(text, "$1<redacted>@") }
+func Redact(text string) string { return credentials().ReplaceAllString(text, "$1<redacted>@") }
 
 // Repo is where git runs. Without Dir, that is the root folder.
 type Repo struct {

@@ -4,13 +4,16 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/brinemesh/brine/agentshim/accounts"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 )
+
+type nameArgs struct {
+	Name string `arg:"name,required" help:"Name to look up."`
+}
 
 type rootArgs struct {
 	Root string `arg:"root" help:"Read the accounts of the system mounted here."`
@@ -62,7 +65,7 @@ func accountFuncs() []*funcs.Func {
 		}),
 		funcs.Define("user.primary_group", "Return the name of a user's primary group.", func(c *funcs.Call, a nameArgs) (any, error) {
 			if user, ok := host.User(c.Ctx, a.Name); ok {
-				return groupName(c.Ctx, int64(user.GID)), nil
+				return accounts.GroupName(c.Ctx, int64(user.GID)), nil
 			}
 			return nil, fmt.Errorf("there is no user '%s'", a.Name)
 		}),
@@ -76,10 +79,10 @@ func accountFuncs() []*funcs.Func {
 			return each(accounts.DB(a).Groups(), groupInfo), nil
 		}),
 		funcs.Define("file.uid_to_user", "Return a user's name, or the number if it has none.", func(c *funcs.Call, a uidArgs) (any, error) {
-			return userName(c.Ctx, int64(a.UID)), nil
+			return accounts.UserName(c.Ctx, int64(a.UID)), nil
 		}),
 		funcs.Define("file.gid_to_group", "Return a group's name, or the number if it has none.", func(c *funcs.Call, a gidArgs) (any, error) {
-			return groupName(c.Ctx, int64(a.GID)), nil
+			return accounts.GroupName(c.Ctx, int64(a.GID)), nil
 		}),
 		funcs.Define("file.user_to_uid", "Return a user's number, or ''.", func(c *funcs.Call, a userArgs) (any, error) {
 			if user, ok := host.User(c.Ctx, a.User); ok {
@@ -118,18 +121,4 @@ func groupInfo(g accounts.Group) any {
 
 func groupNames(ctx context.Context, db accounts.DB, u accounts.User) []string {
 	return each(db.GroupsOf(ctx, u), func(g accounts.Group) string { return g.Name })
-}
-
-func userName(ctx context.Context, uid int64) any {
-	if user, ok := (accounts.DB{}).User(ctx, strconv.FormatInt(uid, 10)); ok {
-		return user.Name
-	}
-	return uid
-}
-
-func groupName(ctx context.Context, gid int64) any {
-	if group, ok := (accounts.DB{}).Group(ctx, strconv.FormatInt(gid, 10)); ok {
-		return group.Name
-	}
-	return gid
 }

@@ -14,6 +14,10 @@ type digArgs struct {
 	Nameserver string `arg:"nameserver" help:"The server to ask; the host's own unless given."`
 }
 
+func digFuncs() []*funcs.Func {
+	return []*funcs.Func{defineDig("A"), defineDig("AAAA")}
+}
+
 // defineDig declares the look-up of one type of address with the command dig.
 func defineDig(record string) *funcs.Func {
 	return funcs.Define("dig."+record, "List a name's "+record+" records; none if no server answers.", func(c *funcs.Call, a digArgs) (any, error) {

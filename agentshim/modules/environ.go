@@ -43,7 +43,8 @@ func environFuncs() []*funcs.Func {
 		funcs.Define("environ.setenv", "Set environment variables for the rest of the job.", setenv),
 		funcs.Define("environ.setval", "Set an environment variable for the rest of the job.", func(c *funcs.Call, a envSetvalArgs) (any, error) {
 			set, err := setenv(c, setenvArgs{Environ: value.MapOf(a.Key, a.Value), FalseUnsets: a.FalseUnsets})
-			return entry(set, a.Key), err
+			changed, _ := set.(*value.Map)
+			return changed.Get(a.Key), err
 		}),
 		funcs.Define("environ.get", "Return an environment variable.", func(c *funcs.Call, a getenvArgs) (any, error) {
 			return getenv(c, a.Key, a.Default), nil

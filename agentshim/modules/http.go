@@ -33,6 +33,10 @@ type httpArgs struct {
 	RaiseError bool       `arg:"raise_error,keyword" default:"true" help:"Return an error for a status of 400 or more."`
 }
 
+func httpFuncs() []*funcs.Func {
+	return []*funcs.Func{funcs.Define("http.query", "Make an HTTP request, and return the reply or an error.", httpQuery)}
+}
+
 // httpQuery returns a failed exchange as a result with an error, as Salt does.
 func httpQuery(c *funcs.Call, a httpArgs) (any, error) {
 	request, err := a.request(c)

@@ -9,6 +9,10 @@ import (
 	"github.com/brinemesh/brine/policy/funcs"
 )
 
+func minionFuncs() []*funcs.Func {
+	return []*funcs.Func{funcs.Define("minion.list", "List the keys of a salt-master on this host.", listMinions)}
+}
+
 func listMinions(c *funcs.Call, _ funcs.None) (any, error) {
 	pki := strings.ReplaceAll(c.Opts.Text("pki_dir"), "minion", "master")
 	keys := &value.Map{}

@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/confmask"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/netdevice/driver"
 	"github.com/brinemesh/brine/netdevice/line"
@@ -140,8 +141,8 @@ func checkText(c driver.Change) error {
 	switch {
 	case len(c.Text) > driver.MaxChange:
 		return fmt.Errorf("the change has %d bytes, and the limit is %d MiB", len(c.Text), driver.MaxChange>>20)
-	case strings.Contains(c.Text, driver.Hidden):
-		return fmt.Errorf("the change holds %s, which stands for a secret that was left out of a result: put the secret back", driver.Hidden)
+	case strings.Contains(c.Text, confmask.Hidden):
+		return fmt.Errorf("the change holds %s, which stands for a secret that was left out of a result: put the secret back", confmask.Hidden)
 	case c.Replace && strings.TrimSpace(c.Text) == "":
 		return errors.New("the configuration to replace the running one with is empty")
 	}

@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/brinemesh/brine/internal/confmask"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/squeeze"
 	"github.com/brinemesh/brine/netdevice/change"
@@ -121,7 +122,7 @@ func TestAChangeThatFailsLeavesNothing(t *testing.T) {
 	run(t, func(r *rig, ctx context.Context) {
 		r.fails(second(r.commit("x\nbad", 0)), "refused `bad`")
 		r.fails(second(r.commit("x\nhangup", 0)), "put back as it was")
-		r.fails(second(r.commit("password "+driver.Hidden, 0)), "put the secret back")
+		r.fails(second(r.commit("password "+confmask.Hidden, 0)), "put the secret back")
 		r.fails(second(r.Commit(ctx, by, driver.Change{Text: " \n", Replace: true}, 0)), "is empty")
 		r.expect("hostname r1", "first")
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/brinemesh/brine/internal/confmask"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/udiff"
 	"github.com/brinemesh/brine/netdevice/driver"
@@ -81,7 +82,7 @@ func (o *op) undo(note *sitewire.SavedConfig) (out Outcome, err error) {
 }
 
 func compare(running, wanted string) string {
-	return driver.MaskSecrets(udiff.Named(running, wanted, "running", "restored"))
+	return confmask.Mask(udiff.Named(running, wanted, "running", "restored"))
 }
 
 // Restore makes a version from the history the running configuration, or with

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/confmask"
 	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/netdevice/driver"
 )
@@ -113,11 +114,11 @@ func (e *Editor) Line(ctx context.Context, line string) error {
 	}
 	switch {
 	case err != nil:
-		return fmt.Errorf("send `%s`: %w", driver.MaskSecrets(header), err)
+		return fmt.Errorf("send `%s`: %w", confmask.Mask(header), err)
 	case complaint().MatchString(remark().ReplaceAllString(output, "")) || e.s.platform.failed(output):
 		return &driver.RefusedError{Command: header, Answer: output}
 	case e.s.submode() == "":
-		return errors.New(driver.MaskSecrets("`" + header + "` leaves the configuration mode; remove it"))
+		return errors.New(confmask.Mask("`" + header + "` leaves the configuration mode; remove it"))
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/internal/confmask"
 	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/netdevice/driver"
 )
@@ -32,12 +33,12 @@ var (
 
 // Answer is a reply to a question that a command is known to ask. It is given once.
 type Answer struct {
-	Question *regexp.Regexp
+	Question func() *regexp.Regexp
 	Reply    string
 }
 
 // Confirm agrees where IOS asks whether a command was meant.
-var Confirm = Answer{Question: regexp.MustCompile(`\[confirm\]$`)}
+var Confirm = Answer{Question: lazy.Regexp(`\[confirm\]$`)}
 
 // exchange is one line typed, and what comes back up to the next prompt.
 type exchange struct {
@@ -80,7 +81,7 @@ func (s *Session) run(ctx context.Context, x *exchange) (output string, err erro
 		if last := x.lastLine(); last != "" && x.login {
 			err = fmt.Errorf("%w; its last line was %q, so check proxy:driver", err, last)
 		} else if last != "" && errors.Is(err, context.DeadlineExceeded) {
-			err = fmt.Errorf("%w; its last line was %q", err, driver.MaskSecrets(last))
+			err = fmt.Errorf("%w; its last line was %q", err, confmask.Mask(last))
 		}
 	}
 	return output, err
@@ -174,7 +175,7 @@ func (s *Session) react(x *exchange) (time.Duration, error) {
 		return 0, s.send(" ")
 	}
 	for i, a := range x.answers {
-		if a.Question.MatchString(last) {
+		if a.Question().MatchString(last) {
 			x.answers = append(x.answers[:i:i], x.answers[i+1:]...)
 			x.eraseLine()
 			return 0, s.send(a.Reply + "\n")
@@ -217,7 +218,7 @@ func checkLine(line string, quoting bool) error {
 	}
 	for _, r := range line {
 		if r < ' ' || r == 0x7f || !quoting && (r == '?' || r > 0x7f) {
-			return fmt.Errorf("nothing was sent: the device's command line would act on a %q in %q; remove it", r, driver.MaskSecrets(line))
+			return fmt.Errorf("nothing was sent: the device's command line would act on a %q in %q; remove it", r, confmask.Mask(line))
 		}
 	}
 	return nil

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/internal/confmask"
 	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/netdevice/driver"
 	"github.com/brinemesh/brine/netdevice/sshconn"
@@ -105,7 +106,7 @@ func (s *Session) goHome(ctx context.Context) error {
 	for steps := 0; s.mode != s.platform.home(); steps++ {
 		x, from := &exchange{typed: s.mode.Leave, anyPrompt: true}, s.prompt
 		if i := slices.Index(s.platform.Modes, s.mode); i >= 0 {
-			x.typed, x.enabling, x.answers = s.platform.Modes[i+1].Enter, true, []Answer{{password(), s.secret}}
+			x.typed, x.enabling, x.answers = s.platform.Modes[i+1].Enter, true, []Answer{{password, s.secret}}
 		}
 		output, err := s.run(ctx, x)
 		switch {
@@ -151,7 +152,7 @@ func (s *Session) command(ctx context.Context, x *exchange) (string, error) {
 	output, err := s.run(ctx, x)
 	switch {
 	case err != nil:
-		return "", fmt.Errorf("run `%s`: %w", driver.MaskSecrets(command), err)
+		return "", fmt.Errorf("run `%s`: %w", confmask.Mask(command), err)
 	case s.mode != s.platform.home():
 		err := fmt.Errorf("`%s` leads to another mode, which was left again; use net.load_config to configure", command)
 		return "", errors.Join(err, s.goHome(ctx))

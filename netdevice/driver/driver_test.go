@@ -26,9 +26,6 @@ func TestParseTakesSaltsNamesAndAliases(t *testing.T) {
 	if printed := fmt.Sprintf("%v %+v", got, got); strings.Contains(printed, "1234") {
 		t.Errorf("printing the options shows the password: %s", printed)
 	}
-	if text := got.Redact("x 1234 y"); text != "x <hidden> y" {
-		t.Errorf("redacted to %q", text)
-	}
 }
 
 func TestParseRefusesByName(t *testing.T) {

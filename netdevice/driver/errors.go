@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/brinemesh/brine/internal/confmask"
 )
 
 // ErrLogin marks credentials that a device refused. Trying them again soon may lock the account.
@@ -27,5 +29,5 @@ func (e *UnsupportedError) Is(target error) bool { return target == errors.ErrUn
 type RefusedError struct{ Command, Answer string }
 
 func (e *RefusedError) Error() string {
-	return MaskSecrets(fmt.Sprintf("the device refused `%s`: %s", e.Command, strings.TrimSpace(e.Answer)))
+	return confmask.Mask(fmt.Sprintf("the device refused `%s`: %s", e.Command, strings.TrimSpace(e.Answer)))
 }

@@ -121,7 +121,7 @@ type LLDPNeighbor struct {
 // ConfigGetter serves net.config.
 type ConfigGetter interface {
 	// Config reads source, which is "running", "startup", "candidate" or "all".
-	// The text holds the device's secrets: see [MaskSecrets].
+	// The text holds the device's secrets: see [confmask.Mask].
 	Config(ctx context.Context, source string) (Config, error)
 }
 

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/confmask"
 	"github.com/brinemesh/brine/netdevice/cli"
 	"github.com/brinemesh/brine/netdevice/conftree"
 	"github.com/brinemesh/brine/netdevice/driver"
@@ -23,15 +24,15 @@ import (
 type Dialect struct {
 	Platform func() *cli.Platform
 	// Volatile matches the lines of `show running-config` that change by themselves, with their newlines.
-	Volatile *regexp.Regexp
+	Volatile func() *regexp.Regexp
 	// Whole matches a running configuration that was not cut short.
-	Whole *regexp.Regexp
+	Whole func() *regexp.Regexp
 	// Kept, if set, matches the top-level lines that a replace need not repeat.
-	Kept *regexp.Regexp
+	Kept func() *regexp.Regexp
 	// Forbidden matches the lines that would do more than configure.
-	Forbidden *regexp.Regexp
+	Forbidden func() *regexp.Regexp
 	// Unshown, if set, matches settings that may be in force here although the configuration has no line for them.
-	Unshown *regexp.Regexp
+	Unshown func() *regexp.Regexp
 }
 
 const configure = "configure terminal"
@@ -63,10 +64,10 @@ func (d *Device) Snapshot(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if !d.Dialect.Whole.MatchString(text) {
+	if !d.Dialect.Whole().MatchString(text) {
 		return "", errors.New("the device printed only part of its running configuration; check that the user may read all of it")
 	}
-	return strings.TrimSpace(d.Dialect.Volatile.ReplaceAllString(text, "")) + "\n", nil
+	return strings.TrimSpace(d.Dialect.Volatile().ReplaceAllString(text, "")) + "\n", nil
 }
 
 func (d *Device) running(ctx context.Context) (*conftree.Node, string, error) {
@@ -85,8 +86,8 @@ func (d *Dialect) Parse(text string) (*conftree.Node, error) {
 		return nil, err
 	}
 	return change, change.Walk(func(n *conftree.Node) error {
-		if header, _, _ := strings.Cut(n.Line, "\n"); d.Forbidden.MatchString(header) {
-			return fmt.Errorf("nothing was sent: `%s` is a command, not configuration; remove it, or use net.cli", driver.MaskSecrets(header))
+		if header, _, _ := strings.Cut(n.Line, "\n"); d.Forbidden().MatchString(header) {
+			return fmt.Errorf("nothing was sent: `%s` is a command, not configuration; remove it, or use net.cli", confmask.Mask(header))
 		}
 		return d.Platform().Check(n.Line)
 	})
@@ -105,14 +106,18 @@ func (d *Device) Diff(ctx context.Context, c driver.Change) (string, error) {
 	if c.Replace {
 		return format(d.replacing(running, change)), nil
 	}
-	return format(conftree.Merge(running, change, d.Dialect.Unshown)), nil
+	var unshown *regexp.Regexp
+	if d.Dialect.Unshown != nil {
+		unshown = d.Dialect.Unshown()
+	}
+	return format(conftree.Merge(running, change, unshown)), nil
 }
 
-func format(deltas []conftree.Delta) string { return driver.MaskSecrets(conftree.Format(deltas)) }
+func format(deltas []conftree.Delta) string { return confmask.Mask(conftree.Format(deltas)) }
 
 func (d *Device) replacing(running, wanted *conftree.Node) []conftree.Delta {
 	return slices.DeleteFunc(conftree.Compare(running, wanted), func(delta conftree.Delta) bool {
-		return delta.Sign == '-' && d.Dialect.Kept != nil && d.Dialect.Kept.MatchString(delta.Line)
+		return delta.Sign == '-' && d.Dialect.Kept != nil && d.Dialect.Kept().MatchString(delta.Line)
 	})
 }
 

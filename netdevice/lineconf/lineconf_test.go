@@ -2,9 +2,9 @@ package lineconf
 
 import (
 	"context"
-	"regexp"
 	"testing"
 
+	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/netdevice/cli"
 	"github.com/brinemesh/brine/netdevice/driver"
 )
@@ -19,8 +19,8 @@ func (p printer) CLI(context.Context, string) (string, error) { return p.text, n
 
 func device(unshown string) *Device {
 	return &Device{Terminal: printer{text: "! at 10:00\nhostname a\nntp server b\ninterface e1\nend"}, Dialect: &Dialect{
-		Platform: func() *cli.Platform { return &cli.Platform{} }, Volatile: regexp.MustCompile(`! at .*\n`), Whole: regexp.MustCompile(`end$`),
-		Kept: regexp.MustCompile(`^hostname`), Forbidden: regexp.MustCompile(`^do `), Unshown: regexp.MustCompile(unshown),
+		Platform: func() *cli.Platform { return &cli.Platform{} }, Volatile: lazy.Regexp(`! at .*\n`), Whole: lazy.Regexp(`end$`),
+		Kept: lazy.Regexp(`^hostname`), Forbidden: lazy.Regexp(`^do `), Unshown: lazy.Regexp(unshown),
 	}}
 }
 

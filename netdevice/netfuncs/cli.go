@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/confmask"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/netdevice/driver"
 	"github.com/brinemesh/brine/netdevice/line"
@@ -80,7 +81,7 @@ func (a cliArgs) run(v visit) (*value.Map, error) {
 		if err != nil {
 			return nil, err
 		}
-		outputs.Set(command, driver.MaskSecrets(output))
+		outputs.Set(command, confmask.Mask(output))
 	}
 	return outputs, nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/confmask"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/netdevice/driver"
 	"github.com/brinemesh/brine/netdevice/line"
@@ -143,7 +144,7 @@ func getConfig(ctx context.Context, g driver.ConfigGetter, a configArgs) (driver
 	}
 	config, err := g.Config(ctx, a.Source)
 	for _, text := range []*string{&config.Running, &config.Startup, &config.Candidate} {
-		*text = driver.MaskSecrets(*text)
+		*text = confmask.Mask(*text)
 	}
 	return config, err
 }

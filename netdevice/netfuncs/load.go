@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/confmask"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/netdevice/change"
@@ -96,7 +97,7 @@ func (a loadArgs) load(c *funcs.Call, text string) (loaded, error) {
 		return a.apply(v, c.ID, driver.Change{Text: strings.ReplaceAll(text, "\r\n", "\n"), Replace: a.Replace})
 	})
 	if a.Debug {
-		result.text = driver.MaskSecrets(text)
+		result.text = confmask.Mask(text)
 	}
 	return result, err
 }

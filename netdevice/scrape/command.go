@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/confmask"
 	"github.com/brinemesh/brine/netdevice/driver"
 )
 
@@ -68,7 +69,7 @@ func JSON(ctx context.Context, c driver.Commander, command string, into any) err
 // Unexpected is the error for output that is not what a command prints.
 func (t Text) Unexpected(command string) error {
 	return fmt.Errorf("the output of `%s` is cut short or has an unknown form; check proxy:driver. It starts %.120q",
-		command, driver.MaskSecrets(strings.TrimSpace(string(t[:min(len(t), 1000)]))))
+		command, confmask.Mask(strings.TrimSpace(string(t[:min(len(t), 1000)]))))
 }
 
 // Ordered is a JSON object whose members keep their order.

@@ -84,6 +84,3 @@ func Modules(names []string) []string {
 type UnknownError struct{ Name string }
 
 func (e *UnknownError) Error() string { return "'" + e.Name + "' is not available." }
-
-// Hint tells how to find the functions that exist.
-func (e *UnknownError) Hint() string { return "sys.list_functions lists what this node can run" }

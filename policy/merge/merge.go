@@ -3,11 +3,6 @@
 package merge
 
 import (
-	"fmt"
-	"slices"
-	"strings"
-
-	"github.com/brinemesh/brine/internal/suggest"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -24,16 +19,6 @@ const (
 	List      Strategy = "list"      // pair up the values of shared keys, and drop new keys
 	None      Strategy = "none"      // Recurse, but never merge lists
 )
-
-// ParseStrategy checks the name of a strategy; "" is Smart.
-func ParseStrategy(name string) (Strategy, error) {
-	known := []string{"smart", "recurse", "aggregate", "overwrite", "list", "none"}
-	if name != "" && !slices.Contains(known, name) {
-		return "", fmt.Errorf("merging strategy '%s' is not one of %s%s",
-			name, strings.Join(known, ", "), suggest.Hint(name, known))
-	}
-	return Strategy(name), nil
-}
 
 // Merge returns b laid over a copy of a. The result shares values with b. As
 // in Salt, an unknown strategy acts as None.

@@ -1,7 +1,6 @@
 package merge_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/brinemesh/brine/internal/value"
@@ -43,11 +42,5 @@ func TestUpdateEndsOnMapsThatContainThemselves(t *testing.T) {
 	}
 	if got := merge.Update(a, b, false).Get("n"); got != int64(1) {
 		t.Errorf("n = %v", got)
-	}
-}
-
-func TestParseStrategySuggests(t *testing.T) {
-	if _, err := merge.ParseStrategy("recurce"); err == nil || !strings.Contains(err.Error(), "'recurse'?") {
-		t.Errorf("got %v", err)
 	}
 }

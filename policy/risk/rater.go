@@ -92,25 +92,6 @@ func (r *Rater) analyse(ctx context.Context, job Job) *analysis {
 	return a
 }
 
-// RedFiles lists the paths of an environment's red SLS, sorted.
-func (r *Rater) RedFiles(ctx context.Context, env string) (red []string, err error) {
-	a := r.begin(ctx, env)
-	for _, sls := range a.list(env).names {
-		if a.pathOf(env, sls) == "" { // a dot in its path puts it out of reach
-			continue
-		}
-		state, err := r.State(ctx, env, sls)
-		if err != nil {
-			return nil, err
-		}
-		if state.Level == Red {
-			red = append(red, state.File)
-		}
-	}
-	slices.Sort(red)
-	return red, a.failure()
-}
-
 // catch makes an error of a bug's panic, because no state may stop a master.
 func catch(err *error) {
 	if raised := recover(); raised != nil {

@@ -1,9 +1,8 @@
 // Package risk rates states and jobs by what they would do: red if it cannot be
 // undone, and yellow if it is risky but reversible, or cannot be read ahead.
 //
-// Make one [Rater] for a revision and keep it. [Rater.State] rates an SLS,
-// [Rater.Job] a job, and [Rater.RedFiles] lists the red SLS. Nothing is ever
-// executed, and all work is bounded.
+// Make one [Rater] for a revision and keep it. [Rater.State] rates an SLS, and
+// [Rater.Job] a job. Nothing is ever executed, and all work is bounded.
 // A rating guards against mistakes, not against a hostile author.
 package risk
 

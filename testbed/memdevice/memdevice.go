@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brinemesh/brine/internal/confmask"
 	"github.com/brinemesh/brine/netdevice/driver"
 )
 
@@ -177,7 +178,7 @@ func (s *session) plan(c driver.Change) (next []string, diff string) {
 			diff += "+" + line + "\n"
 		}
 	}
-	return next, driver.MaskSecrets(diff)
+	return next, confmask.Mask(diff)
 }
 
 func (s *session) Diff(ctx context.Context, c driver.Change) (string, error) {

@@ -119,9 +119,6 @@ func (d *Device) Close() {
 	d.served.Wait()
 }
 
-// Drop ends every connection.
-func (d *Device) Drop() { d.drop(map[net.Conn]bool{}) }
-
 func (d *Device) drop(next map[net.Conn]bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/brinemesh/brine/agentshim/hostfs"
 	"github.com/brinemesh/brine/agentshim/textedit"
+	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/internal/pyre"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/state"
@@ -227,10 +227,10 @@ type toggle struct {
 	missing             error
 }
 
-var anchors = regexp.MustCompile(`^(?:\(\?[iLmsux]\))?\^?(.*?)\$?$`)
+var anchors = lazy.Regexp(`^(?:\(\?[iLmsux]\))?\^?(.*?)\$?$`)
 
 func planComment(c *state.Call, a commentArgs) (state.Plan, error) {
-	bare := anchors.ReplaceAllString(a.Regex, "$1")
+	bare := anchors().ReplaceAllString(a.Regex, "$1")
 	t := toggle{`^(?!\s*` + a.Char + `)\s*` + bare, a.Char + bare, "Commented", textedit.Comment, state.Failf("%s: Pattern not found", bare)}
 	plan, err := a.plan(c, t)
 	if a.IgnoreMissing && errors.Is(err, t.missing) {

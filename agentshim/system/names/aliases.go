@@ -3,20 +3,22 @@ package names
 import (
 	"cmp"
 	"errors"
-	"regexp"
 	"strings"
 
 	"github.com/brinemesh/brine/agentshim/hostcmd"
 	"github.com/brinemesh/brine/agentshim/system/linefile"
+	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/internal/proc"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 	"github.com/brinemesh/brine/policy/state"
 )
 
+var aliasLine = lazy.Regexp(`^([^:#\s][^:#]*?)\s*:\s*([^#]*?)(\s+#.*|\s*)$`)
+
 // parseAlias gives no name for a comment, or a line that continues another.
 func parseAlias(line string) (name, target, comment string) {
-	if found := regexp.MustCompile(`^([^:#\s][^:#]*?)\s*:\s*([^#]*?)(\s+#.*|\s*)$`).FindStringSubmatch(line); found != nil {
+	if found := aliasLine().FindStringSubmatch(line); found != nil {
 		return found[1], found[2], strings.TrimRight(found[3], " \t\r")
 	}
 	return "", "", ""

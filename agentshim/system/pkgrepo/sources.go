@@ -2,12 +2,12 @@ package pkgrepo
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/agentshim/hostcmd"
 	"github.com/brinemesh/brine/agentshim/system/linefile"
+	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -30,8 +30,10 @@ type source struct {
 
 func isParagraphs(file string) bool { return strings.HasSuffix(file, ".sources") }
 
+var sourceLine = lazy.Regexp(`^\s*(#?)\s*(deb|deb-src)\s+(?:\[([^\]#]*)\]\s*)?(cdrom:\[.*\]/|[^\s#\[][^\s#]*)\s+([^\s#]+)([^#]*)(?:#(.*))?$`)
+
 func parseLine(line string) (s source, ok bool) {
-	found := regexp.MustCompile(`^\s*(#?)\s*(deb|deb-src)\s+(?:\[([^\]#]*)\]\s*)?(cdrom:\[.*\]/|[^\s#\[][^\s#]*)\s+([^\s#]+)([^#]*)(?:#(.*))?$`).FindStringSubmatch(line)
+	found := sourceLine().FindStringSubmatch(line)
 	if found == nil {
 		return s, false
 	}

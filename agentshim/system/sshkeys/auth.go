@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/agentshim/hostcmd"
 	"github.com/brinemesh/brine/agentshim/system/linefile"
+	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 	"github.com/brinemesh/brine/policy/state"
@@ -20,9 +20,10 @@ const invalidKey = "Invalid public ssh key, most likely has spaces or invalid sy
 // key is a line of authorized_keys.
 type key struct{ options, kind, blob, comment string }
 
+var keyLine = lazy.Regexp(`^(?:((?:[^\s"#]|"(?:[^"\\]|\\.)*")+)\s+)??((?:sk-)?(?:ssh-|ecdsa-|rsa-)[\w@.-]+)\s+(\S+)(.*)$`)
+
 func parseKey(line string) (k key) {
-	pattern := regexp.MustCompile(`^(?:((?:[^\s"#]|"(?:[^"\\]|\\.)*")+)\s+)??((?:sk-)?(?:ssh-|ecdsa-|rsa-)[\w@.-]+)\s+(\S+)(.*)$`)
-	if found := pattern.FindStringSubmatch(strings.TrimSpace(line)); found != nil {
+	if found := keyLine().FindStringSubmatch(strings.TrimSpace(line)); found != nil {
 		k = key{found[1], found[2], found[3], strings.Join(strings.Fields(found[4]), " ")}
 	}
 	return k

@@ -7,10 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/internal/confmask"
+	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/netdevice/cli"
 	"github.com/brinemesh/brine/netdevice/driver"
 	"github.com/brinemesh/brine/netdevice/lineconf"
@@ -25,10 +26,10 @@ const ours = "brine-"
 
 var dialect = &lineconf.Dialect{
 	Platform: cli.Adapted("arista_eos", "% Authorization denied"),
-	Volatile: regexp.MustCompile(`(?m)^! (?:Time|Startup-config last modified).*\n`),
-	Whole:    regexp.MustCompile(`\nend\s*$`),
+	Volatile: lazy.Regexp(`(?m)^! (?:Time|Startup-config last modified).*\n`),
+	Whole:    lazy.Regexp(`\nend\s*$`),
 	// EOS runs any command in a session, also in a preview, and takes any start of its name that is not ambiguous.
-	Forbidden: regexp.MustCompile(`(?i)^(?:do|comm|commi|commit|ab|abo|abor|abort|conf|confi|config|configu|configur|configure|` +
+	Forbidden: lazy.Regexp(`(?i)^(?:do|comm|commi|commit|ab|abo|abor|abort|conf|confi|config|configu|configur|configure|` +
 		`rel|relo|reloa|reload|wr|wri|writ|write|cop|copy|del|dele|delet|delete|bas|bash|cle|clea|clear|run|python-shell|tclsh)(?:\s|$)`),
 }
 
@@ -123,7 +124,7 @@ func (s *session) change(ctx context.Context, c driver.Change, id, finish string
 	if err != nil {
 		return "", err
 	}
-	return driver.MaskSecrets(scrape.Text(diff).Find(`\A--- .*\n\+\+\+ .*\n((?s).*)`, `((?s).*)`)), nil
+	return confmask.Mask(scrape.Text(diff).Find(`\A--- .*\n\+\+\+ .*\n((?s).*)`, `((?s).*)`)), nil
 }
 
 func newID() string { return rand.Text()[:10] }

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/netdevice/driver"
 	"github.com/brinemesh/brine/netdevice/scrape"
 )
@@ -25,12 +25,12 @@ func (s *session) links(ctx context.Context) (map[string]link, error) {
 	return list.Interfaces, err
 }
 
-var digits = regexp.MustCompile(`\d+`)
+var digits = lazy.Regexp(`\d+`)
 
 // natural orders names so that Ethernet2 comes before Ethernet10.
 func natural(a, b string) int {
 	pad := func(n string) string { return strings.Repeat("0", max(0, 10-len(n))) + n }
-	return cmp.Compare(digits.ReplaceAllStringFunc(a, pad), digits.ReplaceAllStringFunc(b, pad))
+	return cmp.Compare(digits().ReplaceAllStringFunc(a, pad), digits().ReplaceAllStringFunc(b, pad))
 }
 
 func (s *session) Facts(ctx context.Context) (driver.Facts, error) {

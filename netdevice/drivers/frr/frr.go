@@ -6,12 +6,12 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/netdevice/cli"
 	"github.com/brinemesh/brine/netdevice/driver"
 	"github.com/brinemesh/brine/netdevice/lineconf"
@@ -34,10 +34,10 @@ var dialect = &lineconf.Dialect{
 			Quotes:   true,
 		}
 	}),
-	Volatile:  regexp.MustCompile(`(?m)^(?:Building configuration|Current configuration).*\n`),
-	Whole:     regexp.MustCompile(`\nend\s*$`),
-	Kept:      regexp.MustCompile(`^(?:frr defaults|hostname|domainname|service integrated-vtysh-config|(?:no )?ip(?:v6)? forwarding)\b`),
-	Forbidden: regexp.MustCompile(`^(?:do|output file)\s`),
+	Volatile:  lazy.Regexp(`(?m)^(?:Building configuration|Current configuration).*\n`),
+	Whole:     lazy.Regexp(`\nend\s*$`),
+	Kept:      lazy.Regexp(`^(?:frr defaults|hostname|domainname|service integrated-vtysh-config|(?:no )?ip(?:v6)? forwarding)\b`),
+	Forbidden: lazy.Regexp(`^(?:do|output file)\s`),
 }
 
 type session struct {

@@ -8,6 +8,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/brinemesh/brine/internal/confmask"
 	"github.com/brinemesh/brine/internal/udiff"
 	"github.com/brinemesh/brine/netdevice/driver"
 	"github.com/brinemesh/brine/netdevice/netconf"
@@ -102,7 +103,7 @@ func (s *session) change(ctx context.Context, c driver.Change, commit string) (d
 		if err != nil {
 			return err
 		}
-		if diff = driver.MaskSecrets(udiff.Text(running, candidate)); diff == "" || commit == "" {
+		if diff = confmask.Mask(udiff.Text(running, candidate)); diff == "" || commit == "" {
 			return nil
 		}
 		return netconf.Commit(ctx, s, commit)

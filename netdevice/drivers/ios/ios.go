@@ -3,10 +3,10 @@ package ios
 
 import (
 	"context"
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/netdevice/cisco"
 	"github.com/brinemesh/brine/netdevice/cli"
 	"github.com/brinemesh/brine/netdevice/driver"
@@ -19,11 +19,11 @@ var Driver = driver.Driver{Name: "ios", Type: (*session)(nil), Open: open}
 
 var dialect = &lineconf.Dialect{
 	Platform: cli.Adapted("cisco_iosxe", "% Authorization failed", "Command authorization failed"),
-	Volatile: regexp.MustCompile(`(?m)^(?:Building configuration|Current configuration|Load for five|Time source is|No time source|` +
+	Volatile: lazy.Regexp(`(?m)^(?:Building configuration|Current configuration|Load for five|Time source is|No time source|` +
 		`! (?:Last configuration change|NVRAM config|No configuration change)|ntp clock-period).*\n`),
-	Whole:     regexp.MustCompile(`\nend\s*$`),
-	Unshown:   regexp.MustCompile(`^(?:vlan|snmp-server user) `),
-	Forbidden: regexp.MustCompile(`(?i)^do(?:-\w*)?\s`),
+	Whole:     lazy.Regexp(`\nend\s*$`),
+	Unshown:   lazy.Regexp(`^(?:vlan|snmp-server user) `),
+	Forbidden: lazy.Regexp(`(?i)^do(?:-\w*)?\s`),
 }
 
 var fileReplace = cisco.FileReplace{FileSystem: "flash:", Replace: "configure replace %s force", Delete: "delete /force %s", Done: `^Rollback Done`}
@@ -44,12 +44,12 @@ func open(ctx context.Context, o driver.Options) (driver.Session, error) {
 	return &session{lineconf.Device{Terminal: t, Dialect: dialect, Replace: replace}}, nil
 }
 
-var shownBanner = regexp.MustCompile(`(?ms)^(banner \S+ )\^C(.*?)\^C`)
+var shownBanner = lazy.Regexp(`(?ms)^(banner \S+ )\^C(.*?)\^C`)
 
 // asFile gives a configuration the last line that IOS asks for, and its banners the byte that is shown as ^C.
 func asFile(text string) string {
 	text = strings.TrimSuffix(strings.TrimSpace(text), "\nend") + "\nend\n"
-	return shownBanner.ReplaceAllString(text, "${1}\x03${2}\x03")
+	return shownBanner().ReplaceAllString(text, "${1}\x03${2}\x03")
 }
 
 func (s *session) Save(ctx context.Context) (string, error) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/internal/confmask"
 	"github.com/brinemesh/brine/netdevice/cli"
 	"github.com/brinemesh/brine/netdevice/driver"
 	"github.com/brinemesh/brine/netdevice/netconf"
@@ -156,7 +157,7 @@ func (s *session) change(ctx context.Context, load, commit string) (diff string,
 	if err != nil {
 		return "", err
 	}
-	return driver.MaskSecrets(diff), nil
+	return confmask.Mask(diff), nil
 }
 
 func (s *session) load(ctx context.Context, c driver.Change, commit string) (string, error) {

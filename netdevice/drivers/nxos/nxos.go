@@ -3,10 +3,10 @@ package nxos
 
 import (
 	"context"
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/internal/lazy"
 	"github.com/brinemesh/brine/netdevice/cisco"
 	"github.com/brinemesh/brine/netdevice/cli"
 	"github.com/brinemesh/brine/netdevice/driver"
@@ -19,11 +19,11 @@ var Driver = driver.Driver{Name: "nxos_ssh", Type: (*session)(nil), Open: open}
 
 var dialect = &lineconf.Dialect{
 	Platform: cli.Adapted("cisco_nxos", "% Permission denied", "Syntax error while parsing", "% Invalid parameter"),
-	Volatile: regexp.MustCompile(`(?m)^!(?:Time:|Running configuration last done|No configuration change).*\n`),
-	Whole:    regexp.MustCompile(`(?m)^version `),
-	Unshown:  regexp.MustCompile(`^shutdown`),
+	Volatile: lazy.Regexp(`(?m)^!(?:Time:|Running configuration last done|No configuration change).*\n`),
+	Whole:    lazy.Regexp(`(?m)^version `),
+	Unshown:  lazy.Regexp(`^shutdown`),
 	// NX-OS runs any command in the configuration mode, and several on a line.
-	Forbidden: regexp.MustCompile(`(?i)^(?:do|reload|write|copy|delete|run|python3?|source|tclsh|install all|rollback|clear)(?:\s|$)|\s;(?:\s|$)`),
+	Forbidden: lazy.Regexp(`(?i)^(?:do|reload|write|copy|delete|run|python3?|source|tclsh|install all|rollback|clear)(?:\s|$)|\s;(?:\s|$)`),
 }
 
 var fileReplace = cisco.FileReplace{

@@ -1,4 +1,4 @@
-package modules
+package file
 
 import (
 	"cmp"
@@ -86,7 +86,7 @@ type seekWriteArgs struct {
 	Offset int    `arg:"offset,required" help:"Where to start."`
 }
 
-func fileEditFuncs() []*funcs.Func {
+func editFuncs() []*funcs.Func {
 	return []*funcs.Func{
 		funcs.Define("file.write", "Replace a file's content with lines.", func(c *funcs.Call, a linesArgs) (any, error) {
 			return a.put(c, "Wrote", textedit.Join(a.rows()), nil)

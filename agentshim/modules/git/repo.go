@@ -1,4 +1,4 @@
-package modules
+package git
 
 import (
 	"cmp"
@@ -15,71 +15,71 @@ import (
 	"github.com/brinemesh/brine/policy/funcs"
 )
 
-type gitInitArgs struct {
-	gitArgs
+type initArgs struct {
+	repoArgs
 	Bare    bool   `arg:"bare" help:"Make it without a working tree."`
 	Options string `arg:"opts,keyword" help:"More options of the command."`
 }
 
-type gitBranchArgs struct {
-	gitArgs
+type branchArgs struct {
+	repoArgs
 	Name    string `arg:"name" help:"The branch."`
 	Options string `arg:"opts" help:"More options of the command."`
 }
 
-type gitTagArgs struct {
-	gitArgs
+type tagArgs struct {
+	repoArgs
 	Name    string `arg:"name,required" help:"The tag."`
 	Ref     string `arg:"ref" default:"HEAD" help:"What to tag."`
 	Message string `arg:"message" help:"Its message, which makes it an annotated tag."`
 }
 
-type gitFetchArgs struct {
-	gitArgs
+type fetchArgs struct {
+	repoArgs
 	Remote   string `arg:"remote" help:"The remote's name."`
 	Force    bool   `arg:"force" help:"Also move refs in other ways than forward."`
 	Refspecs any    `arg:"refspecs" help:"What to fetch, as a list or between commas."`
 	Options  string `arg:"opts" help:"More options of the command."`
 }
 
-type gitRemoteArgs struct {
-	gitArgs
+type remoteArgs struct {
+	repoArgs
 	Remote string `arg:"remote" default:"origin" help:"The remote's name."`
 }
 
-type gitRemoteSetArgs struct {
-	gitArgs
+type remoteSetArgs struct {
+	repoArgs
 	URL    string `arg:"url,required" help:"The remote's address."`
 	Remote string `arg:"remote" default:"origin" help:"The remote's name."`
 }
 
-type gitConfigSetArgs struct {
+type configSetArgs struct {
 	Key      string `arg:"key,required" help:"The setting's name."`
 	Value    any    `arg:"value" help:"Its value."`
 	Multivar any    `arg:"multivar" help:"Its values, as a list or between commas."`
 	gitScope
 }
 
-type gitConfigUnsetArgs struct {
+type configUnsetArgs struct {
 	Key     string `arg:"key,required" help:"The setting's name."`
 	Pattern string `arg:"value_regex" help:"Only the values that match."`
 	gitScope
 	All bool `arg:"all,keyword" help:"Needed if it has several values."`
 }
 
-// gitRepoFuncs make repositories, refs, remotes and settings.
-func gitRepoFuncs() []*funcs.Func {
+// repoFuncs make repositories, refs, remotes and settings.
+func repoFuncs() []*funcs.Func {
 	return []*funcs.Func{
 		funcs.Define("git.init", "Make a repository; return git's output.", gitInit),
-		funcs.Define("git.branch", "Run git branch.", func(c *funcs.Call, a gitBranchArgs) (any, error) {
+		funcs.Define("git.branch", "Run git branch.", func(c *funcs.Call, a branchArgs) (any, error) {
 			_, err := a.run(c, "branch", a.Options, a.Name)
 			return true, err
 		}),
-		funcs.Define("git.tag", "Make a tag; return git's output.", func(c *funcs.Call, a gitTagArgs) (any, error) {
+		funcs.Define("git.tag", "Make a tag; return git's output.", func(c *funcs.Call, a tagArgs) (any, error) {
 			return a.repo(c).Run(slices.Concat([]string{"tag"}, hostcmd.Option("-m", a.Message), []string{"--", a.Name, a.Ref})...)
 		}),
 		funcs.Define("git.fetch", "Fetch from a remote; list the refs that are new or have moved.", gitFetch),
-		funcs.Define("git.remotes", "Return the addresses of each remote.", func(c *funcs.Call, a gitArgs) (any, error) { return a.remotes(c) }),
+		funcs.Define("git.remotes", "Return the addresses of each remote.", func(c *funcs.Call, a repoArgs) (any, error) { return a.remotes(c) }),
 		funcs.Define("git.remote_get", "Return the addresses of a remote.", gitRemote),
 		funcs.Define("git.remote_set", "Add or replace a remote; return its addresses.", gitRemoteSet),
 		funcs.Define("git.config_set", "Change a setting; return its values.", gitConfigSet),
@@ -87,7 +87,7 @@ func gitRepoFuncs() []*funcs.Func {
 	}
 }
 
-func gitInit(c *funcs.Call, a gitInitArgs) (any, error) {
+func gitInit(c *funcs.Call, a initArgs) (any, error) {
 	repo := a.repo(c)
 	target := repo.Dir
 	options, err := proc.Split(a.Options)
@@ -98,7 +98,7 @@ func gitInit(c *funcs.Call, a gitInitArgs) (any, error) {
 	return repo.Run(slices.Concat([]string{"init"}, hostcmd.Flag(a.Bare, "--bare"), options, []string{"--", target})...)
 }
 
-func gitFetch(c *funcs.Call, a gitFetchArgs) (any, error) {
+func gitFetch(c *funcs.Call, a fetchArgs) (any, error) {
 	operands := append(hostcmd.Flag(a.Remote != "", a.Remote), funcs.Words(a.Refspecs)...)
 	options, err := proc.Split(a.Options)
 	if err = cmp.Or(err, hostcmd.CheckNames(operands...)); err != nil {
@@ -131,7 +131,7 @@ func fetchedRefs(report string) *value.Map {
 	return found
 }
 
-func (a gitArgs) remotes(c *funcs.Call) (*value.Map, error) {
+func (a repoArgs) remotes(c *funcs.Call) (*value.Map, error) {
 	repo, all := a.repo(c), &value.Map{}
 	names, err := repo.Run("remote")
 	for name := range strings.FieldsSeq(names) {
@@ -142,7 +142,7 @@ func (a gitArgs) remotes(c *funcs.Call) (*value.Map, error) {
 	return all, err
 }
 
-func gitRemote(c *funcs.Call, a gitRemoteArgs) (any, error) {
+func gitRemote(c *funcs.Call, a remoteArgs) (any, error) {
 	all, err := a.remotes(c)
 	if err == nil && !all.Has(a.Remote) {
 		err = fmt.Errorf("%s has no remote '%s'", a.Cwd, a.Remote)
@@ -150,7 +150,7 @@ func gitRemote(c *funcs.Call, a gitRemoteArgs) (any, error) {
 	return all.Get(a.Remote), err
 }
 
-func gitRemoteSet(c *funcs.Call, a gitRemoteSetArgs) (any, error) {
+func gitRemoteSet(c *funcs.Call, a remoteSetArgs) (any, error) {
 	address, err := a.Address(a.URL)
 	if err != nil {
 		return nil, err
@@ -162,10 +162,10 @@ func gitRemoteSet(c *funcs.Call, a gitRemoteSetArgs) (any, error) {
 	if _, err := repo.Run("remote", verb, "--", a.Remote, address); err != nil {
 		return nil, err
 	}
-	return gitRemote(c, gitRemoteArgs{a.gitArgs, a.Remote})
+	return gitRemote(c, remoteArgs{a.repoArgs, a.Remote})
 }
 
-func gitConfigSet(c *funcs.Call, a gitConfigSetArgs) (any, error) {
+func gitConfigSet(c *funcs.Call, a configSetArgs) (any, error) {
 	if (a.Value == nil) == (a.Multivar == nil) {
 		return nil, errors.New("give either value or multivar")
 	}
@@ -176,7 +176,7 @@ func gitConfigSet(c *funcs.Call, a gitConfigSetArgs) (any, error) {
 	return values, a.config(c).Set(a.Key, values)
 }
 
-func gitConfigUnset(c *funcs.Call, a gitConfigUnsetArgs) (any, error) {
+func gitConfigUnset(c *funcs.Call, a configUnsetArgs) (any, error) {
 	config := a.config(c)
 	values, err := config.Get(a.Key)
 	switch {

@@ -1,4 +1,4 @@
-package modules
+package file
 
 import (
 	"cmp"
@@ -99,7 +99,7 @@ type copyArgs struct {
 	RemoveExisting bool `arg:"remove_existing" help:"Remove the folder at dst first."`
 }
 
-func fileChangeFuncs() []*funcs.Func {
+func changeFuncs() []*funcs.Func {
 	return []*funcs.Func{
 		funcs.Define("file.chown", "Set a file's owner and group; return None, or what went wrong.", func(c *funcs.Call, a chownArgs) (any, error) {
 			return a.set(c, true)

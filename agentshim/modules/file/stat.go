@@ -1,23 +1,14 @@
-package modules
+package file
 
 import (
-	"cmp"
-	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
-	"github.com/brinemesh/brine/agentshim/accounts"
 	"github.com/brinemesh/brine/agentshim/hostfs"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 )
-
-type pathArgs struct {
-	Path string `arg:"path,required" help:"Path on this host; ~ is a home folder."`
-}
 
 type followArgs struct {
 	pathArgs
@@ -40,7 +31,7 @@ type accessArgs struct {
 	Mode string `arg:"mode,required" help:"One of f (exists), r, w and x."`
 }
 
-func fileFuncs() []*funcs.Func {
+func statFuncs() []*funcs.Func {
 	test := func(name, doc string, is func(string) bool) *funcs.Func {
 		return funcs.Define(name, doc, func(c *funcs.Call, a pathArgs) (any, error) { return is(a.expanded(c.Ctx)), nil })
 	}
@@ -76,28 +67,6 @@ func fileFuncs() []*funcs.Func {
 	}
 }
 
-// expanded is the path with ~ or ~user replaced.
-func (a pathArgs) expanded(ctx context.Context) string {
-	first, _, _ := strings.Cut(a.Path, "/")
-	name, ok := strings.CutPrefix(first, "~")
-	if !ok {
-		return a.Path
-	}
-	home, _ := os.UserHomeDir()
-	if name != "" {
-		user, _ := accounts.DB{}.User(ctx, name)
-		home = user.Home
-	}
-	return cmp.Or(home, first) + a.Path[len(first):]
-}
-
-func (a pathArgs) absolute(ctx context.Context) (string, error) {
-	if path := a.expanded(ctx); filepath.IsAbs(path) {
-		return path, nil
-	}
-	return "", fmt.Errorf("path '%s' must be absolute", a.Path)
-}
-
 func kindAt(path string) string { return hostfs.Kind(hostfs.Stat(path, true)) }
 
 func fileStats(c *funcs.Call, a statsArgs) (any, error) {
@@ -113,9 +82,9 @@ func fileStats(c *funcs.Call, a statsArgs) (any, error) {
 		return nil, fmt.Errorf("path not found: %s", a.Path)
 	}
 	stats := ownership(c.Ctx, path, info)
-	stats.Update(value.MapOf("size", info.Size(), "mode", fmt.Sprintf("%04o", permissions(info.Mode()))))
+	stats.Update(value.MapOf("size", info.Size(), "mode", string(hostfs.ModeOf(info.Mode()))))
 	if a.HashType != "" {
-		sum, err := hashFile(path, a.HashType)
+		sum, err := hostfs.Hash(path, a.HashType)
 		if err != nil {
 			return nil, err
 		}
@@ -123,16 +92,6 @@ func fileStats(c *funcs.Call, a statsArgs) (any, error) {
 	}
 	stats.Update(value.MapOf("type", hostfs.Kind(info), "target", path))
 	return stats, nil
-}
-
-func permissions(mode fs.FileMode) uint32 {
-	bits := uint32(mode.Perm())
-	for i, special := range []fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
-		if mode&special != 0 {
-			bits |= 0o1000 << i
-		}
-	}
-	return bits
 }
 
 func readDir(c *funcs.Call, a pathArgs) (any, error) {

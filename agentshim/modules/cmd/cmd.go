@@ -1,4 +1,6 @@
-package modules
+// Package cmd is Salt's execution module of that name: it runs commands and
+// scripts. [All] lists its functions.
+package cmd
 
 import (
 	"cmp"
@@ -57,7 +59,10 @@ type whichBinArgs struct {
 	Cmds any `arg:"cmds,required" help:"Names of programs."`
 }
 
-func cmdFuncs() []*funcs.Func {
+// All returns every function of this package.
+func All() []*funcs.Func { return append(runFuncs(), scriptFuncs()...) }
+
+func runFuncs() []*funcs.Func {
 	stdout := func(r proc.Result) any { return r.Stdout }
 	return []*funcs.Func{
 		funcs.Define("cmd.run", "Run a command and return its output.", runner(true, stdout)),

@@ -1,4 +1,4 @@
-package modules
+package file
 
 import (
 	"cmp"
@@ -32,6 +32,10 @@ type findArgs struct {
 	Print    string `arg:"print,keyword" default:"path" help:"What to return of each: path, name, size, type, user, group, mode, mtime or md5."`
 	Delete   string `arg:"delete,keyword" help:"Letters of the types to remove, as for type; a folder goes with all that it holds."`
 	statTests
+}
+
+func findFuncs() []*funcs.Func {
+	return []*funcs.Func{funcs.Define("file.find", "List the files under a folder that meet every test.", findFiles)}
 }
 
 func findFiles(c *funcs.Call, a findArgs) (any, error) {
@@ -147,7 +151,7 @@ func describe(c *funcs.Call, path, column string) (any, error) {
 		if !hostfs.IsFile(path) {
 			return "", nil
 		}
-		return hashFile(path, "md5")
+		return hostfs.Hash(path, "md5")
 	case "size", "user", "group", "mode", "mtime":
 		stats, err := fileStats(c, statsArgs{pathArgs: pathArgs{path}, Follow: true})
 		if err != nil {

@@ -1,4 +1,4 @@
-package modules
+package file
 
 import (
 	"cmp"
@@ -53,7 +53,7 @@ type backupArgs struct {
 	ID int `arg:"backup_id,required" help:"The backup's number in file.list_backups."`
 }
 
-func fileInfoFuncs() []*funcs.Func {
+func infoFuncs() []*funcs.Func {
 	list := funcs.Define("file.list_backups", "List the older versions of a managed file, the newest first.", listBackups)
 	drop := funcs.Define("file.delete_backup", "Remove an older version of a managed file.", func(c *funcs.Call, a backupArgs) (any, error) {
 		return a.with(c, func(_, backup string) (string, error) { return "Successfully removed " + backup, hostfs.Remove(backup) })

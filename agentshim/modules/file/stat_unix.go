@@ -1,6 +1,6 @@
 //go:build unix
 
-package modules
+package file
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/brinemesh/brine/agentshim/accounts"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -19,7 +20,7 @@ func ownership(ctx context.Context, path string, _ fs.FileInfo) *value.Map {
 	}
 	at := func(t unix.Timespec) float64 { return float64(t.Nano()) / 1e9 }
 	return value.MapOf("inode", st.Ino, "uid", st.Uid, "gid", st.Gid,
-		"group", groupName(ctx, int64(st.Gid)), "user", userName(ctx, int64(st.Uid)),
+		"group", accounts.GroupName(ctx, int64(st.Gid)), "user", accounts.UserName(ctx, int64(st.Uid)),
 		"atime", at(st.Atim), "mtime", at(st.Mtim), "ctime", at(st.Ctim))
 }
 

@@ -1,4 +1,4 @@
-package modules
+package file
 
 import (
 	"errors"
@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/agentshim/hostfs"
-	"github.com/brinemesh/brine/internal/digest"
 	"github.com/brinemesh/brine/internal/pyre"
 	"github.com/brinemesh/brine/policy/funcs"
 )
@@ -51,7 +50,7 @@ type searchArgs struct {
 	Multiline     bool   `arg:"multiline,keyword" help:"Add the flag MULTILINE."`
 }
 
-func fileContentFuncs() []*funcs.Func {
+func contentFuncs() []*funcs.Func {
 	return []*funcs.Func{
 		funcs.Define("file.read", "Return a file's content.", func(c *funcs.Call, a readArgs) (any, error) {
 			text, err := hostfs.Read(a.expanded(c.Ctx))
@@ -61,16 +60,16 @@ func fileContentFuncs() []*funcs.Func {
 			return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), err
 		}),
 		funcs.Define("file.get_hash", "Return the hash of a file.", func(c *funcs.Call, a hashArgs) (any, error) {
-			return hashFile(a.expanded(c.Ctx), a.Form)
+			return hostfs.Hash(a.expanded(c.Ctx), a.Form)
 		}),
 		funcs.Define("file.get_sum", "Return the hash of a file, or 'File not found'.", func(c *funcs.Call, a hashArgs) (any, error) {
 			if !hostfs.IsFile(a.expanded(c.Ctx)) {
 				return "File not found", nil
 			}
-			return hashFile(a.expanded(c.Ctx), a.Form)
+			return hostfs.Hash(a.expanded(c.Ctx), a.Form)
 		}),
 		funcs.Define("hashutil.digest_file", "Return the hash of a file.", func(_ *funcs.Call, a digestFileArgs) (any, error) {
-			return hashFile(a.Path, a.Checksum)
+			return hostfs.Hash(a.Path, a.Checksum)
 		}),
 		funcs.Define("file.check_hash", "Tell whether a file has a given hash.", checkHash),
 		funcs.Define("file.contains", "Tell whether a file exists and holds a text.", func(c *funcs.Call, a containsArgs) (any, error) {
@@ -90,15 +89,6 @@ func unlessUnreadable(err error) error {
 	return err
 }
 
-func hashFile(path, form string) (string, error) {
-	f, err := hostfs.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	return digest.Hex(form, f)
-}
-
 func checkHash(c *funcs.Call, a checkHashArgs) (any, error) {
 	form, want, typed := strings.Cut(strings.Replace(a.Hash, "=", ":", 1), ":")
 	if !typed {
@@ -108,7 +98,7 @@ func checkHash(c *funcs.Call, a checkHashArgs) (any, error) {
 	if form == "" {
 		return nil, fmt.Errorf("no type of hash has %d digits", len(want))
 	}
-	got, err := hashFile(a.expanded(c.Ctx), form)
+	got, err := hostfs.Hash(a.expanded(c.Ctx), form)
 	return got == want, err
 }
 

@@ -3,6 +3,7 @@ package modules
 import (
 	"fmt"
 	"math/big"
+	"math/rand/v2"
 	"runtime"
 	"time"
 
@@ -22,6 +23,19 @@ type sleepArgs struct {
 
 type randomSleepArgs struct {
 	Max float64 `arg:"max" default:"60" help:"The most seconds to wait."`
+}
+
+func testFuncs() []*funcs.Func {
+	versions := funcs.Define("test.versions_report", "Tell what this node runs, and on what.", versionsReport)
+	return []*funcs.Func{
+		versions, versions.Alias("test.versions"),
+		funcs.Define("test.provider", "Return the name of the Salt module that a module follows on this host, or ''.", provider),
+		funcs.Define("test.fib", "Return a Fibonacci number, and the seconds that this took.", fibonacci),
+		funcs.Define("test.sleep", "Wait, then return True.", sleep),
+		funcs.Define("test.rand_sleep", "Wait for a random time, then return True.", func(c *funcs.Call, a randomSleepArgs) (any, error) {
+			return sleep(c, sleepArgs{rand.Float64() * a.Max})
+		}),
+	}
 }
 
 func sleep(c *funcs.Call, a sleepArgs) (any, error) {

@@ -1,4 +1,4 @@
-package modules
+package file
 
 import (
 	"slices"
@@ -20,6 +20,10 @@ type sedArgs struct {
 	Flags     string `arg:"flags" default:"g" help:"Flags of its command s."`
 	EscapeAll bool   `arg:"escape_all" help:"Take the three texts literally."`
 	Negate    bool   `arg:"negate_match" help:"Only in lines that do not match limit."`
+}
+
+func sedFuncs() []*funcs.Func {
+	return []*funcs.Func{funcs.Define("file.sed", "Edit a file with sed; return its pid, retcode, stdout and stderr.", sed)}
 }
 
 func sed(c *funcs.Call, a sedArgs) (any, error) {
