@@ -1,4 +1,4 @@
-// Package agentserver is the relay's side of native agents.
+// Package agentserver is the relay's side of native agents. Start at [Listen].
 //
 // It listens for QUIC on the UDP twin of Salt's request port, and takes the TLS
 // connections that the bridge finds on the TCP one. Once an agent has proved an

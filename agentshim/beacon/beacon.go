@@ -58,8 +58,8 @@ type common struct {
 	Own         *value.Map `arg:"kwargs,kwargs" help:"The options of its kind."`
 }
 
-// Options joins a beacon's list of dicts into one.
-func Options(config any) (*value.Map, error) {
+// optionsOf joins a beacon's list of dicts into one.
+func optionsOf(config any) (*value.Map, error) {
 	options, ok := value.JoinMaps(config)
 	if !ok {
 		return nil, errors.New("its configuration must be a list of dicts")
@@ -67,8 +67,8 @@ func Options(config any) (*value.Map, error) {
 	return options, nil
 }
 
-// Available lists the kinds of beacon that a node has.
-func Available(c *funcs.Call) []string {
+// available lists the kinds of beacon that a node has.
+func available(c *funcs.Call) []string {
 	names := slices.AppendSeq(extension.Beacons(c), maps.Keys(kinds))
 	slices.Sort(names)
 	return slices.Compact(names)
@@ -87,7 +87,7 @@ type beacon struct {
 
 func build(c *funcs.Call, name string, config any) (*beacon, error) {
 	b := &beacon{source: config}
-	options, err := Options(config)
+	options, err := optionsOf(config)
 	if err == nil {
 		b.common, err = bind[common](options)
 	}
@@ -101,7 +101,7 @@ func build(c *funcs.Call, name string, config any) (*beacon, error) {
 	case kinds[kind] != nil:
 		made, err = kinds[kind](b.Own)
 	default:
-		err = fmt.Errorf("the beacon '%s' is not available; there are %s", kind, strings.Join(Available(c), ", "))
+		err = fmt.Errorf("the beacon '%s' is not available; there are %s", kind, strings.Join(available(c), ", "))
 	}
 	if err == nil {
 		b.watcher = made

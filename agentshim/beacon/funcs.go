@@ -39,9 +39,9 @@ func Funcs() []*funcs.Func {
 		funcs.Define("beacons.list", "List the node's beacons.", list),
 		funcs.Define("beacons.list_available", "List the kinds of beacon that the node has.", func(c *funcs.Call, a formArgs) (any, error) {
 			if a.YAML {
-				return "beacons:\n- " + strings.Join(Available(c), "\n- ") + "\n", nil
+				return "beacons:\n- " + strings.Join(available(c), "\n- ") + "\n", nil
 			}
-			return Available(c), nil
+			return available(c), nil
 		}),
 		funcs.Define("beacons.add", "Add a beacon, until the agent restarts.", add),
 		funcs.Define("beacons.modify", "Replace a beacon's configuration.", modify),

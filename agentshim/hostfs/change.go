@@ -52,8 +52,8 @@ func Remove(path string) error {
 	return at(path, false, (*os.Root).RemoveAll)
 }
 
-// RemoveEmpty removes a file, a link or an empty folder.
-func RemoveEmpty(path string) error { return at(path, false, (*os.Root).Remove) }
+// removeEmpty removes a file, a link or an empty folder.
+func removeEmpty(path string) error { return at(path, false, (*os.Root).Remove) }
 
 // Symlink makes a link that p owns. A file or link at path is replaced in one step.
 func Symlink(target, path string, p Perms) error {
@@ -194,7 +194,7 @@ func Prune(path string, recurse bool, days int) (removed []string, failures []er
 	if info := Stat(path, false); Kind(info) != "dir" || days > 0 && info.ModTime().After(time.Now().AddDate(0, 0, -days)) {
 		return removed, failures
 	}
-	if err := RemoveEmpty(path); err != nil {
+	if err := removeEmpty(path); err != nil {
 		return removed, append(failures, err)
 	}
 	return append(removed, path), failures

@@ -28,7 +28,7 @@ func (f Format) Edit(path string, change func(*File)) (save func() error, err er
 	if err = cmp.Or(errEncoding, err, errDecode); err != nil {
 		return nil, err
 	}
-	file := Parse(text, cmp.Or(f.Separator, "="))
+	file := parse(text, cmp.Or(f.Separator, "="))
 	before := file.Text(!f.NoSpaces)
 	if change(file); file.Text(!f.NoSpaces) == before {
 		return nil, nil

@@ -1,5 +1,5 @@
 // Package inifile reads and writes INI files as Salt's ini module does: comments
-// and order stay, and the spacing is made uniform. Start at [Parse], or at
+// and order stay, and the spacing is made uniform. Start at [parse], or at
 // [Format.Edit] for a file of this host.
 package inifile
 
@@ -27,8 +27,8 @@ type section struct {
 // line is an option or, without a key, text that stays as it is.
 type line struct{ key, text string }
 
-// Parse reads any text: what is neither a section nor an option is kept.
-func Parse(text, separator string) *File {
+// parse reads any text: what is neither a section nor an option is kept.
+func parse(text, separator string) *File {
 	f := &File{separator: separator}
 	current, indent := &f.top, 0
 	var blanks []line // dropped next to a section's name

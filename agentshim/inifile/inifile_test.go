@@ -12,7 +12,7 @@ import (
 )
 
 func TestRepeatedKeysStay(t *testing.T) {
-	f := Parse("[php]\nextension=a\nextension=b\n", "=")
+	f := parse("[php]\nextension=a\nextension=b\n", "=")
 	f.Update(value.MapOf("php", value.MapOf("limit", 1)))
 	if got := f.Text(false); got != "[php]\nextension=a\nextension=b\nlimit=1\n" {
 		t.Errorf("got %q", got)
@@ -32,10 +32,10 @@ func TestAFileWithoutChangesIsNotWritten(t *testing.T) {
 func TestWhatIsSetIsReadBack(t *testing.T) {
 	line := rapid.SampledFrom([]string{"[a]", "[b]", "x=1", "y = 2 ", "#x=3", "; note", "", "  more", "flag", "=", "[]"})
 	rapid.Check(t, func(t *rapid.T) {
-		f := Parse(strings.Join(rapid.SliceOf(line).Draw(t, "lines"), "\n"), "=")
+		f := parse(strings.Join(rapid.SliceOf(line).Draw(t, "lines"), "\n"), "=")
 		settings := value.MapOf("a", value.MapOf("x", "new"))
 		f.Update(settings)
-		if changes := Parse(f.Text(true), "=").Section("a").Text("x"); !strings.HasPrefix(changes, "new") {
+		if changes := parse(f.Text(true), "=").Section("a").Text("x"); !strings.HasPrefix(changes, "new") {
 			t.Fatalf("%q gives %q", f.Text(true), changes)
 		}
 	})
@@ -44,7 +44,7 @@ func TestWhatIsSetIsReadBack(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add("top=1\n[a]\n#x=1\nx=2\n  more\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		file := Parse(text, "=")
+		file := parse(text, "=")
 		if file.Update(value.MapOf("fresh", value.MapOf("key", "v"))); file.Section("fresh").Text("key") != "v" || !strings.Contains(file.Text(true), "key = v\n") {
 			t.Errorf("the key is missing from %q", file.Text(true))
 		}

@@ -1,5 +1,5 @@
 // Package journal is an agent's memory of its jobs: which it has begun, so that
-// none runs twice, and the results that no relay has taken yet.
+// none runs twice, and the results that no relay has taken yet. Start at [Open].
 //
 // The folder holds a list of the latest job ids and a file for each waiting
 // result. Trouble with the disk is reported, but stops nothing: the journal

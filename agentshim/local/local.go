@@ -44,13 +44,13 @@ func Host(ctx context.Context, conf *saltconf.Minion, table *funcs.Table, log *s
 	if err != nil {
 		return nil, err
 	}
-	node := &funcs.Node{ID: conf.ID, Grains: facts, Pillar: &value.Map{}, Opts: conf.Opts.Clone(), Table: table, Log: log, Engine: Engine(conf.Opts), Returners: returner.Host{}}
+	node := &funcs.Node{ID: conf.ID, Grains: facts, Pillar: &value.Map{}, Opts: conf.Opts.Clone(), Table: table, Log: log, Engine: newEngine(conf.Opts), Returners: returner.Host{}}
 	node.Opts.Set("grains", facts)
 	return node, nil
 }
 
-// Engine is how a host renders: with its clock, its disk and its keyring.
-func Engine(opts *value.Map) render.Renderer {
+// newEngine is how a host renders: with its clock, its disk and its keyring.
+func newEngine(opts *value.Map) render.Renderer {
 	keys := sync.OnceValues(func() (*gpg.Keyring, error) { return gpg.ReadKeyring(os.DirFS(gpg.Dir(opts))) })
 	return render.Renderer{
 		Decrypt: gpg.Renderer(opts, keys),

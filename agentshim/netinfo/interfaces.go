@@ -1,5 +1,6 @@
 // Package netinfo describes a host's place on the network: its interfaces and
-// its names. Grains and the network.* functions share it.
+// its names. Grains and the network.* functions share it. Start at [Interfaces] and
+// [Names].
 package netinfo
 
 import (

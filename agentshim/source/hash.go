@@ -38,8 +38,8 @@ func (s Sum) Fits(content Content) bool {
 	return err == nil && actual == s
 }
 
-// ParseSum reads a hash, which may follow its type and an equals sign.
-func ParseSum(text string) (Sum, error) {
+// parseSum reads a hash, which may follow its type and an equals sign.
+func parseSum(text string) (Sum, error) {
 	kind, hex, typed := strings.Cut(text, "=")
 	if !typed {
 		hex = text
@@ -61,7 +61,7 @@ func (r Ref) Expected(c *funcs.Call, dest string) (Sum, error) {
 		return Sum{}, nil
 	}
 	if !filepath.IsAbs(r.Hash) && !strings.Contains(r.Hash, "://") {
-		return ParseSum(r.Hash)
+		return parseSum(r.Hash)
 	}
 	list := Ref{URL: r.Hash, Env: r.Env, Trust: Trust{VerifySSL: r.VerifySSL}}
 	content, err := list.Fetch(c)
@@ -72,7 +72,7 @@ func (r Ref) Expected(c *funcs.Call, dest string) (Sum, error) {
 	if sum := findSum(text, r.HashName, dest, r.URL); sum.Kind != "" || err != nil {
 		return sum, err
 	}
-	return ParseSum(r.Hash)
+	return parseSum(r.Hash)
 }
 
 // Pinned returns r with the hash that it expects, so that a list is read once.

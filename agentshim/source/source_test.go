@@ -116,7 +116,7 @@ func FuzzFindSum(f *testing.F) {
 	f.Add(strings.Repeat("a", 32)+"  name\n", "name")
 	f.Fuzz(func(t *testing.T, list, name string) {
 		if sum := findSum(list, name, name, name); sum.Kind != "" {
-			if again, err := ParseSum(sum.Hex); again != sum {
+			if again, err := parseSum(sum.Hex); again != sum {
 				t.Errorf("%v reads as %v (%v)", sum, again, err)
 			}
 		}

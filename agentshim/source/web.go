@@ -28,7 +28,7 @@ func (r Ref) fromWeb(c *funcs.Call) (Content, error) {
 		return Content{}, err
 	}
 	content, cached := Content{Path: path}, hostfs.IsFile(path)
-	if sum, _ := ParseSum(r.Hash); cached && (sum.Fits(content) || r.SkipVerify && !r.UseETag) {
+	if sum, _ := parseSum(r.Hash); cached && (sum.Fits(content) || r.SkipVerify && !r.UseETag) {
 		return content, nil
 	}
 	header := http.Header{}

@@ -49,8 +49,8 @@ func (e Entries) All() *value.Map {
 	return all
 }
 
-// Holder returns the map that has a name, or else the node's own.
-func (e Entries) Holder(name string) *value.Map {
+// holderOf returns the map that has a name, or else the node's own.
+func (e Entries) holderOf(name string) *value.Map {
 	if !e.Own.Has(name) && e.Pillar.Has(name) {
 		return e.Pillar
 	}
@@ -147,7 +147,7 @@ func (b Book) Edit(c *funcs.Call, save bool, change func(Entries)) error {
 // Put sets an entry or, with nil, removes it. save is as for [Book.Edit].
 func (b Book) Put(c *funcs.Call, save bool, name string, entry any) error {
 	return b.Edit(c, save, func(e Entries) {
-		if holder := e.Holder(name); entry == nil {
+		if holder := e.holderOf(name); entry == nil {
 			holder.Delete(name)
 		} else {
 			holder.Set(name, entry)

@@ -32,7 +32,7 @@ func TestEditsLastUntilTheirSourceIsReadAgain(t *testing.T) {
 		}
 	}
 	err := book.Edit(n.Copy().NewCall(t.Context()), true, func(e Entries) {
-		e.Holder("given").Set("given", int64(4))
+		e.holderOf("given").Set("given", int64(4))
 		e.Own.Delete("gone")
 	})
 	if saved := value.Str(book.Saved(n)); err != nil || saved != "{'own': 1}" {

@@ -26,7 +26,7 @@ func (b Block) Edit(text string) (string, error) {
 	if len(slices.DeleteFunc([]bool{b.Append, b.Prepend, b.BeforeMatch != "", b.AfterMatch != ""}, func(set bool) bool { return !set })) > 1 {
 		return "", state.Failf("Only one of append_if_not_found, prepend_if_not_found, insert_before_match, and insert_after_match is permitted")
 	}
-	lines, newline := Lines(text), Newline()
+	lines, newline := linesOf(text), Newline()
 	if len(lines) > 0 && strings.HasSuffix(lines[0], "\n") {
 		newline = endOf(lines[0])
 	}

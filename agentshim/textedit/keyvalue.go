@@ -42,7 +42,7 @@ func (k KeyValue) Edit(text string, pairs *value.Map) Outcome {
 	}
 	var out Outcome
 	var lines, pruned []string
-	for _, line := range Lines(text) {
+	for _, line := range linesOf(text) {
 		bare := strings.TrimLeftFunc(line, unicode.IsSpace)
 		if k.Uncomment != nil {
 			bare = strings.TrimLeft(line, value.Str(k.Uncomment))

@@ -42,7 +42,7 @@ func (l Line) Edit(text string) (string, error) {
 	case l.Mode != "delete" && l.Content == nil:
 		return "", state.Failf("Content can only be empty if mode is ['delete']")
 	}
-	e := lineEdit{Line: l, lines: Lines(text)}
+	e := lineEdit{Line: l, lines: linesOf(text)}
 	if l.Content != nil {
 		e.content = value.Str(l.Content)
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/brinemesh/brine/policy/state"
 )
 
-// Flags reads flags of Python's re: a number, a name or a list of names.
-func Flags(v any) (flags pyre.Flags, err error) {
+// flagsOf reads flags of Python's re: a number, a name or a list of names.
+func flagsOf(v any) (flags pyre.Flags, err error) {
 	if number, ok := v.(int64); ok {
 		return pyre.Flags(number), nil
 	}
@@ -68,13 +68,13 @@ func (r Replace) Edit(content string) (after, diff string, err error) {
 	if err != nil || after == before {
 		return content, "", err
 	}
-	diff = DiffLines(Lines(before), Lines(after))
+	diff = diffLines(linesOf(before), linesOf(after))
 	after, err = encoding.Encode(after, "strict")
 	return after, diff, err
 }
 
 func (r Replace) edit(text string) (string, error) {
-	flags, err := Flags(r.Flags)
+	flags, err := flagsOf(r.Flags)
 	if err != nil {
 		return "", err
 	}

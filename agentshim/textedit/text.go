@@ -1,6 +1,7 @@
 // Package textedit makes the edits of Salt's file.replace, file.line,
 // file.blockreplace, file.comment and their kin, from text to text. It touches no
-// disk. The fields of its structs are those functions' arguments.
+// disk. The fields of its structs are those functions' arguments. [Replace.Edit] is
+// a typical one.
 package textedit
 
 import (
@@ -23,8 +24,8 @@ func Newline() string {
 	return "\n"
 }
 
-// Lines cuts text after each LF, CRLF or CR.
-func Lines(text string) []string { return split(text, "\n\r", true) }
+// linesOf cuts text after each LF, CRLF or CR.
+func linesOf(text string) []string { return split(text, "\n\r", true) }
 
 // Rows is Python's splitlines: the lines without their ends, of which it knows many.
 func Rows(text string) []string { return split(text, "\n\r\v\f\x1c\x1d\x1e\u0085\u2028\u2029", false) }
@@ -74,8 +75,8 @@ func Holds(text, chunk string) (bool, error) {
 	return err == nil && re.MatchString(text), err
 }
 
-// IsBinary judges a file by its first 512 bytes, as Salt does.
-func IsBinary(content string) bool {
+// isBinary judges a file by its first 512 bytes, as Salt does.
+func isBinary(content string) bool {
 	head := content[:min(len(content), 512)]
 	isUTF8 := true
 	for rest := head; isUTF8 && utf8.FullRuneInString(rest); {
@@ -101,7 +102,7 @@ func Readable(text string) string {
 
 // BinaryDiff is what Salt shows in place of a diff, or "" if both files are text.
 func BinaryDiff(before, after string) string {
-	switch was, is := IsBinary(before), IsBinary(after); {
+	switch was, is := isBinary(before), isBinary(after); {
 	case was && is:
 		return "Replace binary file"
 	case was:
@@ -114,11 +115,11 @@ func BinaryDiff(before, after string) string {
 
 // Diff is the unified diff of two texts.
 func Diff(before, after string) string {
-	return DiffLines(slices.Collect(strings.Lines(before)), slices.Collect(strings.Lines(after)))
+	return diffLines(slices.Collect(strings.Lines(before)), slices.Collect(strings.Lines(after)))
 }
 
-// DiffLines is the unified diff of lines that have their ends.
-func DiffLines(before, after []string) string {
+// diffLines is the unified diff of lines that have their ends.
+func diffLines(before, after []string) string {
 	lines := udiff.Lines(before, after, "", "")
 	for i, line := range lines {
 		lines[i] = Readable(line)
@@ -128,7 +129,7 @@ func DiffLines(before, after []string) string {
 
 // CheckText refuses to edit a file that is binary.
 func CheckText(path, content string) error {
-	if IsBinary(content) {
+	if isBinary(content) {
 		return state.Failf("Cannot perform string replacements on a binary file: %s", path)
 	}
 	return nil

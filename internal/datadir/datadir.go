@@ -1,5 +1,6 @@
 // Package datadir keeps a program's data folder: one process at a time, one kind
 // of program, a known format, and files that are replaced whole or not at all.
+// Start at [Open] and [WriteFile].
 package datadir
 
 import (

@@ -1,5 +1,6 @@
 // Package hook runs the one program through which a master has plugins: a command
 // of the user's, or our adapter to the installed Salt. docs/reference/plugins.md has the protocol.
+// Start at [Pool.Ask].
 //
 // Each request has a process to itself, and each plugin only a few processes, so
 // one that hangs or crashes fails nothing but its own requests.

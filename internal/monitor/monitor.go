@@ -1,7 +1,7 @@
 // Package monitor serves what monitoring systems ask of a daemon: /healthz,
 // /readyz and /metrics. Metrics are read afresh for each scrape, so there is no
 // registry. The text format is written here, since Prometheus's client and its
-// protobuf would be initialised at every start of salt.
+// protobuf would be initialised at every start of salt. Start at [Handler].
 package monitor
 
 import (

@@ -1,4 +1,5 @@
-// Package caller carries who is asking, in the context of each request.
+// Package caller carries who is asking, in the context of each request. [With] puts
+// a [Caller] there, and [Of] finds it.
 package caller
 
 import (

@@ -1,5 +1,5 @@
 // Package control keeps the rules by which changes may happen: windows, locks
-// and the cluster's settings. The gate and the relays apply them.
+// and the cluster's settings. The gate and the relays apply them. Start at [Open].
 package control
 
 import (

@@ -1,6 +1,6 @@
 // Package events is the cluster's event log. Events are appended inside the raft
 // entry that causes them, so their order is raft's, and each has a cursor that a
-// reader can resume from on any master.
+// reader can resume from on any master. Start at [Log.Append] and [Log.Read].
 package events
 
 import (

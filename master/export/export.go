@@ -1,6 +1,6 @@
 // Package export writes a cluster's resources as HCL for Terraform and OpenTofu,
 // with the import blocks that adopt them. It leaves out secrets, and whatever
-// belongs to Git or to Salt's config.
+// belongs to Git or to Salt's config. Start at [HCL].
 package export
 
 import (

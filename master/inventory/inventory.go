@@ -1,4 +1,5 @@
 // Package inventory lists the nodes for other tools, from their last grains.
+// Start at [Lister.List].
 package inventory
 
 import (

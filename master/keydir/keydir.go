@@ -1,4 +1,5 @@
 // Package keydir keeps a salt-master's pki_dir and one site of the fleet in step.
+// Start at [Mirror.Adopt], and then [Mirror.Run].
 //
 // The site uses the key pair that lies there. Keys of nodes that are put there,
 // moved or removed take effect as they would in Salt, and every change made

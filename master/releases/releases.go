@@ -1,5 +1,6 @@
 // Package releases finds out which version each master, relay and agent runs, and
 // whether they keep the order of an upgrade: masters, then relays, then agents.
+// Start at [Census.Take].
 package releases
 
 import (

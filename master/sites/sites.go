@@ -1,6 +1,6 @@
 // Package sites is the masters' side of the conversation with relays, which
 // package sitewire describes. Any master answers a relay's calls and takes its
-// reports; its session is passed on to the leader.
+// reports; its session is passed on to the leader. Start at [Server.RelayStreams].
 package sites
 
 import (

@@ -1,4 +1,4 @@
-// Package status reports on the health of a cluster.
+// Package status reports on the health of a cluster. Start at [Reporter.Status].
 package status
 
 import (

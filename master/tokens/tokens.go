@@ -1,6 +1,7 @@
 // Package tokens keeps what callers of the API prove themselves with: API keys,
 // admin tokens, and the sessions of those who have logged in. Raft holds only
 // their hashes. What their holders may do is for package users to say.
+// Start at [Open].
 package tokens
 
 import (

@@ -1,5 +1,5 @@
 // Package scrape has what drivers share in reading a device's output: fields,
-// addresses, ages and the answer to a ping.
+// addresses, ages and the answer to a ping. Start at [Run] and [Text].
 package scrape
 
 import (

@@ -1,5 +1,5 @@
 // Package effect tells a call that only looks at a node from one that may change
-// it. A function that it does not know counts as a change.
+// it. A function that it does not know counts as a change. Start at [Of].
 package effect
 
 import (

@@ -1,5 +1,6 @@
 // Package form checks a runbook's form, and puts its values into the runbook's
 // arguments. The arguments are parsed first, so no value can add to them.
+// Start at [Form.Fill].
 package form
 
 import (

@@ -64,8 +64,8 @@ type Options struct {
 	Lenient bool
 }
 
-// Kinds lists the kinds of expression that [Compile] takes.
-func Kinds() []string {
+// kinds lists the kinds of expression that [Compile] takes.
+func kinds() []string {
 	return []string{
 		"glob", "pcre", "list", "grain", "grain_pcre", "pillar", "pillar_pcre", "pillar_exact",
 		"ipcidr", "compound", "compound_pillar_exact", "nodegroup",
@@ -84,9 +84,9 @@ func Compile(expr any, kind string, o Options) (*Matcher, error) {
 	if kind == "" {
 		kind = "glob"
 	}
-	if !slices.Contains(Kinds(), kind) {
+	if !slices.Contains(kinds(), kind) {
 		return nil, fmt.Errorf("target type '%s' is not one of %s%s",
-			kind, strings.Join(Kinds(), ", "), suggest.Hint(kind, Kinds()))
+			kind, strings.Join(kinds(), ", "), suggest.Hint(kind, kinds()))
 	}
 	expr = value.From(expr)
 	root, err := compile(expr, kind, o)

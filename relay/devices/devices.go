@@ -1,7 +1,7 @@
 // Package devices is a relay's part in serving switches and routers. It keeps on
 // disk which devices the relay holds and what is known of each, passes that on to
 // the masters, and leaves the devices themselves to package keeper, or to package
-// agentless if they are hosts.
+// agentless if they are hosts. Start at [Load].
 package devices
 
 import (

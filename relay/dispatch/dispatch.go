@@ -1,5 +1,5 @@
 // Package dispatch hands a relay's jobs to its nodes, each at most once, and
-// follows them to their end.
+// follows them to their end. Start at [Load] and [Dispatcher.Apply].
 //
 // A target is recorded as sent, on disk, before its job leaves. After a crash
 // it is therefore never sent again: the node is asked what became of it, and if

@@ -1,6 +1,6 @@
 // Package services is what a relay offers its nodes: the [endpoint.Site]. It
 // asks the masters where it can, and answers from the relay's own copies while
-// none can be reached.
+// none can be reached. Start at [Load].
 package services
 
 import (

@@ -1,5 +1,6 @@
 // Package standing runs a site's schedules and rules, under the grants that the
 // masters have issued in advance. It does so alike whether or not they can be reached.
+// Start at [Load].
 //
 // The change of the spool that starts a job also moves its schedule on, or holds
 // its event, so neither is lost or doubled by a crash.

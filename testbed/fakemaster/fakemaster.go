@@ -1,5 +1,6 @@
 // Package fakemaster is a simulated master for the tests of API clients. Its
 // nodes are functions that answer at once, so a test can stage any outcome.
+// Start at [Start].
 package fakemaster
 
 import (

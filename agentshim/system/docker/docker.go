@@ -1,6 +1,6 @@
 // Package docker manages containers, images, networks and volumes through the
 // Docker Engine API, which Podman serves too: the module docker and the states
-// docker_* of Salt 3007.
+// docker_* of Salt 3007. [Funcs] and [States] list them.
 package docker
 
 import (

@@ -1,5 +1,5 @@
 // Package iptables keeps rules, chains and policies of Linux's packet filter:
-// Salt's states of that name.
+// Salt's states of that name. [States] lists them.
 package iptables
 
 import (

@@ -1,5 +1,6 @@
 // Package names edits the files that give names to addresses and mailboxes:
 // Salt's states host and alias, and the functions of hosts and aliases that they use.
+// [Funcs] and [States] list them.
 package names
 
 import (

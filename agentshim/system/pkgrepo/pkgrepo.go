@@ -1,5 +1,6 @@
 // Package pkgrepo manages where packages come from: the states of Salt's module
-// pkgrepo, and the functions of pkg that are about repositories.
+// pkgrepo, and the functions of pkg that are about repositories. [Funcs] and
+// [States] list them.
 package pkgrepo
 
 import (

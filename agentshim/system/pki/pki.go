@@ -1,6 +1,7 @@
 // Package pki makes private keys, certificates and signing requests: Salt's x509
 // module in its second version, which 3008 made the default. A certificate is
-// signed on the node itself, or by a peer that holds a signing policy.
+// signed on the node itself, or by a peer that holds a signing policy. [Funcs] and
+// [States] list them.
 package pki
 
 import (

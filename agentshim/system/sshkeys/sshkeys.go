@@ -1,5 +1,6 @@
 // Package sshkeys edits authorized_keys and known_hosts: Salt's states ssh_auth
-// and ssh_known_hosts, and the functions of its module ssh.
+// and ssh_known_hosts, and the functions of its module ssh. [Funcs] and [States]
+// list them.
 package sshkeys
 
 import (

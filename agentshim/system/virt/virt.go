@@ -1,5 +1,6 @@
 // Package virt manages virtual machines through libvirt's own client, virsh: a
-// part of the module and the states virt of Salt 3007.
+// part of the module and the states virt of Salt 3007. [Funcs] and [States] list
+// them.
 package virt
 
 import (

@@ -1,4 +1,5 @@
 // Package check is `brine check`, which compiles a tree offline.
+// Start at [Command].
 package check
 
 import (

@@ -1,5 +1,6 @@
 // Package connect finds the master that a command talks to: the one that
 // BRINE_URL names, or else the one whose socket Salt's config folder leads to.
+// Start at [Open].
 package connect
 
 import (

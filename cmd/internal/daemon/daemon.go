@@ -1,5 +1,5 @@
 // Package daemon holds the commands that keep running: salt-master, master,
-// relay and dev.
+// relay and dev. [SaltMaster] is the fullest of them.
 package daemon
 
 import (

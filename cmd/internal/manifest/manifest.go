@@ -1,4 +1,5 @@
 // Package manifest reads and writes files of resources: YAML documents, or JSON.
+// Start at [Read] and [Write].
 //
 // Unlike Salt's YAML, a value stays as it is written. 0644, 16:10 and no are text.
 package manifest

@@ -1,5 +1,6 @@
 // Package operate holds Brine's own commands for operators: status, doctor,
-// job and the rest. Each prints for people, or with --json the API's data.
+// job and the rest. Each prints for people, or with --json the API's data. Each has
+// a file; onMaster gives it a connection and its output.
 package operate
 
 import (

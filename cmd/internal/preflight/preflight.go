@@ -1,5 +1,5 @@
 // Package preflight is `brine salt-master --check`: it says whether Brine can take
-// over from a salt-master, and changes nothing.
+// over from a salt-master, and changes nothing. Start at [Run].
 //
 // It runs a real master in a temporary folder, on copies of Salt's keys and cache,
 // with no port for minions and none of the config's automation.

@@ -1,6 +1,6 @@
 // Package provider is the Terraform provider. It has a resource for each of
 // [client.ManagedKinds], whose schema is read from the tags of the kind's spec,
-// and speaks to the masters only through the public client.
+// and speaks to the masters only through the public client. Start at [New].
 package provider
 
 import (

@@ -1,5 +1,6 @@
 // Package remote is what the commands that run jobs share: Salt's targeting
 // options, following jobs to their ends, and the words for a missing result.
+// Start at [Targeting] and [NewFollower].
 package remote
 
 import (

@@ -1,4 +1,5 @@
 // Package salt is the salt command: it runs a function on nodes and prints their results.
+// Start at [Main].
 package salt
 
 import (

@@ -1,4 +1,5 @@
 // Package saltcp is the salt-cp command: it copies files to nodes, inside jobs.
+// Start at [Main].
 package saltcp
 
 import (

@@ -1,4 +1,5 @@
 // Package saltkey is the salt-key command: it lists and changes the keys of nodes.
+// Start at [Main].
 package saltkey
 
 import (

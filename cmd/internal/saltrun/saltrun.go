@@ -1,4 +1,5 @@
 // Package saltrun is the salt-run command: it calls a runner on the masters.
+// Start at [Main].
 package saltrun
 
 import (

@@ -1,4 +1,5 @@
 // Package grouptest runs raft groups in one process, on a network that a test can cut.
+// Start at [New].
 package grouptest
 
 import (

@@ -1,5 +1,6 @@
 // Package drift keeps what the previews of each node's states have found. It
 // reads their results from the event log, by a cursor that it commits with them.
+// Start at [Open].
 package drift
 
 import (

@@ -1,5 +1,5 @@
 // Package grants hands the schedules and rules that are marked for a site to its
-// relays, which run them also while they are cut off.
+// relays, which run them also while they are cut off. Start at [Open].
 //
 // The leader takes each through the gate in advance, and again whenever its spec,
 // its nodes or the revision change. Each node has its seat at one relay, and only

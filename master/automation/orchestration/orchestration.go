@@ -1,4 +1,5 @@
 // Package orchestration is the runner state.orchestrate and its kin.
+// Start at [Open].
 //
 // A run is a resumable call of a runner. Its compiled plan and each step's result
 // go into a journal, and each job or call of a step is created in the raft entry

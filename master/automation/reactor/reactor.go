@@ -1,4 +1,5 @@
 // Package reactor reacts to events, by Salt's reactor config and by event-rules.
+// Start at [Open].
 //
 // The leader reads the log from a cursor. One raft entry starts the reactions to a
 // run of events, in their order, and moves the cursor past them: so each reaction

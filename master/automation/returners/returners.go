@@ -1,5 +1,6 @@
 // Package returners gives events and jobs to places outside the cluster: those of
 // Salt's event_return and master_job_cache, and the returner resources.
+// Start at [Open].
 //
 // The leader feeds each from a cursor of its own in the event log, which moves only
 // once the place has the records. So an outage of the place loses nothing and holds

@@ -1,4 +1,5 @@
 // Package scheduler runs Salt's master schedule, and the schedule resources.
+// Start at [Open].
 //
 // Each schedule has a position in raft: the last slot that it has dealt with. The
 // entry that starts a slot's job moves that on, so a slot starts once, across

@@ -1,4 +1,5 @@
 // Package eos drives Arista EOS over SSH. Changes are made in a configuration session.
+// Start at [Driver].
 package eos
 
 import (

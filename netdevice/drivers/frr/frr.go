@@ -1,4 +1,5 @@
 // Package frr drives FRRouting through vtysh, which must be the login shell of the user.
+// Start at [Driver].
 package frr
 
 import (

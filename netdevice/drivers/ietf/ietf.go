@@ -1,5 +1,6 @@
 // Package ietf is the driver named netconf, for any device with standard NETCONF.
 // Changes are XML and need a candidate configuration. Getters read the IETF's models.
+// Start at [Driver].
 package ietf
 
 import (

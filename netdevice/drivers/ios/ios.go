@@ -1,4 +1,4 @@
-// Package ios drives Cisco IOS and IOS XE over SSH.
+// Package ios drives Cisco IOS and IOS XE over SSH. Start at [Driver].
 package ios
 
 import (

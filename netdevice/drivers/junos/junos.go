@@ -1,4 +1,5 @@
 // Package junos drives Juniper's Junos by NETCONF, on SSH's port unless another is set.
+// Start at [Driver].
 package junos
 
 import (

@@ -1,4 +1,5 @@
 // Package nxos is the driver named nxos_ssh, for Cisco NX-OS over SSH.
+// Start at [Driver].
 package nxos
 
 import (

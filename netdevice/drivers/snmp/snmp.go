@@ -1,4 +1,5 @@
 // Package snmp reads devices by SNMP v2c or v3, from the standard MIBs. It changes nothing.
+// Start at [Driver].
 package snmp
 
 import (

@@ -22,7 +22,7 @@ import (
 // Execute runs a job's function, or its several functions in turn.
 func Execute(ctx context.Context, node *funcs.Node, job *endpoint.Job) endpoint.Result {
 	ctx = context.WithValue(ctx, jidKey{}, job.JID)
-	published, err := Describe(node.ID, job)
+	published, err := describe(node.ID, job)
 	if err != nil {
 		return NotRun(job, err)
 	}
@@ -82,8 +82,8 @@ func direct(executors any) bool {
 	return !value.Truthy(executors) || slices.Equal(value.Strings(executors), []string{"direct_call"})
 }
 
-// Describe gives a job the fields that Salt publishes.
-func Describe(id string, job *endpoint.Job) (*value.Map, error) {
+// describe gives a job the fields that Salt publishes.
+func describe(id string, job *endpoint.Job) (*value.Map, error) {
 	args, err := job.Args.Unpack()
 	if err != nil {
 		return nil, err

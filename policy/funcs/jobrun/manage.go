@@ -91,7 +91,7 @@ type jidKey struct{}
 
 func (l lister) running(c *funcs.Call, wanted func(Open) bool) (described []any) {
 	for _, job := range l.others(c) {
-		if description, err := Describe(c.ID, job.Job); err == nil && wanted(job) {
+		if description, err := describe(c.ID, job.Job); err == nil && wanted(job) {
 			described = append(described, description)
 		}
 	}

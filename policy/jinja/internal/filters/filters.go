@@ -1,5 +1,6 @@
 // Package filters holds the filters, tests and global functions of Jinja, and
-// those that Salt adds. Where both have one of a name, Salt's wins.
+// those that Salt adds. Where both have one of a name, Salt's wins. [Filter],
+// [Test] and [Global] find one by name.
 package filters
 
 import (

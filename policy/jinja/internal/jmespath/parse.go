@@ -1,16 +1,13 @@
 // Package jmespath runs JMESPath queries (jmespath.org), for the json_query
 // filter. Go's libraries for it read plain maps, and so would lose the order of
 // keys and the difference between 1 and 1.0. Failures are raised, as in package py.
+// Start at [Search].
 package jmespath
 
 import (
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
-	"github.com/brinemesh/brine/internal/lazy"
-	"github.com/brinemesh/brine/internal/pyjson"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/jinja/internal/py"
 )
@@ -31,39 +28,6 @@ type parser struct {
 	*py.Run
 	text  string // what follows the token
 	token string // "" at the end
-}
-
-var tokenPattern = lazy.Regexp(`^(?s:-?\d+|\w+|"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|` + "`(\\\\.|[^`\\\\])*`" + `|\[[]?]|\|\||&&|[<>=!]=|.|)`)
-
-// advance returns the token, and reads the next.
-func (p *parser) advance() string {
-	taken := p.token
-	p.Step(8)
-	p.text = strings.TrimLeft(p.text, " \t\r\n")
-	p.token = tokenPattern().FindString(p.text)
-	p.text = p.text[len(p.token):]
-	return taken
-}
-
-func (p *parser) skip(token string) bool {
-	found := p.token == token
-	if found {
-		p.advance()
-	}
-	return found
-}
-
-func (p *parser) expect(token string) {
-	if !p.skip(token) {
-		panic(unexpected(p.token))
-	}
-}
-
-func unexpected(token string) *py.Error {
-	if token == "" {
-		return py.Errorf("the JMESPath query ends too soon")
-	}
-	return py.Errorf("the JMESPath query has an unexpected %s", py.Brief(token))
 }
 
 // How tightly tokens bind. Any below stopsProjection ends a projection.
@@ -149,30 +113,6 @@ func (p *parser) operand(token string) query {
 		m, _ := data.(*value.Map)
 		return m.Get(name)
 	}
-}
-
-func literal(token string) any {
-	quote := token[:1]
-	text := strings.ReplaceAll(token[1:len(token)-1], `\`+quote, quote)
-	if quote == "'" {
-		return text
-	} else if v, err := pyjson.Load(text); err == nil {
-		return v
-	}
-	return py.Must(pyjson.Load(`"` + strings.TrimLeft(text, " ") + `"`)) // an old way to write a string
-}
-
-func isIdentifier(token string) bool {
-	return token != "" && (token[0] == '_' || token[0] < utf8.RuneSelf && unicode.IsLetter(rune(token[0])) || token[0] == '"')
-}
-
-func identifier(token string) string {
-	if !isIdentifier(token) {
-		panic(unexpected(token))
-	} else if token[0] == '"' {
-		return py.Must(pyjson.Load(token)).(string)
-	}
-	return token
 }
 
 func (p *parser) operator(left query, token string) query {

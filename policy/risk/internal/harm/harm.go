@@ -1,5 +1,6 @@
 // Package harm says how bad it is to stop, remove or overwrite a thing, whichever
-// state, function or command does it.
+// state, function or command does it. Each judge, such as [Deleting], gives a
+// [Harm].
 package harm
 
 import (
