@@ -3,6 +3,8 @@ package consensus
 import (
 	"context"
 	"sync"
+
+	"github.com/brinemesh/brine/internal/wake"
 )
 
 // The log is cut in segments. The last few are kept for masters that lag a little,
@@ -37,10 +39,7 @@ func (c *compactor) note(index uint64, size int) {
 			c.starts = append(c.starts[max(0, len(c.starts)-segmentsKept):], index)
 		}
 		c.entries, c.bytes = 0, 0
-		select {
-		case c.due <- struct{}{}:
-		default:
-		}
+		wake.Nudge(c.due)
 	}
 }
 

@@ -34,15 +34,8 @@ type attempt struct {
 	err  error
 }
 
-func (a *attempt) live() bool { return closed(a.done) && a.err == nil && !closed(a.conn.Done()) }
-
-func closed(ch <-chan struct{}) bool {
-	select {
-	case <-ch:
-		return true
-	default:
-		return false
-	}
+func (a *attempt) live() bool {
+	return wake.Closed(a.done) && a.err == nil && !wake.Closed(a.conn.Done())
 }
 
 func newPeers(network Network, changed *wake.Signal, log *slog.Logger) *peers {
@@ -77,7 +70,7 @@ func (p *peers) ensure(name string) *attempt {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	last := p.attempts[name]
-	if last != nil && (!closed(last.done) || last.live()) {
+	if last != nil && (!wake.Closed(last.done) || last.live()) {
 		return last
 	}
 	a := &attempt{done: make(chan struct{})}
@@ -115,7 +108,7 @@ func (p *peers) retain(names []string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for name, a := range p.attempts {
-		if closed(a.done) && !slices.Contains(names, name) {
+		if wake.Closed(a.done) && !slices.Contains(names, name) {
 			if a.err == nil {
 				a.conn.Close()
 			}

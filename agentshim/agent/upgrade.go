@@ -14,6 +14,7 @@ import (
 	"github.com/brinemesh/brine/agentshim/source"
 	"github.com/brinemesh/brine/agentshim/standing"
 	"github.com/brinemesh/brine/agentshim/successor"
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/link"
 	"github.com/brinemesh/brine/internal/value"
@@ -64,7 +65,7 @@ func (a *agent) prepareUpgrade(c *funcs.Call, args upgradeArgs) (any, error) {
 	case !a.upgrading.CompareAndSwap(false, true):
 		return nil, errors.New("another upgrade is under way")
 	}
-	u.patience = time.Duration(args.Timeout * float64(time.Second))
+	u.patience = duration.Seconds(args.Timeout)
 	next, err := stage(c, args, u.patience)
 	if err == nil && !a.awaitOthers(c.Ctx, u.patience) {
 		next.Discard()

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/access"
 )
@@ -35,7 +36,7 @@ func moment(r *http.Request, name string) (time.Time, error) {
 	text := r.URL.Query().Get(name)
 	at, err := time.Parse(time.RFC3339, text)
 	if err != nil && text != "" {
-		return at, client.Errorf(client.CodeInvalid, "%s must be a time such as 2027-01-31T08:00:00Z, not %.40q", name, text)
+		return at, apierr.Invalid("%s must be a time such as 2027-01-31T08:00:00Z, not %.40q", name, text)
 	}
 	return at, nil
 }

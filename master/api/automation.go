@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/suggest"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/automation/deeds"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
@@ -22,7 +23,7 @@ func (s *Server) automationRoutes() {
 	s.route("GET /rules", onLeader, access.Read, "List what reacts to events.", answer(func(r *http.Request) (client.Rules, error) {
 		return s.Reactor.List(r.Context())
 	}))
-	s.route("GET /rules/history", onLeader, access.Read, "Read what a rule has lately done.", answer(s.history(client.KindRule, rules)).with("name: The rule's."))
+	s.route("GET /rules/history", onLeader, access.Read, "Read what a rule has lately done.", answer(s.history(client.KindEventRule, rules)).with("name: The rule's."))
 	s.route("POST /rules/try", onLeader, access.Operate, "Say what an event would lead to.", exchange(func(r *http.Request, event client.SampleEvent) ([]client.Trial, error) {
 		return s.Reactor.Try(r.Context(), event)
 	}))
@@ -45,12 +46,12 @@ func (s *Server) history(kind string, list func(context.Context) ([]client.Autom
 			names[i] = a.Name
 		}
 		if err == nil && !slices.Contains(names, name) {
-			err = client.Errorf(client.CodeNotFound, "there is no %s '%.200s'%s", kind, name, suggest.Or(name, names, "`brine "+strings.TrimPrefix(kind, "event-")+" list` shows them"))
+			err = apierr.NotFound("there is no %s '%.200s'%s", kind, name, suggest.Or(name, names, "`brine "+strings.TrimPrefix(kind, "event-")+" list` shows them"))
 		}
 		history := s.Doer.History(deeds.Source{Kind: kind, Name: name})
 		for i, d := range history {
-			if d.Outcome == client.DeedRefused && d.Tag != "" && !access.PlainEvent(d.Tag) && !caller.Of(r.Context()).Rights.Has(access.Operate) {
-				history[i].Reason = client.Hidden
+			if d.Outcome == client.OutcomeRefused && d.Tag != "" && !access.PlainEvent(d.Tag) && !caller.Of(r.Context()).Rights.Has(access.Operate) {
+				history[i].Reason = client.HiddenSecret
 			}
 		}
 		return history, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/saltargs"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/access"
@@ -46,7 +47,7 @@ func (s *Server) searchNodes(r *http.Request) (page client.NodePage, err error) 
 	})
 }
 
-func (s *Server) results(r *http.Request) (client.Results, error) {
+func (s *Server) results(r *http.Request) (client.ResultPage, error) {
 	page, err := s.Jobs.Results(r.Context(), r.PathValue("jid"), r.URL.Query().Get("after"), caller.Of(r.Context()).MaySee)
 	page.Job = showJob(r, page.Job)
 	for i := range page.Groups {
@@ -55,13 +56,13 @@ func (s *Server) results(r *http.Request) (client.Results, error) {
 	return page, err
 }
 
-func readWords(_ *http.Request, command client.CommandWords) (call client.Call, err error) {
+func readWords(_ *http.Request, command client.WordsRequest) (call client.Call, err error) {
 	if strings.Contains(command.Fun, ",") {
-		return call, client.Errorf(client.CodeInvalid, "function names several functions: give one")
+		return call, apierr.Invalid("function names several functions: give one")
 	}
 	call.Fun = command.Fun
 	if call.PackedArgs, err = value.Pack(value.NewList(saltargs.Join(saltargs.Parse(command.Words))...)); err != nil {
-		return call, client.Errorf(client.CodeInvalid, "words: %v", err)
+		return call, apierr.Invalid("words: %v", err)
 	}
 	return call, nil
 }

@@ -131,15 +131,15 @@ func TestARepeatedRequestStartsOneJob(t *testing.T) {
 	sim.Run(t, 3, func(w *sim.World) {
 		node := w.AddNode("web1", w.AddRelay("lab"))
 		request := sim.Request(0, "web1", "test.echo", "once")
-		first, err := w.Follower().Client.SubmitOnce(w.Context(), "deploy-7", request)
+		first, err := w.Follower().Client.SubmitJobOnce(w.Context(), "deploy-7", request)
 		w.Must(err)
 		w.Await(first.JID, "web1", client.Succeeded)
 		w.Must(w.Leader().Kill())
-		again, err := w.Follower().Client.SubmitOnce(w.Context(), "deploy-7", request)
+		again, err := w.Follower().Client.SubmitJobOnce(w.Context(), "deploy-7", request)
 		if w.Must(err); again.JID != first.JID || len(node.Executions()) != 1 {
 			w.Errorf("got the jobs %s and %s, and %d runs", first.JID, again.JID, len(node.Executions()))
 		}
-		if _, err := w.Leader().Client.SubmitOnce(w.Context(), "deploy-7", sim.Request(0, "web1", "test.ping")); !client.HasCode(err, client.CodeConflict) {
+		if _, err := w.Leader().Client.SubmitJobOnce(w.Context(), "deploy-7", sim.Request(0, "web1", "test.ping")); !client.HasCode(err, client.CodeConflict) {
 			w.Errorf("another request with the same key: got %v", err)
 		}
 	})
@@ -211,10 +211,10 @@ func TestAFollowerVouchesForItsOwnCallers(t *testing.T) {
 		c, err := w.Follower().Parts.API.ClientFor(caller.Caller{User: "pinger", Rights: access.Limited(access.ACL{{Kind: access.Function, Name: "test.ping"}})})
 		w.Must(err)
 		defer c.Close()
-		if job, err := c.Submit(w.Context(), sim.Request(0, "web1", "test.ping")); err != nil || job.User != "pinger" {
+		if job, err := c.SubmitJob(w.Context(), sim.Request(0, "web1", "test.ping")); err != nil || job.User != "pinger" {
 			w.Errorf("got %+v, %v", job, err)
 		}
-		if _, err := c.Submit(w.Context(), sim.Request(0, "web1", "test.echo", "no")); !client.HasCode(err, client.CodeForbidden) {
+		if _, err := c.SubmitJob(w.Context(), sim.Request(0, "web1", "test.echo", "no")); !client.HasCode(err, client.CodeForbidden) {
 			w.Errorf("got %v", err)
 		}
 	})

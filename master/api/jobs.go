@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/access"
@@ -82,10 +83,10 @@ func (s *Server) listJobs(r *http.Request) ([]client.Job, error) {
 }
 
 func seconds(n float64) time.Duration {
-	return time.Duration(min(n, longest.Seconds()) * float64(time.Second))
+	return duration.Seconds(min(n, longest.Seconds()))
 }
 
-func (s *Server) watch(r *http.Request, send func(...client.Progress) error) error {
+func (s *Server) watch(r *http.Request, send func(...client.JobProgress) error) error {
 	patience, err := number(r, "patience")
 	if err != nil {
 		return err
@@ -99,7 +100,7 @@ func (s *Server) watch(r *http.Request, send func(...client.Progress) error) err
 		}
 		visible = who.MaySee(job.User, job.Fun)
 	}
-	return s.Jobs.Watch(r.Context(), r.PathValue("jid"), seconds(patience), func(line client.Progress) error {
+	return s.Jobs.Watch(r.Context(), r.PathValue("jid"), seconds(patience), func(line client.JobProgress) error {
 		for i, t := range line.Targets {
 			line.Targets[i] = showTarget(r, t, visible)
 		}

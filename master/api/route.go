@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/internal/suggest"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/access"
@@ -91,7 +92,7 @@ func (rt route) checkQuery(query url.Values) error {
 	for name := range query {
 		if !slices.Contains(names, name) {
 			hint := suggest.Or(name, names, "see "+prefix+"/openapi.json")
-			return client.Errorf(client.CodeInvalid, "%s %s has no parameter %.40q%s", rt.method, rt.path, name, hint)
+			return apierr.Invalid("%s %s has no parameter %.40q%s", rt.method, rt.path, name, hint)
 		}
 	}
 	return nil
@@ -104,7 +105,7 @@ func (s *Server) authorise(r *http.Request, right access.Right, call string) (*h
 		return nil, err
 	}
 	if wait := s.refusals.Wait(who.User); wait > 0 && !who.Rights.Has(access.Admin) {
-		return nil, client.Throttled(wait, "too many of "+who.User+"'s requests have been refused")
+		return nil, apierr.Throttled(wait, "too many of "+who.User+"'s requests have been refused")
 	}
 	ctx := caller.With(r.Context(), who)
 	if err := who.Need(right, "call "+call); err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/glob"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 )
 
@@ -19,7 +20,7 @@ const pageRows = 512
 // Read sends the entries that a query picks, oldest first, some at a time.
 func (l *Log) Read(ctx context.Context, q client.AuditQuery, send func([]client.AuditEntry) error) error {
 	if q.Limit < 0 || q.Limit > MaxLast {
-		return client.Errorf(client.CodeInvalid, "limit must be 1 to %d, not %d: leave it out to read the whole log", MaxLast, q.Limit)
+		return apierr.Invalid("limit must be 1 to %d, not %d: leave it out to read the whole log", MaxLast, q.Limit)
 	}
 	if q.Limit == 0 {
 		for page := range l.pages(ctx, q, "", func(tx *consensus.Tx, seen string) iter.Seq2[string, row] { return rows.Scan(tx, "", seen+"\x00") }) {

@@ -55,7 +55,7 @@ func TestNoFileHoldsASecretInTheClear(t *testing.T) {
 		key, err := l.client().CreateAPIKey(l.Context(), client.APIKeyRequest{})
 		l.Must(err)
 		l.save("user", "ops", client.UserSpec{Roles: []string{"viewer"}})
-		l.Must(l.client().SetPassword(l.Context(), "ops", client.PasswordChange{Password: "secret-password"}))
+		l.Must(l.client().SetPassword(l.Context(), "ops", client.PasswordRequest{Password: "secret-password"}))
 		l.Await(l.Submit("web1", "test.ping"), "web1", client.Succeeded)
 		site, _, err := l.Leader().Parts.Fleet.StoredSecrets("lab")
 		l.Must(err)

@@ -5,7 +5,7 @@ package caller
 import (
 	"context"
 
-	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/policy/access"
 )
 
@@ -49,7 +49,7 @@ func (c Caller) Need(right access.Right, what string) error {
 	if c.Scope != "" && !access.All().Within(c.Scope).Has(right) {
 		cure = "this key has only the scope " + string(c.Scope) + ", so use another"
 	}
-	return client.Errorf(client.CodeForbidden, "%s may not %s: that needs the %s right; %s", c.User, what, right, cure)
+	return apierr.Forbidden("%s may not %s: that needs the %s right; %s", c.User, what, right, cure)
 }
 
 type key struct{}

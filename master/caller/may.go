@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/policy/access"
 )
 
@@ -76,7 +76,7 @@ func (c Caller) Having(rights access.Rights) (_ Caller, err error) {
 // Explain makes an [access.Refusal] into what the caller is told. Other errors pass.
 func (c Caller) Explain(err error) error {
 	if refusal, ok := errors.AsType[access.Refusal](err); ok {
-		return client.Errorf(client.CodeForbidden, "%s may not %s; ask an admin", c.User, refusal)
+		return apierr.Forbidden("%s may not %s; ask an admin", c.User, refusal)
 	}
 	return err
 }

@@ -30,7 +30,7 @@ func TestWhoCountsAsASecondPerson(t *testing.T) {
 		"root and its own key":         {root, madeBy(root, "root"), true},
 		"sudo and the same account":    {root, madeBy(root, "ops"), true},
 	} {
-		if c.a.Same(c.b) != c.same || c.b.Same(c.a) != c.same {
+		if c.a.IsAnyOf(c.b.Persons()) != c.same || c.b.IsAnyOf(c.a.Persons()) != c.same {
 			t.Errorf("%s: want same = %v", name, c.same)
 		}
 	}

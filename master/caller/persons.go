@@ -29,9 +29,6 @@ func (c Caller) IsAnyOf(persons []string) bool {
 	return slices.ContainsFunc(c.Persons(), func(person string) bool { return slices.Contains(persons, person) })
 }
 
-// Same reports whether one person may be behind both callers.
-func (c Caller) Same(other Caller) bool { return c.IsAnyOf(other.Persons()) }
-
 // AsMaker gives the Makers of a key or a password that the caller makes. What
 // root makes has none: root can rewrite the cluster's state in any case.
 func (c Caller) AsMaker() []string {

@@ -28,6 +28,25 @@ type Resource struct {
 	UpdatedBy string    `json:"updated_by,omitempty"`
 }
 
+// The kinds of resource. The spec of KindGroup is a [GroupSpec], and so on.
+const (
+	KindEnrollment = "enrollment"
+	KindEventRule  = "event-rule"
+	KindGitProject = "git-project"
+	KindGroup      = "group"
+	KindLDAPLogin  = "ldap-login"
+	KindLock       = "lock"
+	KindOIDCLogin  = "oidc-login"
+	KindReturner   = "returner"
+	KindRole       = "role"
+	KindRunbook    = "runbook"
+	KindSavedState = "saved-state"
+	KindSchedule   = "schedule"
+	KindSettings   = "settings"
+	KindUser       = "user"
+	KindWindow     = "window"
+)
+
 // HiddenSecret is shown in place of a secret. Applying it keeps the secret as it is.
 const HiddenSecret = "(hidden)"
 

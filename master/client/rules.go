@@ -8,13 +8,6 @@ import (
 	"time"
 )
 
-// The kinds of resource that run things by themselves.
-const (
-	KindEventRule = "event-rule"
-	KindSchedule  = "schedule"
-	KindReturner  = "returner"
-)
-
 // Outcome is what came of an event or a slot.
 type Outcome string
 

@@ -48,7 +48,7 @@ type Store struct {
 func Open(config Config) *Store {
 	s := &Store{config: config}
 	s.windows = resource.Define(config.Resources, resource.Def[client.WindowSpec]{
-		Name: "window", About: "A time at which a group's nodes may be changed. A group with windows is changed only in one of them.",
+		Name: client.KindWindow, About: "A time at which a group's nodes may be changed. A group with windows is changed only in one of them.",
 		Check: checkWindow, Saved: announce[client.WindowSpec](s),
 	})
 	s.defineLocks()

@@ -24,7 +24,7 @@ const lockVersions consensus.Table[uint64] = "control.locks"
 
 func (s *Store) defineLocks() {
 	s.locks = resource.Define(s.config.Resources, resource.Def[client.LockSpec]{
-		Name: "lock", About: "Keeps all changes off some nodes, until it expires or is deleted.", Write: access.Operate,
+		Name: client.KindLock, About: "Keeps all changes off some nodes, until it expires or is deleted.", Write: access.Operate,
 		Check: s.checkLock, Guard: s.guardLock, Saved: s.lockSaved,
 	})
 }

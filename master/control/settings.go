@@ -32,7 +32,7 @@ type Settings struct {
 
 func (s *Store) defineSettings() {
 	s.settings = resource.Define(s.config.Resources, resource.Def[client.SettingsSpec]{
-		Name: "settings", About: "The cluster's rules for jobs. There is one, named cluster.", Write: access.Admin,
+		Name: client.KindSettings, About: "The cluster's rules for jobs. There is one, named cluster.", Write: access.Admin,
 		Check: checkSettings, Saved: announce[client.SettingsSpec](s),
 	})
 	s.begin = consensus.Define(s.config.Group, "control.begin", func(tx *consensus.Tx, fromSalt bool) (struct{}, error) {

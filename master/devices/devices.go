@@ -14,6 +14,7 @@ import (
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/suggest"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/events"
 	"github.com/brinemesh/brine/master/fleet"
@@ -119,5 +120,5 @@ func (s *Store) known(id string) error {
 	if _, ok := places[id]; ok {
 		return nil
 	}
-	return client.Errorf(client.CodeNotFound, "there is no device %.80q%s", id, suggest.Or(id, slices.Sorted(maps.Keys(places)), "`brine device list` shows them"))
+	return apierr.NotFound("there is no device %.80q%s", id, suggest.Or(id, slices.Sorted(maps.Keys(places)), "`brine device list` shows them"))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/suggest"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/events"
@@ -45,19 +46,15 @@ type removal struct {
 	Time sitewire.Time `cbor:"3,keyasint"`
 }
 
-func invalid(format string, args ...any) error {
-	return client.Errorf(client.CodeInvalid, format, args...)
-}
-
 func checkCount(n int) error {
 	if n == 0 || n > client.MaxDevicesAtOnce {
-		return invalid("%d ids are given: give from 1 to %d at a time", n, client.MaxDevicesAtOnce)
+		return apierr.Invalid("%d ids are given: give from 1 to %d at a time", n, client.MaxDevicesAtOnce)
 	}
 	return nil
 }
 
 // Add adds devices, or moves or rekeys known ones. After an error it has changed nothing.
-func (s *Store) Add(ctx context.Context, user string, specs []client.DeviceSpec) ([]client.DeviceChange, error) {
+func (s *Store) Add(ctx context.Context, user string, specs []client.DeviceRequest) ([]client.DeviceChange, error) {
 	if err := checkCount(len(specs)); err != nil {
 		return nil, err
 	}
@@ -69,10 +66,10 @@ func (s *Store) Add(ctx context.Context, user string, specs []client.DeviceSpec)
 	in, relays := addition{User: user, Time: sitewire.At(time.Now())}, s.loads(places)
 	for _, spec := range specs {
 		if err := endpoint.CheckID(spec.ID); err != nil {
-			return nil, invalid("%v", err)
+			return nil, apierr.Invalid("%v", err)
 		}
 		if named[spec.ID] {
-			return nil, invalid("%s is named twice", spec.ID)
+			return nil, apierr.Invalid("%s is named twice", spec.ID)
 		}
 		named[spec.ID] = true
 		e := entry{ID: spec.ID, Forget: spec.ForgetKeys}
@@ -97,13 +94,13 @@ func (s *Store) Add(ctx context.Context, user string, specs []client.DeviceSpec)
 func chooseSite(id, site string, sites []string) (string, error) {
 	switch {
 	case len(sites) == 0:
-		return "", invalid("no relay has joined yet, and one must log in to %s: see `brine relay --help`", id)
+		return "", apierr.Invalid("no relay has joined yet, and one must log in to %s: see `brine relay --help`", id)
 	case site == "" && len(sites) == 1:
 		return sites[0], nil
 	case site == "":
-		return "", invalid("say which site %s is in: one of %.300s", id, strings.Join(sites, ", "))
+		return "", apierr.Invalid("say which site %s is in: one of %.300s", id, strings.Join(sites, ", "))
 	case !slices.Contains(sites, site):
-		return "", invalid("no relay has joined a site %.80q, which %s is to be in%s", site, id, suggest.Or(site, sites, "`brine site list` shows them"))
+		return "", apierr.Invalid("no relay has joined a site %.80q, which %s is to be in%s", site, id, suggest.Or(site, sites, "`brine site list` shows them"))
 	}
 	return site, nil
 }
@@ -121,7 +118,7 @@ func readHostKey(id, text string) (string, error) {
 	} else if key, _, _, rest, err := ssh.ParseAuthorizedKey([]byte(text)); err == nil && len(rest) == 0 && len(text) <= maxKeyText {
 		return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key))), nil
 	}
-	return "", invalid("the host key of %s cannot be read: give one public key, as in `ssh-ed25519 AAAA…`, or its fingerprint, as in `SHA256:…`", id)
+	return "", apierr.Invalid("the host key of %s cannot be read: give one public key, as in `ssh-ed25519 AAAA…`, or its fingerprint, as in `SHA256:…`", id)
 }
 
 func (s *Store) applyAddition(tx *consensus.Tx, in addition) ([]client.DeviceChange, error) {
@@ -130,7 +127,7 @@ func (s *Store) applyAddition(tx *consensus.Tx, in addition) ([]client.DeviceCha
 			return nil, err
 		}
 		if state := fleet.HostKeyIn(tx, e.ID); state != "" {
-			return nil, invalid("%s is the id of a minion whose key is %s: if that is its salt-proxy, stop it and run `salt-key -d %[1]s`", e.ID, state)
+			return nil, apierr.Invalid("%s is the id of a minion whose key is %s: if that is its salt-proxy, stop it and run `salt-key -d %[1]s`", e.ID, state)
 		}
 	}
 	var changes []client.DeviceChange

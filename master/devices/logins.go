@@ -30,17 +30,17 @@ func checkLogin(id string, l client.HostLogin) error {
 	_, notAddress := netip.ParseAddr(l.Host)
 	switch {
 	case l.Host == "" || len(l.Host) > maxWord || notAddress != nil && (l.Host[0] == '-' || strings.ContainsFunc(l.Host, oddInName)):
-		return invalid("%s: host %.80q is no name or address; give user and port on their own", id, l.Host)
+		return apierr.Invalid("%s: host %.80q is no name or address; give user and port on their own", id, l.Host)
 	case l.User == "" || len(l.User) > maxWord || strings.ContainsFunc(l.User, unicode.IsControl):
-		return invalid("%s: user %.80q is no name", id, l.User)
+		return apierr.Invalid("%s: user %.80q is no name", id, l.User)
 	case l.Port < 0 || l.Port > 65535:
-		return invalid("%s: port must be from 1 to 65535", id)
+		return apierr.Invalid("%s: port must be from 1 to 65535", id)
 	case l.Timeout < 0 || l.Timeout > maxLoginSeconds:
-		return invalid("%s: timeout must be from 1 to %d seconds", id, maxLoginSeconds)
+		return apierr.Invalid("%s: timeout must be from 1 to %d seconds", id, maxLoginSeconds)
 	case l.Password == "" && l.PrivateKey == "":
-		return invalid("%s has neither a password nor a private key", id)
+		return apierr.Invalid("%s has neither a password nor a private key", id)
 	case len(l.Password)+len(l.PrivateKey)+len(l.Passphrase)+len(l.Options) > maxLogin:
-		return invalid("%s: its secrets and options are over %d KiB", id, maxLogin>>10)
+		return apierr.Invalid("%s: its secrets and options are over %d KiB", id, maxLogin>>10)
 	}
 	return nil
 }
@@ -70,9 +70,9 @@ func checkHost(tx *consensus.Tx, e entry) error {
 	switch r, known := rows.Get(tx, e.ID); {
 	case e.Login == nil:
 	case known && !r.Device.Host:
-		return invalid("%s is the id of a switch or router: give the host another", e.ID)
+		return apierr.Invalid("%s is the id of a switch or router: give the host another", e.ID)
 	case fleet.HostKeyIn(tx, e.ID) != "":
-		return invalid("%s is the id of a minion: reach it with `salt`, or give it another id in the roster", e.ID)
+		return apierr.Invalid("%s is the id of a minion: reach it with `salt`, or give it another id in the roster", e.ID)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
@@ -73,14 +74,14 @@ func (g *Gate) mayDecide(ctx context.Context, d jobs.Decision) error {
 		return err
 	}
 	if d.Approve && slices.Contains(d.Persons, caller.Anybody) {
-		return client.Errorf(client.CodeForbidden, "a login by a shared secret does not prove who %s is, and so cannot approve: log in another way", d.By.User)
+		return apierr.Forbidden("a login by a shared secret does not prove who %s is, and so cannot approve: log in another way", d.By.User)
 	}
 	asked, err := g.Jobs.Bound(ctx, d.ID)
 	if err != nil {
 		return err
 	}
 	if who := caller.Of(ctx); who.Unattended {
-		return client.Errorf(client.CodeForbidden, "only a person can decide on a job, and %s is none", who.User)
+		return apierr.Forbidden("only a person can decide on a job, and %s is none", who.User)
 	}
 	if err := g.CouldRun(ctx, asked.Approval); err != nil {
 		return err
@@ -89,7 +90,7 @@ func (g *Gate) mayDecide(ctx context.Context, d jobs.Decision) error {
 		return nil
 	}
 	if holds := g.holdsOn(ctx, asked.Nodes); len(holds) > 0 {
-		return client.Errorf(client.CodeHeld, "%s; the job goes on waiting: approve it when it can run", describe(holds))
+		return apierr.Held("%s; the job goes on waiting: approve it when it can run", describe(holds))
 	}
 	return nil
 }

@@ -71,7 +71,7 @@ func TestTheOtherEndsOfAWait(t *testing.T) {
 		r.wantError(err, client.CodeForbidden, "second person")
 		_, err = r.gate().Reject(r.two, rejected.JID, "not today")
 		r.Must(err)
-		_, err = r.Leader().Client.Cancel(r.Context(), cancelled.JID)
+		_, err = r.Leader().Client.CancelJob(r.Context(), cancelled.JID)
 		r.Must(err)
 		r.Await(expired.JID, "db1", client.Expired)
 		for jid, want := range map[string][2]client.State{
@@ -108,7 +108,7 @@ func TestAWaitThatBeganUnderAFastClockEndsInTime(t *testing.T) {
 func TestARunnerSaysThatItsJobAwaitsApproval(t *testing.T) {
 	run(t, 1, func(r rig) {
 		call := sim.Request(0, "", "salt.execute", "db1", "state.apply", value.NewList("retire")).Call
-		_, err := r.Leader().Client.Run(r.Context(), client.RunnerRequest{Call: call})
+		_, err := r.Leader().Client.CallRunner(r.Context(), client.RunnerRequest{Call: call})
 		if err == nil || !strings.Contains(err.Error(), "brine job approve") {
 			r.Errorf("salt.execute gave %v", err)
 		}
@@ -128,7 +128,7 @@ func TestWhatIsRed(t *testing.T) {
 			"a command":                      {sim.Request(0, "web1", "cmd.run", "mkfs.ext4 /dev/sdb"), client.WouldAsk},
 			"no node":                        {red(0, "mail*"), client.WouldRefuse},
 		} {
-			if verdict, err := r.Leader().Client.Judge(r.Context(), c.request); err != nil || verdict.Decision != c.want {
+			if verdict, err := r.Leader().Client.JudgeJob(r.Context(), c.request); err != nil || verdict.Decision != c.want {
 				r.Errorf("%s: got %+v, %v; want %s", name, verdict, err, c.want)
 			}
 		}

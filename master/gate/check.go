@@ -7,9 +7,11 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/pyjson"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/jobs"
 )
@@ -25,22 +27,18 @@ const (
 
 var knownOptions = []string{"ret", "ret_config", "ret_kwargs", "metadata", "module_executors", "executor_opts"}
 
-func invalid(format string, args ...any) error {
-	return client.Errorf(client.CodeInvalid, format, args...)
-}
-
 // check refuses what is wrong with a request whoever its targets are.
 func check(r client.JobRequest) (job jobs.Job, err error) {
 	odd := func(c rune) bool { return !unicode.IsPrint(c) }
 	switch {
 	case r.Fun == "" || len(r.Fun) > MaxFun || strings.ContainsFunc(r.Fun, odd):
-		return job, invalid("%.80q is not a function: name one such as test.ping, in at most %d bytes", r.Fun, MaxFun)
+		return job, apierr.Invalid("%.80q is not a function: name one such as test.ping, in at most %d bytes", r.Fun, MaxFun)
 	case r.QueueSeconds < 0 || r.QueueSeconds > MaxQueue.Seconds():
-		return job, invalid("a job can be queued for up to %.0f days, not %.4g", MaxQueue.Hours()/24, r.QueueSeconds/(24*60*60))
+		return job, apierr.Invalid("a job can be queued for up to %.0f days, not %.4g", MaxQueue.Hours()/24, r.QueueSeconds/(24*60*60))
 	case r.Subset < 0:
-		return job, invalid("a subset cannot have %d nodes", r.Subset)
+		return job, apierr.Invalid("a subset cannot have %d nodes", r.Subset)
 	}
-	job = jobs.Job{Selector: r.Selector, Fun: r.Fun, Args: r.PackedArgs, Queue: time.Duration(r.QueueSeconds * float64(time.Second))}
+	job = jobs.Job{Selector: r.Selector, Fun: r.Fun, Args: r.PackedArgs, Queue: duration.Seconds(r.QueueSeconds)}
 	job.TargetType, job.Override = cmp.Or(job.TargetType, "glob"), r.Override
 	if err := checkReason(r.Override); err != nil {
 		return job, err
@@ -54,18 +52,18 @@ func check(r client.JobRequest) (job jobs.Job, err error) {
 
 func checkReason(reason string) error {
 	if reason != "" && strings.TrimSpace(reason) == "" || len(reason) > MaxReason {
-		return invalid("a reason must say something, in at most %d bytes", MaxReason)
+		return apierr.Invalid("a reason must say something, in at most %d bytes", MaxReason)
 	}
 	return nil
 }
 
 func checkArgs(fun string, packed value.Packed) (value.Packed, error) {
 	if len(packed) > sitewire.MaxBody {
-		return nil, invalid("the arguments have %d bytes, and the limit is %d: put large data in a file under salt://", len(packed), sitewire.MaxBody)
+		return nil, apierr.Invalid("the arguments have %d bytes, and the limit is %d: put large data in a file under salt://", len(packed), sitewire.MaxBody)
 	}
 	args, err := packed.Unpack()
 	if err != nil {
-		return nil, invalid("the arguments cannot be read: %v", err)
+		return nil, apierr.Invalid("the arguments cannot be read: %v", err)
 	}
 	functions := strings.Count(fun, ",") + 1
 	if args == nil && functions == 1 {
@@ -75,9 +73,9 @@ func checkArgs(fun string, packed value.Packed) (value.Packed, error) {
 	notList := func(v any) bool { _, ok := value.Items(v); return !ok }
 	switch {
 	case functions > 1 && (len(items) != functions || slices.ContainsFunc(items, notList)):
-		return nil, invalid("%d functions need a list of %d lists of arguments", functions, functions)
+		return nil, apierr.Invalid("%d functions need a list of %d lists of arguments", functions, functions)
 	case !isList:
-		return nil, invalid("the arguments must be a list, not %s", value.TypeName(args))
+		return nil, apierr.Invalid("the arguments must be a list, not %s", value.TypeName(args))
 	}
 	return packed, nil
 }
@@ -87,16 +85,16 @@ func checkOptions(text []byte) (value.Packed, error) {
 		return nil, nil
 	}
 	if len(text) > MaxOptions {
-		return nil, invalid("the options have %d bytes, and the limit is %d", len(text), MaxOptions)
+		return nil, apierr.Invalid("the options have %d bytes, and the limit is %d", len(text), MaxOptions)
 	}
 	loaded, err := pyjson.Load(string(text))
 	options, isMap := loaded.(*value.Map)
 	if err != nil || !isMap && loaded != nil {
-		return nil, invalid("the options must be a JSON object")
+		return nil, apierr.Invalid("the options must be a JSON object")
 	}
 	for key := range options.All() {
 		if !slices.Contains(knownOptions, value.Str(key)) {
-			return nil, invalid("%.40q is not an option of a job: there are %s", key, strings.Join(knownOptions, ", "))
+			return nil, apierr.Invalid("%.40q is not an option of a job: there are %s", key, strings.Join(knownOptions, ", "))
 		}
 	}
 	if options.Len() == 0 {

@@ -47,7 +47,7 @@ func TestARefusalNamesItsCauseAndSendsNothing(t *testing.T) {
 			"queued for up to 90 days":                     with(func(r *client.JobRequest) { r.QueueSeconds = 1e9 }),
 			"the limit is 16777216: put large data in a f": with(func(r *client.JobRequest) { r.PackedArgs = make([]byte, 17<<20) }),
 		} {
-			if _, err := w.Leader().Client.Submit(w.Context(), request); err == nil || !strings.Contains(err.Error(), want) {
+			if _, err := w.Leader().Client.SubmitJob(w.Context(), request); err == nil || !strings.Contains(err.Error(), want) {
 				w.Errorf("got %v, want %q", err, want)
 			}
 		}
@@ -70,7 +70,7 @@ func TestWhoAJobIsFor(t *testing.T) {
 			"[retired web1]": ping("web1,retired", "list"),
 			"[web1 web2]":    with(func(r *client.JobRequest) { r.Subset = 2 }),
 		} {
-			job, err := w.Leader().Client.Submit(w.Context(), request)
+			job, err := w.Leader().Client.SubmitJob(w.Context(), request)
 			w.Must(err)
 			if got := slices.Sorted(maps.Keys(w.Job(job.JID).Targets)); fmt.Sprint(got) != want {
 				w.Errorf("%+v went to %v, want %s", request, got, want)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 )
@@ -13,7 +14,7 @@ import (
 // adds what the work is called, what starts it, and when the grant expires.
 func (g *Gate) Grant(ctx context.Context, request client.JobRequest) (sitewire.Grant, error) {
 	if len(request.PackedArgs) > sitewire.MaxWorkArgs {
-		return sitewire.Grant{}, invalid("a site runs arguments of up to %d bytes, not %d: put large data in a file under salt://", sitewire.MaxWorkArgs, len(request.PackedArgs))
+		return sitewire.Grant{}, apierr.Invalid("a site runs arguments of up to %d bytes, not %d: put large data in a file under salt://", sitewire.MaxWorkArgs, len(request.PackedArgs))
 	}
 	r := &review{Gate: g, who: caller.Of(ctx), request: request}
 	r.who.Unattended = true

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/effect"
 	"github.com/brinemesh/brine/policy/hold"
@@ -28,7 +29,7 @@ func (r *review) meetHolds(ctx context.Context) error {
 	case r.job.Queue > 0:
 		r.notices = append(r.notices, "the job waits: "+describe(r.holds))
 	default:
-		return client.Errorf(client.CodeHeld, "%s; nothing was sent: use --queue to wait, or as an admin --override REASON", describe(r.holds))
+		return apierr.Held("%s; nothing was sent: use --queue to wait, or as an admin --override REASON", describe(r.holds))
 	}
 	return nil
 }

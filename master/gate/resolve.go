@@ -9,6 +9,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/suggest"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/revision"
 )
@@ -31,7 +32,7 @@ func (g *Gate) Preview(ctx context.Context, selector client.Selector) (client.Pr
 
 func (g *Gate) resolve(ctx context.Context, current revision.Revision, selector client.Selector) (picked client.Preview, err error) {
 	if len(selector.Target) > MaxTarget {
-		return picked, invalid("the target has %d bytes, and the limit is %d: use a pattern or a grain", len(selector.Target), MaxTarget)
+		return picked, apierr.Invalid("the target has %d bytes, and the limit is %d: use a pattern or a grain", len(selector.Target), MaxTarget)
 	}
 	settings, err := g.Revisions.Settings(ctx, current)
 	if err != nil {
@@ -90,7 +91,7 @@ func (g *Gate) checkSpelling(ids []string, series bool) error {
 	for _, id := range unknown[:min(len(unknown), typoChecks)] {
 		meant := suggest.Closest(id, unnamed)
 		if meant != "" && g.Fleet.KeyState(id) == "" && (!series || withoutDigits(id) != withoutDigits(meant)) {
-			return client.Errorf(client.CodeNoMatch, "there is no node '%s'; did you mean '%s'?", id, meant)
+			return apierr.NoMatch("there is no node '%s'; did you mean '%s'?", id, meant)
 		}
 	}
 	return nil
@@ -119,5 +120,5 @@ func (g *Gate) noMatch(selector client.Selector, picked client.Preview) error {
 	case len(g.Fleet.IDs()) == 0:
 		why += "; no key is accepted yet: see `salt-key -L`"
 	}
-	return client.Errorf(client.CodeNoMatch, "%s", why)
+	return apierr.NoMatch("%s", why)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/control"
@@ -51,7 +52,7 @@ func (r *review) take(ctx context.Context, steps ...func(context.Context) error)
 
 func (r *review) read(context.Context) (err error) {
 	if r.who.User == "" {
-		return client.Errorf(client.CodeUnauthorized, "a job needs a caller")
+		return apierr.Unauthorized("a job needs a caller")
 	}
 	if r.job, err = check(r.request); err != nil {
 		return err
@@ -121,7 +122,7 @@ func (r *review) authorise(ctx context.Context) (err error) {
 	}
 	switch {
 	case r.job.Override != "" && r.who.Unattended:
-		err = client.Errorf(client.CodeForbidden, "only a person can override locks and windows, and %s is none", r.who.User)
+		err = apierr.Forbidden("only a person can override locks and windows, and %s is none", r.who.User)
 	case r.job.Override != "" && !r.who.Rights.Has(access.Admin):
 		err = r.who.Need(access.Admin, "override locks and windows")
 	default:
@@ -169,13 +170,13 @@ func (r *review) weigh(context.Context) error {
 	why := fmt.Sprintf("%s is red (%s)", r.job.Fun, rating.Findings[0])
 	switch settings := r.Control.Settings(); {
 	case r.who.Unattended:
-		return client.Errorf(client.CodeForbidden, "%s, and schedules and rules never apply red: have a person run it", why)
+		return apierr.Forbidden("%s, and schedules and rules never apply red: have a person run it", why)
 	case !settings.SecondPerson:
 		r.notices = append(r.notices, why+"; "+control.NoSecondPerson)
 	case r.permit == nil:
 		r.job.Ask = &jobs.Ask{Persons: r.who.Persons(), Within: settings.ApprovalExpiry}
 	case r.permit.DecidedBy == "":
-		return client.Errorf(client.CodeForbidden, "%s, and no second person has approved %s: start that again", why, r.permit.Subject)
+		return apierr.Forbidden("%s, and no second person has approved %s: start that again", why, r.permit.Subject)
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/suggest"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/fleet"
 	"github.com/brinemesh/brine/master/pillars"
@@ -38,7 +39,7 @@ type Store struct {
 func Open(config Config) *Store {
 	s := &Store{config: config}
 	s.Kind = resource.Define(config.Resources, resource.Def[client.GroupSpec]{
-		Name: "group", About: "A named set of nodes: those that meet all of its conditions.", Check: s.check,
+		Name: client.KindGroup, About: "A named set of nodes: those that meet all of its conditions.", Check: s.check,
 	})
 	return s
 }
@@ -104,7 +105,7 @@ func (s *Store) Compile(selector client.Selector, nodegroups *value.Map) (matche
 		matcher, err = target.Compile(selector.Target, selector.TargetType, options)
 	}
 	if err != nil {
-		return nil, client.Errorf(client.CodeInvalid, "%v", err)
+		return nil, apierr.Invalid("%v", err)
 	}
 	return matcher, nil
 }
@@ -124,7 +125,7 @@ func (s *Store) noSuchGroup(name string) error {
 	for _, group := range s.List() {
 		names = append(names, group.Name)
 	}
-	return client.Errorf(client.CodeInvalid, "there is no group '%.200s'%s", name, suggest.Or(name, names, "`brine get group` lists them"))
+	return apierr.Invalid("there is no group '%.200s'%s", name, suggest.Or(name, names, "`brine get group` lists them"))
 }
 
 // Select gives those of some ids that a selector picks, in their order, under the

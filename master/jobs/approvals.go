@@ -7,6 +7,7 @@ import (
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/events"
@@ -85,7 +86,7 @@ func Hazards(rating risk.Rating) (hazards []client.Hazard) {
 }
 
 func noSuchApproval(id string) error {
-	return client.Errorf(client.CodeNotFound, "nothing with the id %.40q has asked for approval: `brine job approvals` lists what waits", id)
+	return apierr.NotFound("nothing with the id %.40q has asked for approval: `brine job approvals` lists what waits", id)
 }
 
 // Bound is an approval with what the gate needs in order to judge its use.
@@ -136,7 +137,7 @@ func admitWaiting(tx *consensus.Tx) error {
 	count := 0
 	for range waitIndex.Scan(tx, "", "") {
 		if count++; count == MaxWaiting {
-			return client.Errorf(client.CodeUnavailable, "%d jobs await approval, which is the limit: see `brine job approvals`", count)
+			return apierr.Unavailable("%d jobs await approval, which is the limit: see `brine job approvals`", count)
 		}
 	}
 	return nil
@@ -198,10 +199,9 @@ func (s *Store) applyDecision(tx *consensus.Tx, d Decision) (none struct{}, _ er
 	case !found:
 		return none, noSuchApproval(d.ID)
 	case state != client.AwaitingApproval:
-		return none, client.Errorf(client.CodeConflict, "%s no longer awaits approval: it is %s", d.ID, state)
+		return none, apierr.Conflict("%s no longer awaits approval: it is %s", d.ID, state)
 	case d.Approve && slices.ContainsFunc(d.Persons, asked):
-		return none, client.Errorf(client.CodeForbidden,
-			"%s cannot approve %s, which %s asked for: that takes a second person, with a key or password that the first did not make", d.By.User, d.ID, a.Request.User)
+		return none, apierr.Forbidden("%s cannot approve %s, which %s asked for: that takes a second person, with a key or password that the first did not make", d.By.User, d.ID, a.Request.User)
 	}
 	e, state, action := s.edit(tx, d.By.Time), client.Rejected, "job.reject"
 	if a.DecidedBy, a.Decided, a.Reason = d.By.User, e.now, d.Reason; d.Approve {

@@ -11,6 +11,7 @@ import (
 	"github.com/brinemesh/brine/internal/pyjson"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/risk"
 )
@@ -26,9 +27,9 @@ const rowsAtOnce = 512
 
 func noSuchJob(jid string) error {
 	if !endpoint.ValidJID(jid) {
-		return client.Errorf(client.CodeInvalid, "%.40q is not a job id: those have 20 digits, and `brine job list` shows them", jid)
+		return apierr.Invalid("%.40q is not a job id: those have 20 digits, and `brine job list` shows them", jid)
 	}
-	return client.Errorf(client.CodeNotFound, "there is no job %s: it may be past retention; `brine job list` shows the newest", jid)
+	return apierr.NotFound("there is no job %s: it may be past retention; `brine job list` shows the newest", jid)
 }
 
 // summary is a job without its arguments and targets.
@@ -179,11 +180,11 @@ func checkQuery(q *client.JobQuery) error {
 	}
 	switch {
 	case q.Limit < 0 || q.Limit > MaxPage:
-		return client.Errorf(client.CodeInvalid, "a page holds 1 to %d jobs, not %d: ask for the next with before", MaxPage, q.Limit)
+		return apierr.Invalid("a page holds 1 to %d jobs, not %d: ask for the next with before", MaxPage, q.Limit)
 	case q.Before != "" && !endpoint.ValidJID(q.Before):
 		return noSuchJob(q.Before)
 	case !slices.Contains([]client.State{"", client.Running, client.Succeeded, client.Failed, client.Cancelled, client.AwaitingApproval, client.Rejected}, q.State):
-		return client.Errorf(client.CodeInvalid, "%.40q is not a job's state: use running, succeeded, failed, cancelled, awaiting-approval or rejected", q.State)
+		return apierr.Invalid("%.40q is not a job's state: use running, succeeded, failed, cancelled, awaiting-approval or rejected", q.State)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/brinemesh/brine/internal/pyjson"
 	"github.com/brinemesh/brine/internal/suggest"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/pillar"
 	"github.com/brinemesh/brine/policy/target"
@@ -36,11 +37,11 @@ func (s *Service) grainsToExplain(query client.PillarQuery) (*value.Map, error) 
 	grains, err := fleet.Grains(query.Node)
 	switch {
 	case query.Key == "":
-		return nil, client.Errorf(client.CodeInvalid, "name a key, such as app:port")
+		return nil, apierr.Invalid("name a key, such as app:port")
 	case fleet.SiteOf(query.Node) == "":
-		return nil, client.Errorf(client.CodeNotFound, "no accepted node is named '%s'%s", query.Node, suggest.Or(query.Node, fleet.IDs(), "`brine node list` shows them"))
+		return nil, apierr.NotFound("no accepted node is named '%s'%s", query.Node, suggest.Or(query.Node, fleet.IDs(), "`brine node list` shows them"))
 	case errors.Is(err, target.ErrUnknown):
-		return nil, client.Errorf(client.CodeNotFound, "%s has not sent its grains yet; start it, or use `salt-run pillar.show_pillar`", query.Node)
+		return nil, apierr.NotFound("%s has not sent its grains yet; start it, or use `salt-run pillar.show_pillar`", query.Node)
 	}
 	return grains, err
 }

@@ -26,6 +26,7 @@ import (
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/suggest"
 	"github.com/brinemesh/brine/internal/wake"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/events"
@@ -33,12 +34,6 @@ import (
 	"github.com/brinemesh/brine/master/resource"
 	"github.com/brinemesh/brine/master/review"
 	"github.com/brinemesh/brine/master/revision"
-)
-
-// The kinds of resource.
-const (
-	ProjectKind = "git-project"
-	SavedKind   = "saved-state"
 )
 
 // Config holds a service's collaborators.
@@ -144,7 +139,7 @@ func (s *Service) find(ctx context.Context, name string) (project, error) {
 	if hint == "" {
 		hint = "; `brine git list` names the projects"
 	}
-	return project{}, client.Errorf(client.CodeNotFound, "there is no Git project '%.200s'%s", name, hint)
+	return project{}, apierr.NotFound("there is no Git project '%.200s'%s", name, hint)
 }
 
 // isRemote tells a remote's name from a resource's, which has no colon.
@@ -155,7 +150,7 @@ func sourceOf(name string) string {
 	if isRemote(name) {
 		return name
 	}
-	return ProjectKind + " " + name
+	return client.KindGitProject + " " + name
 }
 
 // List describes every project.
@@ -180,7 +175,7 @@ func (s *Service) Get(ctx context.Context, name string) (client.GitProject, erro
 func (s *Service) show(p project) client.GitProject {
 	row := s.row(p.name)
 	shown := client.GitProject{
-		Name: p.name, Origin: ProjectKind, URL: p.item.Spec.URL, AutoPublish: p.publishesItself(),
+		Name: p.name, Origin: client.KindGitProject, URL: p.item.Spec.URL, AutoPublish: p.publishesItself(),
 		Checked: s.lastChecked(p.name), Problem: row.Error, History: []client.GitRelease{},
 	}
 	if p.remote != nil {
@@ -208,8 +203,4 @@ func (s *Service) lastChecked(name string) time.Time {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.checked[name]
-}
-
-func invalid(format string, args ...any) error {
-	return client.Errorf(client.CodeInvalid, format, args...)
 }

@@ -30,11 +30,11 @@ func (s *Service) reviewable(ctx context.Context, name string) (project, row, er
 	switch {
 	case err != nil:
 	case p.remote != nil:
-		err = invalid("%s is a remote of Salt's config, which serves whatever its branches hold: for reviews and rollbacks, make it a %s", name, ProjectKind)
+		err = apierr.Invalid("%s is a remote of Salt's config, which serves whatever its branches hold: for reviews and rollbacks, make it a %s", name, client.KindGitProject)
 	case r.Synced.Tree == "" && r.Error != "":
-		err = invalid("%s has never been synced: %s", name, r.Error)
+		err = apierr.Invalid("%s has never been synced: %s", name, r.Error)
 	case r.Synced.Tree == "":
-		err = invalid("%s has not been synced yet: run `brine git sync %[1]s`", name)
+		err = apierr.Invalid("%s has not been synced yet: run `brine git sync %[1]s`", name)
 	}
 	return p, r, err
 }
@@ -45,7 +45,7 @@ func (s *Service) turn(ctx context.Context, key string) (_ context.Context, done
 	if err != nil {
 		return nil, nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, reviewTimeout, invalid("rendering the states took more than %v: look for a slow template with `brine check`", reviewTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, reviewTimeout, apierr.Invalid("rendering the states took more than %v: look for a slow template with `brine check`", reviewTimeout))
 	return ctx, func() { cancel(); unlock() }, nil
 }
 
@@ -57,7 +57,7 @@ func (s *Service) check(ctx context.Context, name string, of snapshot) (*review.
 		if err != nil {
 			return nil, err
 		} else if env := served.Envs()[0]; env != proposal.Env {
-			return nil, invalid("%s is published as the saltenv %s, which would lose its states: for %s, make another project", name, env, proposal.Env)
+			return nil, apierr.Invalid("%s is published as the saltenv %s, which would lose its states: for %s, make another project", name, env, proposal.Env)
 		}
 	}
 	var err error
@@ -168,7 +168,7 @@ func (s *Service) Rollback(ctx context.Context, name string, choice client.Commi
 	}
 	target, err := r.earlier(choice)
 	if err != nil {
-		return client.GitProject{}, invalid("%s %v; `brine git history %[1]s` lists the last %[3]d publications", name, err, maxReleases)
+		return client.GitProject{}, apierr.Invalid("%s %v; `brine git history %[1]s` lists the last %[3]d publications", name, err, maxReleases)
 	}
 	if _, err = s.rolledBack.Submit(ctx, update{Name: name, Spec: p.item.Hash, By: audit.By(ctx), Release: target}); err == nil {
 		err = s.serve(ctx)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/gitrepo"
 	"github.com/brinemesh/brine/master/revision"
 	"github.com/brinemesh/brine/policy/funcs"
@@ -57,7 +58,7 @@ func (s *Service) updateFiles(c *funcs.Call, a updateArgs) (any, error) {
 		_, err = s.config.Revisions.OfBackends(c.Ctx, current, backends)
 	}
 	if errors.Is(err, revision.ErrNoBackend) {
-		return nil, invalid("%v", err)
+		return nil, apierr.Invalid("%v", err)
 	} else if err != nil || slices.Equal(backends, []string{"roots"}) {
 		return true, err
 	}
@@ -66,7 +67,7 @@ func (s *Service) updateFiles(c *funcs.Call, a updateArgs) (any, error) {
 		return p.remote.Role != saltconf.GitFS || wanted != nil && !slices.ContainsFunc(wanted, p.isCalled)
 	})
 	if err == nil && wanted != nil && len(remotes) == 0 {
-		return nil, invalid("no gitfs remote has the URL or name %s", strings.Join(wanted, " or "))
+		return nil, apierr.Invalid("no gitfs remote has the URL or name %s", strings.Join(wanted, " or "))
 	}
 	for _, p := range remotes {
 		_, failure := s.sync(c.Ctx, p)
@@ -93,7 +94,7 @@ func (s *Service) updatePillar(c *funcs.Call, a pillarUpdateArgs) (any, error) {
 	case err != nil || results.Len() > 0:
 		return results, err
 	case a.Branch+a.Repo != "":
-		return nil, invalid("Specified git branch/repo not found in ext_pillar config")
+		return nil, apierr.Invalid("Specified git branch/repo not found in ext_pillar config")
 	}
-	return nil, invalid("No git_pillar remotes are configured")
+	return nil, apierr.Invalid("No git_pillar remotes are configured")
 }

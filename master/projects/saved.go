@@ -26,7 +26,7 @@ const savedSource = "the saved states"
 
 func (s *Service) defineSavedStates() {
 	s.saved = resource.Define(s.config.Resources, resource.Def[client.SavedStateSpec]{
-		Name: SavedKind, About: "An SLS that lives in Brine, and is served as soon as it is saved.",
+		Name: client.KindSavedState, About: "An SLS that lives in Brine, and is served as soon as it is saved.",
 		Check: s.checkSaved, After: s.Catch, Foreign: s.statesFromGit,
 		Saved: func(tx *consensus.Tx, _ resource.Change[client.SavedStateSpec]) error {
 			tx.After(s.noteChange)
@@ -148,7 +148,7 @@ func (s *Service) statesFromGit(ctx context.Context) ([]client.Resource, error) 
 				room -= info.Size
 			}
 			spec, _ := json.Marshal(client.SavedStateSpec{Content: string(content), Env: env}) // texts always encode
-			byName[names[0]] = client.Resource{Kind: SavedKind, Name: names[0], Spec: spec, ManagedBy: source.Name}
+			byName[names[0]] = client.Resource{Kind: client.KindSavedState, Name: names[0], Spec: spec, ManagedBy: source.Name}
 		}
 	}
 	for _, item := range s.saved.List() {

@@ -29,7 +29,7 @@ const (
 
 func (s *Service) defineProjects() {
 	s.projects = resource.Define(s.config.Resources, resource.Def[client.GitProjectSpec]{
-		Name: ProjectKind, About: "A folder of states in a Git repository, which is synced, reviewed and published.",
+		Name: client.KindGitProject, About: "A folder of states in a Git repository, which is synced, reviewed and published.",
 		Switch: true, Check: s.checkProject, After: s.Catch,
 		Saved: func(tx *consensus.Tx, change resource.Change[client.GitProjectSpec]) error {
 			if change.New == nil {

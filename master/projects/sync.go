@@ -12,6 +12,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/tree"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
@@ -53,7 +54,7 @@ func (s *Service) sync(ctx context.Context, p project) (fresh bool, err error) {
 		return false, ctx.Err()
 	} else if failure != nil {
 		u.Error = failure.Error()
-		failure = invalid("%s was not synced, and what is published stays: %v", p.name, failure)
+		failure = apierr.Invalid("%s was not synced, and what is published stays: %v", p.name, failure)
 	}
 	if fresh = u.Snapshot.Tree != ""; fresh || u.Error != before.Error {
 		u.By = audit.By(ctx)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/caller"
+	"github.com/brinemesh/brine/master/client"
 )
 
 const (
@@ -38,7 +39,7 @@ func (s *Service) Webhook(ctx context.Context, name string, header http.Header, 
 		return refusal
 	}
 	if !item.Enabled {
-		return apierr.Conflict("%s is not enabled: an admin can run `brine enable %s %[1]s`", name, ProjectKind)
+		return apierr.Conflict("%s is not enabled: an admin can run `brine enable %s %[1]s`", name, client.KindGitProject)
 	}
 	s.hooked.Add(name)
 	return nil

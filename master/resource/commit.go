@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/consensus"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/events"
@@ -54,7 +55,7 @@ func (s *Store) applyStep(tx *consensus.Tx, st step, by audit.Actor) (client.Res
 	case err != nil:
 		return change, err
 	case old.Hash != st.Seen:
-		return change, conflict("it changed while the request was checked: try again")
+		return change, apierr.Conflict("it changed while the request was checked: try again")
 	case change.Action == unchanged:
 		return change, nil
 	case old.Hash != next.Hash && next.Hash != "":
@@ -111,7 +112,7 @@ func put(tx *consensus.Tx, r ref, old, next row) error {
 	}
 	if old.Hash == "" {
 		if count >= MaxOfAKind {
-			return invalid("there are %d of that kind, which is the limit: delete some", count)
+			return apierr.Invalid("there are %d of that kind, which is the limit: delete some", count)
 		}
 		counts.Put(tx, r.Kind, count+1)
 	}
@@ -126,12 +127,12 @@ func put(tx *consensus.Tx, r ref, old, next row) error {
 func checkRefs(tx *consensus.Tx, st step) error {
 	for _, named := range st.Next.Refs {
 		if tx.Get(string(rows), named.key()) == nil {
-			return invalid("there is no %s '%.200s': create it first, or in the same file", named.Kind, named.Name)
+			return apierr.Invalid("there is no %s '%.200s': create it first, or in the same file", named.Kind, named.Name)
 		}
 	}
 	if st.Next.Hash == "" {
 		for _, user := range users.Scan(tx, st.Ref.key(), "") {
-			return conflict("%s uses it: change or delete that first", user)
+			return apierr.Conflict("%s uses it: change or delete that first", user)
 		}
 	}
 	return nil

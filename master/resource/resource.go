@@ -20,6 +20,7 @@ import (
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/suggest"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
@@ -118,7 +119,7 @@ func (s *Store) kind(name string) (*kind, error) {
 	if hint == "" {
 		hint = "; there are " + strings.Join(names, ", ")
 	}
-	return nil, invalid("%.40q is not a kind of resource%s", name, hint)
+	return nil, apierr.Invalid("%.40q is not a kind of resource%s", name, hint)
 }
 
 func (s *Store) row(r ref) (found row) {
@@ -166,7 +167,7 @@ func (s *Store) Get(ctx context.Context, name client.Ref) (client.Resource, erro
 			return r, nil
 		}
 	}
-	return client.Resource{}, client.Errorf(client.CodeNotFound, "there is no %s '%.200s'%s", k.Name, name.Name, suggest.Or(name.Name, names, "`brine get "+k.Name+"` lists them"))
+	return client.Resource{}, apierr.NotFound("there is no %s '%.200s'%s", k.Name, name.Name, suggest.Or(name.Name, names, "`brine get "+k.Name+"` lists them"))
 }
 
 func (s *Store) readable(ctx context.Context, kindName string) (*kind, error) {
@@ -186,12 +187,4 @@ func (k *kind) shown(r row) client.Resource {
 		shown.Enabled, shown.Off = new(r.enabled()), r.Off
 	}
 	return shown
-}
-
-func invalid(format string, args ...any) error {
-	return client.Errorf(client.CodeInvalid, format, args...)
-}
-
-func conflict(format string, args ...any) error {
-	return client.Errorf(client.CodeConflict, format, args...)
 }

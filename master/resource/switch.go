@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/brinemesh/brine/consensus"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/revision"
@@ -18,7 +19,7 @@ func (k *kind) switched(who caller.Caller, old, next row, wanted *bool) (row, er
 	next.Approved, next.Off = "", old.Off
 	switch {
 	case !k.Switch && wanted != nil:
-		return next, invalid("a %s cannot be turned on or off: it holds until it is deleted", k.Name)
+		return next, apierr.Invalid("a %s cannot be turned on or off: it holds until it is deleted", k.Name)
 	case !k.Switch:
 	case wanted != nil && !*wanted:
 		if old.Off == "" {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
@@ -35,7 +36,7 @@ func (s *Store) Apply(ctx context.Context, request client.ApplyRequest) ([]clien
 	return s.change(ctx, "apply", names, request.DryRun, func(i int, k *kind, old row) (row, error) {
 		wanted := request.Resources[i]
 		if request.Create && old.Hash != "" {
-			return old, conflict("it exists already: choose another name, or import it")
+			return old, apierr.Conflict("it exists already: choose another name, or import it")
 		}
 		if err := stillAt(old, wanted.Hash); err != nil {
 			return old, err
@@ -72,14 +73,14 @@ func (s *Store) Switch(ctx context.Context, name client.Ref, request client.Swit
 
 func exists(r row) error {
 	if r.Hash == "" {
-		return client.Errorf(client.CodeNotFound, "there is none of that name: list them with `brine get KIND`")
+		return apierr.NotFound("there is none of that name: list them with `brine get KIND`")
 	}
 	return nil
 }
 
 func stillAt(r row, hash string) error {
 	if hash != "" && hash != r.Hash {
-		return conflict("it has changed since it was read: read it again, or leave out the hash")
+		return apierr.Conflict("it has changed since it was read: read it again, or leave out the hash")
 	}
 	return nil
 }
@@ -87,7 +88,7 @@ func stillAt(r row, hash string) error {
 // change has edit give the next row of each resource, and commits them together.
 func (s *Store) change(ctx context.Context, verb string, names []client.Ref, dryRun bool, edit func(i int, k *kind, old row) (row, error)) ([]client.ResourceChange, error) {
 	if len(names) == 0 || len(names) > MaxAtOnce {
-		return nil, invalid("a request takes 1 to %d resources, not %d", MaxAtOnce, len(names))
+		return nil, apierr.Invalid("a request takes 1 to %d resources, not %d", MaxAtOnce, len(names))
 	}
 	s.writing.Lock()
 	b, err := s.draft(ctx, verb, names, edit)
@@ -114,7 +115,7 @@ func (s *Store) draft(ctx context.Context, verb string, names []client.Ref, edit
 			return b, err
 		}
 		if slices.Contains(names[:i], name) {
-			return b, invalid("%s is given twice: keep one", name)
+			return b, apierr.Invalid("%s is given twice: keep one", name)
 		}
 		old, next := s.row(ref(name)), row{}
 		if err = k.writable(ctx, name.Name, old); err == nil {
@@ -126,7 +127,7 @@ func (s *Store) draft(ctx context.Context, verb string, names []client.Ref, edit
 			return b, err
 		}
 		if size += next.size(); size > MaxBytesAtOnce {
-			return b, invalid("the resources have more than %d MiB: apply them in parts", MaxBytesAtOnce>>20)
+			return b, apierr.Invalid("the resources have more than %d MiB: apply them in parts", MaxBytesAtOnce>>20)
 		}
 		b.Steps = append(b.Steps, step{Ref: ref(name), Seen: old.Hash, Next: next})
 	}
@@ -157,7 +158,7 @@ func (k *kind) writable(ctx context.Context, name string, old row) error {
 	}
 	foreign, err := k.foreign(ctx)
 	if i := slices.IndexFunc(foreign, func(r client.Resource) bool { return r.Name == name }); i >= 0 {
-		return conflict("it belongs to %s: change it there", foreign[i].ManagedBy)
+		return apierr.Conflict("it belongs to %s: change it there", foreign[i].ManagedBy)
 	}
 	return err
 }
@@ -167,7 +168,7 @@ func CheckName(name string) error {
 	plain := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' }
 	odd := func(r rune) bool { return !plain(r) && !strings.ContainsRune("-.@", r) }
 	if strings.IndexFunc(name, plain) != 0 || len(name) > MaxName || strings.ContainsFunc(name, odd) {
-		return invalid("a name has 1 to %d bytes: a letter, a digit or _, and then those or - . @", MaxName)
+		return apierr.Invalid("a name has 1 to %d bytes: a letter, a digit or _, and then those or - . @", MaxName)
 	}
 	return nil
 }
@@ -218,7 +219,7 @@ func (s *Store) follow(ctx context.Context, changes []client.ResourceChange) err
 		}
 		done[c.Kind] = true
 		if err := s.kinds[c.Kind].after(ctx); err != nil {
-			return client.Errorf(client.CodeUncertain, "%s is %s, but that has yet to take effect: %v", c.Ref, c.Action, err)
+			return apierr.Uncertain("%s is %s, but that has yet to take effect: %v", c.Ref, c.Action, err)
 		}
 	}
 	return nil

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"net/http"
 	"time"
 
 	"github.com/brinemesh/brine/internal/saltargs"
@@ -129,7 +128,7 @@ func (r *Runners) unknown(name string) error {
 	} else if hint == "" && r.master != nil {
 		hint = "; `salt-run -d` lists the runners"
 	}
-	return &client.Error{Status: http.StatusNotFound, Code: client.CodeNotFound, Message: "'" + name + "' is not available" + hint}
+	return apierr.NotFound("'%s' is not available%s", name, hint)
 }
 
 // insteadOf says what to use for a runner of Salt's that Brine leaves out.

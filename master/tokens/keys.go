@@ -10,6 +10,7 @@ import (
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
@@ -123,7 +124,7 @@ func (s *Store) adder(table consensus.Table[Key]) func(*consensus.Tx, change) (s
 			}
 		}
 		if live >= MaxKeys || own >= MaxKeysOfUser {
-			return none, client.Errorf(client.CodeInvalid, "there may be %d keys, and %d for one user: revoke some with `brine apikey revoke`", MaxKeys, MaxKeysOfUser)
+			return none, apierr.Invalid("there may be %d keys, and %d for one user: revoke some with `brine apikey revoke`", MaxKeys, MaxKeysOfUser)
 		}
 		table.Put(tx, in.Hash, in.Key)
 		s.record(tx, "brine/token/create", in)
@@ -198,11 +199,11 @@ func (s *Store) Key(secret string) (found Key, err error) {
 	const cure = "make one with `brine apikey create`, and set BRINE_TOKEN"
 	switch {
 	case secret == "":
-		return Key{}, client.Errorf(client.CodeUnauthorized, "the request has no token: log in, or %s", cure)
+		return Key{}, apierr.Unauthorized("the request has no token: log in, or %s", cure)
 	case found.ID == "":
-		return Key{}, client.Errorf(client.CodeUnauthorized, "the token is wrong or was revoked: %s", cure)
+		return Key{}, apierr.Unauthorized("the token is wrong or was revoked: %s", cure)
 	case found.expired(sitewire.At(time.Now())):
-		return Key{}, client.Errorf(client.CodeUnauthorized, "the token expired at %s: %s", found.Expires.Std().Format(time.RFC3339), cure)
+		return Key{}, apierr.Unauthorized("the token expired at %s: %s", found.Expires.Std().Format(time.RFC3339), cure)
 	}
 	return found, nil
 }

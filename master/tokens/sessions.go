@@ -8,8 +8,8 @@ import (
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
-	"github.com/brinemesh/brine/master/client"
 )
 
 // MaxSessions is how many sessions are kept. Beyond it, those that end soonest end now.
@@ -55,7 +55,7 @@ type swap struct {
 func sessionKey(secret string) string { return secret[:min(len(secret), expiryDigits)] + hash(secret) }
 
 func noSession() error {
-	return client.Errorf(client.CodeUnauthorized, "the session has ended, or the token is wrong: log in again, or check BRINE_TOKEN")
+	return apierr.Unauthorized("the session has ended, or the token is wrong: log in again, or check BRINE_TOKEN")
 }
 
 // Begin stores a session and gives its secret, which is hexadecimal as Salt's are.

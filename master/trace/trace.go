@@ -11,8 +11,10 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/consensus"
+	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/suggest"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/gate"
 	"github.com/brinemesh/brine/master/status"
@@ -35,7 +37,7 @@ type Tracer struct {
 func (t Tracer) Trace(ctx context.Context, asked string, request client.TraceRequest) (client.Trace, error) {
 	id, me := request.Node, t.Cluster.Name()
 	if request.TimeoutSeconds < 0 || request.TimeoutSeconds > maxPatience.Seconds() {
-		return client.Trace{}, client.Errorf(client.CodeInvalid, "a trace waits up to %g seconds, not %g", maxPatience.Seconds(), request.TimeoutSeconds)
+		return client.Trace{}, apierr.Invalid("a trace waits up to %g seconds, not %g", maxPatience.Seconds(), request.TimeoutSeconds)
 	}
 	w := &way{Trace: client.Trace{Node: id, Site: t.Fleet.SiteOf(id)}}
 	if !t.Cluster.Group.IsLeader() {
@@ -48,7 +50,7 @@ func (t Tracer) Trace(ctx context.Context, asked string, request client.TraceReq
 		return client.Trace{}, t.noSuchNode(id)
 	}
 	// The ping comes first, so that the hops show what was learnt while it waited.
-	node, err := t.ping(ctx, w, cmp.Or(time.Duration(request.TimeoutSeconds*float64(time.Second)), defaultPatience))
+	node, err := t.ping(ctx, w, cmp.Or(duration.Seconds(request.TimeoutSeconds), defaultPatience))
 	if err != nil {
 		return client.Trace{}, err
 	}
@@ -69,9 +71,9 @@ func (t Tracer) Trace(ctx context.Context, asked string, request client.TraceReq
 
 func (t Tracer) noSuchNode(id string) error {
 	if state := t.Fleet.KeyState(id); state != "" {
-		return client.Errorf(client.CodeNotFound, "the key of %s is %s, so nothing is sent to it: see `salt-key -f %[1]s`", id, state)
+		return apierr.NotFound("the key of %s is %s, so nothing is sent to it: see `salt-key -f %[1]s`", id, state)
 	}
-	return client.Errorf(client.CodeNotFound, "%.80q is not an accepted node%s", id, suggest.Or(id, t.Fleet.IDs(), "`brine node list` shows them"))
+	return apierr.NotFound("%.80q is not an accepted node%s", id, suggest.Or(id, t.Fleet.IDs(), "`brine node list` shows them"))
 }
 
 // ping gives the node's own hop.
@@ -92,7 +94,7 @@ func (t Tracer) ping(ctx context.Context, w *way, patience time.Duration) (clien
 	waiting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var last client.Target
-	err = t.Jobs.Watch(waiting, job.JID, 0, func(line client.Progress) error {
+	err = t.Jobs.Watch(waiting, job.JID, 0, func(line client.JobProgress) error {
 		for _, last = range line.Targets {
 			w.Reached = last.State.Returned()
 		}

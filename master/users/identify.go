@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/consensus"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/caller"
-	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/tokens"
 	"github.com/brinemesh/brine/policy/access"
 )
@@ -84,7 +84,7 @@ func reserved(name string) bool {
 }
 
 func shutOut(user string) error {
-	return client.Errorf(client.CodeUnauthorized, "the user %s is disabled, or no longer exists: ask an admin", user)
+	return apierr.Unauthorized("the user %s is disabled, or no longer exists: ask an admin", user)
 }
 
 func (d *Directory) accountRights(name string) (rights access.Rights, err error) {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/brinemesh/brine/internal/duration"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
@@ -22,7 +24,7 @@ const (
 )
 
 func noSuchUser(name string) error {
-	return client.Errorf(client.CodeNotFound, "there is no user '%.200s': see `brine user list`, or add one with `brine user add`", name)
+	return apierr.NotFound("there is no user '%.200s': see `brine user list`, or add one with `brine user add`", name)
 }
 
 // mayActFor refuses all but an admin, and a user who has logged in themselves:
@@ -30,7 +32,7 @@ func noSuchUser(name string) error {
 func (d *Directory) mayActFor(ctx context.Context, user, action string) error {
 	who := caller.Of(ctx)
 	if !who.Rights.Has(access.Admin) && (!who.Account || who.User != user) {
-		why := client.Errorf(client.CodeForbidden, "%s may not do that for %.200s: it takes an admin, or that user logged in and without a key", who.User, user)
+		why := apierr.Forbidden("%s may not do that for %.200s: it takes an admin, or that user logged in and without a key", who.User, user)
 		return d.Audit.Refuse(ctx, why, action, user)
 	}
 	if _, ok := d.users.Find(user); !ok && user != caller.Root {
@@ -56,17 +58,17 @@ func (d *Directory) CreateKey(ctx context.Context, request client.APIKeyRequest)
 	rights, err := d.accountRights(key.User)
 	switch {
 	case err != nil:
-		return client.APIKey{}, invalid("%v", err)
+		return client.APIKey{}, apierr.Invalid("%v", err)
 	case key.Scope != "" && !slices.Contains(access.Scopes(), key.Scope):
-		return client.APIKey{}, invalid("scope must be read, operate, configure or admin, not %.40q", key.Scope)
+		return client.APIKey{}, apierr.Invalid("scope must be read, operate, configure or admin, not %.40q", key.Scope)
 	case key.Scope != "" && !rights.Has(key.Scope) && (key.Scope != access.Operate || !rights.Has(access.Run)):
-		return client.APIKey{}, invalid("%s lacks the %s right, and a key never has more than its user: choose another scope or user", key.User, key.Scope)
+		return client.APIKey{}, apierr.Invalid("%s lacks the %s right, and a key never has more than its user: choose another scope or user", key.User, key.Scope)
 	case len(key.Label) > MaxLabel:
-		return client.APIKey{}, invalid("label may have %d bytes", MaxLabel)
+		return client.APIKey{}, apierr.Invalid("label may have %d bytes", MaxLabel)
 	case request.TTLSeconds < 0 || request.TTLSeconds > MaxKeyLife.Seconds():
-		return client.APIKey{}, invalid("ttl_seconds must be above zero, and at most ten years")
+		return client.APIKey{}, apierr.Invalid("ttl_seconds must be above zero, and at most ten years")
 	}
-	return d.Tokens.Create(ctx, key, cmp.Or(time.Duration(request.TTLSeconds*float64(time.Second)), KeyLife))
+	return d.Tokens.Create(ctx, key, cmp.Or(duration.Seconds(request.TTLSeconds), KeyLife))
 }
 
 // keysOf lists the keys that a caller may see and revoke. A key has only itself.
@@ -93,7 +95,7 @@ func (d *Directory) RevokeKey(ctx context.Context, id string) (client.APIKey, er
 			return k.Shown(), d.Tokens.Revoke(ctx, k)
 		}
 	}
-	return client.APIKey{}, client.Errorf(client.CodeNotFound, "`brine apikey list` shows you no key with the id %.40q", id)
+	return client.APIKey{}, apierr.NotFound("`brine apikey list` shows you no key with the id %.40q", id)
 }
 
 // CreateLink gives a code that logs a browser in as a user, once.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/consensus"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/login/ldapbind"
 	"github.com/brinemesh/brine/master/login/sso"
@@ -34,7 +35,7 @@ func splitMethod(method string) (kind, name string) {
 
 func (d *Directory) defineLogins() {
 	d.LDAP = resource.Define(d.Resources, resource.Def[client.LDAPLoginSpec]{
-		Name: "ldap-login", About: "An LDAP directory whose users may log in.", Read: access.Admin, Write: access.Admin,
+		Name: client.KindLDAPLogin, About: "An LDAP directory whose users may log in.", Read: access.Admin, Write: access.Admin,
 		Check: func(_ context.Context, _ string, spec client.LDAPLoginSpec) error {
 			_, err := LDAPOf(spec)
 			return err
@@ -47,7 +48,7 @@ func (d *Directory) defineLogins() {
 		},
 	})
 	d.OIDC = resource.Define(d.Resources, resource.Def[client.OIDCLoginSpec]{
-		Name: "oidc-login", About: "An OpenID Connect provider whose users may log in.", Read: access.Admin, Write: access.Admin,
+		Name: client.KindOIDCLogin, About: "An OpenID Connect provider whose users may log in.", Read: access.Admin, Write: access.Admin,
 		Check: func(_ context.Context, _ string, spec client.OIDCLoginSpec) error {
 			_, err := OIDCOf(spec)
 			return err
@@ -77,7 +78,7 @@ func LDAPOf(spec client.LDAPLoginSpec) (ldapbind.Directory, error) {
 func OIDCOf(spec client.OIDCLoginSpec) (sso.Provider, error) {
 	for _, address := range []string{spec.Issuer, cmp.Or(spec.ConsoleURL, spec.Issuer)} {
 		if u, err := url.Parse(address); err != nil || u.Scheme != "https" || u.Host == "" {
-			return sso.Provider{}, invalid("%.80q is not an https:// address", address)
+			return sso.Provider{}, apierr.Invalid("%.80q is not an https:// address", address)
 		}
 	}
 	trust, err := trusting(spec.CA)

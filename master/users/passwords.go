@@ -9,6 +9,7 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/brinemesh/brine/consensus"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
@@ -43,7 +44,7 @@ func (d *Directory) SetPassword(ctx context.Context, user, text string) error {
 		return err
 	}
 	if utf8.RuneCountInString(text) < MinPassword || len(text) > MaxPassword {
-		return invalid("a password needs %d characters, and may have %d bytes", MinPassword, MaxPassword)
+		return apierr.Invalid("a password needs %d characters, and may have %d bytes", MinPassword, MaxPassword)
 	}
 	hash, err := bcrypt.GenerateFromPassword([]byte(text), bcrypt.DefaultCost)
 	if err == nil {
@@ -58,7 +59,7 @@ func (d *Directory) applyPassword(tx *consensus.Tx, in passwordChange) (none str
 	case !ok:
 		return none, noSuchUser(name)
 	case user.Spec.Login != "":
-		return none, invalid("%s logs in through %s: change the password there", name, user.Spec.Login)
+		return none, apierr.Invalid("%s logs in through %s: change the password there", name, user.Spec.Login)
 	}
 	passwords.Put(tx, name, in.Password)
 	tokens.DropSessions(tx, name)
@@ -108,7 +109,7 @@ func applyVouch(tx *consensus.Tx, in vouching) (none struct{}, _ error) {
 		return nil
 	})
 	if slices.ContainsFunc(in.Persons, func(person string) bool { return slices.Contains(involved, person) }) {
-		return none, client.Errorf(client.CodeForbidden, "%s may be %s, or whoever made their password or keys: ask another admin, or root on a master", in.Entry.User, user)
+		return none, apierr.Forbidden("%s may be %s, or whoever made their password or keys: ask another admin, or root on a master", in.Entry.User, user)
 	}
 	if hasPassword {
 		passwords.Put(tx, user, password{Hash: stored.Hash})

@@ -3,6 +3,7 @@ package users
 import (
 	"context"
 
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/tokens"
@@ -21,7 +22,7 @@ func (d *Directory) Renew(ctx context.Context, who caller.Caller) (now caller.Ca
 	case who.Key != "":
 		key, found := d.Tokens.KeyByID(who.Key)
 		if !found {
-			return who, client.Errorf(client.CodeForbidden, "the key %s, with which %s began this, was revoked or has expired: start again with another", who.Key, who.User)
+			return who, apierr.Forbidden("the key %s, with which %s began this, was revoked or has expired: start again with another", who.Key, who.User)
 		}
 		now, err = d.ofKey(key)
 	case who.Local:
@@ -34,7 +35,7 @@ func (d *Directory) Renew(ctx context.Context, who caller.Caller) (now caller.Ca
 		return who, nil
 	}
 	if client.HasCode(err, client.CodeUnauthorized) {
-		return who, client.Errorf(client.CodeForbidden, "%v", err)
+		return who, apierr.Forbidden("%v", err)
 	} else if err != nil {
 		return who, err
 	}

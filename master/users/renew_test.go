@@ -23,7 +23,7 @@ var longWork = map[string]func(*sim.World, *client.Client) error{
 		return errOf(by.RunRunbook(w.Context(), "nap", client.RunbookRequest{}))
 	},
 	"orchestration": func(w *sim.World, by *client.Client) error {
-		return errOf(by.Run(w.Context(), client.RunnerRequest{Call: sim.Request(0, "", "state.orchestrate", "steps").Call, Async: true}))
+		return errOf(by.CallRunner(w.Context(), client.RunnerRequest{Call: sim.Request(0, "", "state.orchestrate", "steps").Call, Async: true}))
 	},
 }
 
@@ -44,7 +44,7 @@ func TestLongWorkEndsWithItsStartersRights(t *testing.T) {
 			refusal string
 		}{
 			{false, func() {}, ""},
-			{true, func() { w.Must(root.SetPassword(ctx, "ops", client.PasswordChange{Password: "ends sessions"})) }, ""},
+			{true, func() { w.Must(root.SetPassword(ctx, "ops", client.PasswordRequest{Password: "ends sessions"})) }, ""},
 			{false, func() { w.Save("role", "own", client.RoleSpec{Functions: []string{"test.ping"}}) }, "ops may not run"},
 			{true, func() { w.Save("user", "ops", client.UserSpec{Roles: []string{"own"}, Disabled: true}) }, "is disabled"},
 			{false, func() { w.Delete("user", "ops") }, "was revoked"},
@@ -70,8 +70,8 @@ func TestLongWorkEndsWithItsStartersRights(t *testing.T) {
 }
 
 func logIn(w *sim.World, user string) *client.Client {
-	w.Must(w.Leader().Client.SetPassword(w.Context(), user, client.PasswordChange{Password: "a password"}))
-	session, err := w.Leader().Client.Login(w.Context(), client.Credentials{User: user, Password: "a password"})
+	w.Must(w.Leader().Client.SetPassword(w.Context(), user, client.PasswordRequest{Password: "a password"}))
+	session, err := w.Leader().Client.Login(w.Context(), client.LoginRequest{User: user, Password: "a password"})
 	w.Must(err)
 	return as(w, session.Token)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/brinemesh/brine/consensus"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/resource"
 	"github.com/brinemesh/brine/policy/access"
@@ -15,10 +16,10 @@ import (
 
 func (d *Directory) defineRoles() {
 	d.roles = resource.Define(d.Resources, resource.Def[client.RoleSpec]{
-		Name: "role", About: "What some users may run, and where.", Read: access.Admin, Write: access.Admin, Foreign: builtInRoles,
+		Name: client.KindRole, About: "What some users may run, and where.", Read: access.Admin, Write: access.Admin, Foreign: builtInRoles,
 		Check: func(_ context.Context, _ string, spec client.RoleSpec) error {
 			if len(spec.Groups) > 0 && len(spec.Functions) == 0 {
-				return invalid("spec.groups confines only spec.functions, and there are none: runners and runbooks choose their own nodes")
+				return apierr.Invalid("spec.groups confines only spec.functions, and there are none: runners and runbooks choose their own nodes")
 			}
 			return nil
 		},
@@ -27,7 +28,7 @@ func (d *Directory) defineRoles() {
 				return nil
 			}
 			if holder := d.holderOf(tx, change.Name); holder != "" {
-				return client.Errorf(client.CodeConflict, "%s uses it: change or delete that first", holder)
+				return apierr.Conflict("%s uses it: change or delete that first", holder)
 			}
 			return nil
 		},
@@ -41,7 +42,7 @@ func builtInRoles(context.Context) (roles []client.Resource, _ error) {
 		access.AdminRole:    "May do everything.",
 	} {
 		spec, _ := json.Marshal(client.RoleSpec{Description: about}) // plain text always can be
-		roles = append(roles, client.Resource{Kind: "role", Name: name, Spec: spec, ManagedBy: "Brine"})
+		roles = append(roles, client.Resource{Kind: client.KindRole, Name: name, Spec: spec, ManagedBy: "Brine"})
 	}
 	return roles, nil
 }
@@ -69,7 +70,7 @@ func (d *Directory) holderOf(tx *consensus.Tx, role string) string {
 func (d *Directory) checkRoles(tx *consensus.Tx, roles iter.Seq[string]) error {
 	for _, role := range slices.Sorted(roles) {
 		if _, ok := d.role(tx, role); !ok {
-			return invalid("there is no role '%.200s': use viewer, operator or admin, or create it first", role)
+			return apierr.Invalid("there is no role '%.200s': use viewer, operator or admin, or create it first", role)
 		}
 	}
 	return nil

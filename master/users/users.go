@@ -9,6 +9,7 @@ import (
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/saltconf"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/resource"
@@ -51,13 +52,13 @@ func Open(config Config) *Directory {
 
 func (d *Directory) defineUsers() {
 	d.users = resource.Define(d.Resources, resource.Def[client.UserSpec]{
-		Name: "user", About: "A person or a program that may call the masters.", Read: access.Admin, Write: access.Admin,
+		Name: client.KindUser, About: "A person or a program that may call the masters.", Read: access.Admin, Write: access.Admin,
 		Check: func(_ context.Context, name string, spec client.UserSpec) error {
 			if reserved(name) {
-				return invalid("that name stands for whoever is root on a master: choose another")
+				return apierr.Invalid("that name stands for whoever is root on a master: choose another")
 			}
 			if kind, provider := splitMethod(spec.Login); spec.Login != "" && (kind != ByLDAP && kind != ByOIDC || provider == "") {
-				return invalid("spec.login must be ldap:NAME or oidc:NAME, not %.40q", spec.Login)
+				return apierr.Invalid("spec.login must be ldap:NAME or oidc:NAME, not %.40q", spec.Login)
 			}
 			return nil
 		},
@@ -73,8 +74,4 @@ func (d *Directory) defineUsers() {
 			return d.checkRoles(tx, slices.Values(change.New.Spec.Roles))
 		},
 	})
-}
-
-func invalid(format string, args ...any) error {
-	return client.Errorf(client.CodeInvalid, format, args...)
 }

@@ -55,23 +55,23 @@ func TestARoleIsCheckedOnTheResolvedTargets(t *testing.T) {
 		save(w, root, "role", "deployer", client.RoleSpec{Functions: []string{"pkg.*"}, Groups: []string{"web"}, Runners: []string{"manage.*"}})
 		deploy := add(w, root, "deploy", "deployer")
 
-		job, err := deploy.Submit(ctx, sim.Request(0, "w*", "pkg.install", "vim"))
+		job, err := deploy.SubmitJob(ctx, sim.Request(0, "w*", "pkg.install", "vim"))
 		w.Must(err)
 		w.Await(job.JID, "web1", client.Succeeded)
 		if own, _ := deploy.Job(ctx, job.JID); own.Withheld {
 			w.Error("one's own job is withheld")
 		}
-		refused(w, errOf(deploy.Submit(ctx, sim.Request(0, "*", "pkg.install", "vim"))), "deploy may not run pkg.install on db1")
-		refused(w, errOf(deploy.Submit(ctx, sim.Request(0, "web1", "cmd.run", "id"))), "may not run the function cmd.run")
-		refused(w, errOf(deploy.Run(ctx, client.RunnerRequest{Call: client.Call{Fun: "jobs.list_jobs"}})), "may not run the runner jobs.list_jobs")
-		refused(w, errOf(deploy.Run(ctx, client.RunnerRequest{Call: client.Call{Fun: "key.list_all"}, Client: "wheel"})), "may not run the wheel")
+		refused(w, errOf(deploy.SubmitJob(ctx, sim.Request(0, "*", "pkg.install", "vim"))), "deploy may not run pkg.install on db1")
+		refused(w, errOf(deploy.SubmitJob(ctx, sim.Request(0, "web1", "cmd.run", "id"))), "may not run the function cmd.run")
+		refused(w, errOf(deploy.CallRunner(ctx, client.RunnerRequest{Call: client.Call{Fun: "jobs.list_jobs"}})), "may not run the runner jobs.list_jobs")
+		refused(w, errOf(deploy.CallRunner(ctx, client.RunnerRequest{Call: client.Call{Fun: "key.list_all"}, Client: "wheel"})), "may not run the wheel")
 		if len(db.Executions()) > 0 {
 			w.Error("db1 ran a job")
 		}
-		w.Must(errOf(deploy.Run(ctx, client.RunnerRequest{Call: client.Call{Fun: "manage.up"}})))
+		w.Must(errOf(deploy.CallRunner(ctx, client.RunnerRequest{Call: client.Call{Fun: "manage.up"}})))
 		db.Disconnect()
 		w.AwaitPresence("db1", false)
-		refused(w, errOf(deploy.Run(ctx, client.RunnerRequest{Call: client.Call{Fun: "manage.down", Args: []byte(`[true]`)}})), "needs the admin right")
+		refused(w, errOf(deploy.CallRunner(ctx, client.RunnerRequest{Call: client.Call{Fun: "manage.down", Args: []byte(`[true]`)}})), "needs the admin right")
 
 		refused(w, errOf(root.Delete(ctx, client.Ref{Kind: "role", Name: "deployer"})), "user deploy uses it")
 		refused(w, errOf(root.Save(ctx, client.Ref{Kind: "role", Name: "admin"}, client.RoleSpec{})), "belongs to Brine")
@@ -132,7 +132,7 @@ func TestNobodyMakesTheirOwnSecondPerson(t *testing.T) {
 		w.AddNode("web1", w.AddRelay("lab"))
 		save(w, root, "settings", client.SettingsName, client.SettingsSpec{SecondPerson: new(true)})
 		one, two := add(w, root, "one", "admin"), add(w, root, "two", "admin")
-		job, err := one.Submit(ctx, sim.Request(0, "web1", "service.stop", "salt-minion"))
+		job, err := one.SubmitJob(ctx, sim.Request(0, "web1", "service.stop", "salt-minion"))
 		if w.Must(err); job.State != client.AwaitingApproval {
 			w.Fatalf("the job is %s", job.State)
 		}
@@ -141,11 +141,11 @@ func TestNobodyMakesTheirOwnSecondPerson(t *testing.T) {
 		w.Must(err)
 		token, err := one.CreateToken(ctx, client.TokenRequest{Role: "admin", Name: "somebody"})
 		w.Must(err)
-		w.Must(one.SetPassword(ctx, "puppet", client.PasswordChange{Password: "first word"}))
-		first, err := root.Login(ctx, client.Credentials{User: "puppet", Password: "first word"})
+		w.Must(one.SetPassword(ctx, "puppet", client.PasswordRequest{Password: "first word"}))
+		first, err := root.Login(ctx, client.LoginRequest{User: "puppet", Password: "first word"})
 		w.Must(err)
-		w.Must(as(w, first.Token).SetPassword(ctx, "puppet", client.PasswordChange{Password: "second word"}))
-		changed, err := root.Login(ctx, client.Credentials{User: "puppet", Password: "second word"})
+		w.Must(as(w, first.Token).SetPassword(ctx, "puppet", client.PasswordRequest{Password: "second word"}))
+		changed, err := root.Login(ctx, client.LoginRequest{User: "puppet", Password: "second word"})
 		w.Must(err)
 		for _, approver := range []*client.Client{one, puppet, add(w, puppet, "another", "admin"), as(w, borrowed.Token), as(w, token.Token), as(w, changed.Token)} {
 			if _, err := approver.Approve(ctx, job.JID, ""); !client.HasCode(err, client.CodeForbidden) {

@@ -49,7 +49,7 @@ func (r *run) publish(master string, version int) error {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), callTimeout)
 	defer cancel()
-	_, err = r.fleet.client(master).Publish(ctx, client.Publication{}, &archive)
+	_, err = r.fleet.client(master).Publish(ctx, client.PublishRequest{}, &archive)
 	return err
 }
 
@@ -60,7 +60,7 @@ func (r *run) work(master string, j job) {
 	c := r.fleet.client(master)
 	noted := history.Job{Name: j.name, Nodes: j.nodes, Queue: j.queue, Asked: r.now(), Answer: history.Accepted, Last: j.name == lastJob, Change: j.change, Red: j.red}
 	defer r.note(func(h *history.History) { h.Jobs = append(h.Jobs, noted) })
-	accepted, err := c.Submit(ctx, client.JobRequest{
+	accepted, err := c.SubmitJob(ctx, client.JobRequest{
 		Selector: client.Selector{Target: strings.Join(j.nodes, ","), TargetType: "list"}, Call: r.fleet.call(j), QueueSeconds: j.queue.Seconds(),
 	})
 	if noted.Answered = r.now(); err != nil {
@@ -76,7 +76,7 @@ func (r *run) work(master string, j job) {
 	time.Sleep(j.revisit)
 	revisit := c.Job
 	if noted.Withdrawn = j.withdraw; j.withdraw {
-		revisit = c.Cancel
+		revisit = c.CancelJob
 	}
 	if seen, err := revisit(ctx, accepted.JID); err == nil {
 		noted.Glimpse = outcomes(seen)

@@ -35,7 +35,7 @@ func withDevice(t *testing.T, relays int, test func(deviceWorld)) {
 		w.Must(err)
 		d := deviceWorld{w, w.AddMaster(func(m *sim.Master) { m.Salt = conf }).Client, w.Lab.Router("r1")}
 		w.AddRelay("lab")
-		d.add(client.DeviceSpec{ID: "r1"})
+		d.add(client.DeviceRequest{ID: "r1"})
 		w.AwaitPresence("r1", true)
 		for range relays - 1 {
 			w.AddRelay("lab")
@@ -44,9 +44,9 @@ func withDevice(t *testing.T, relays int, test func(deviceWorld)) {
 	})
 }
 
-func (w deviceWorld) add(spec client.DeviceSpec) {
+func (w deviceWorld) add(spec client.DeviceRequest) {
 	w.Helper()
-	_, err := w.api.AddDevices(w.Context(), []client.DeviceSpec{spec})
+	_, err := w.api.AddDevices(w.Context(), []client.DeviceRequest{spec})
 	w.Must(err)
 }
 
@@ -108,7 +108,7 @@ func TestASiblingTakesOverADeviceWithItsTimerAndItsKey(t *testing.T) {
 		w.Must(w.Relays[1].Kill())
 		w.r1.Edit(func(s *memdevice.State) { s.Key = "SHA256:" + strings.Repeat("B", 42) + "A" })
 		w.awaitTrouble("the host key has changed")
-		w.add(client.DeviceSpec{ID: "r1", HostKey: w.r1.Now().Key})
+		w.add(client.DeviceRequest{ID: "r1", HostKey: w.r1.Now().Key})
 		w.AwaitPresence("r1", true)
 	})
 }
@@ -176,11 +176,11 @@ func TestTheHistoryKeepsTheNewestVersions(t *testing.T) {
 func TestTheInventoryChangesWholeOrNotAtAll(t *testing.T) {
 	withDevice(t, 1, func(w deviceWorld) {
 		w.AddNode("web1", w.Relays[0])
-		for want, bad := range map[string]client.DeviceSpec{
+		for want, bad := range map[string]client.DeviceRequest{
 			"not a node id": {ID: "a/b"}, "named twice": {ID: "r2"}, "salt-key -d web1": {ID: "web1"},
 			"no relay has joined a site": {ID: "r3", Site: "lob"}, "cannot be read": {ID: "r3", HostKey: "SHA256:short"},
 		} {
-			if _, err := w.api.AddDevices(w.Context(), []client.DeviceSpec{{ID: "r2"}, bad}); err == nil || !strings.Contains(err.Error(), want) {
+			if _, err := w.api.AddDevices(w.Context(), []client.DeviceRequest{{ID: "r2"}, bad}); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("%+v: got %v, want %q", bad, err, want)
 			}
 		}
@@ -193,13 +193,13 @@ func TestTheInventoryChangesWholeOrNotAtAll(t *testing.T) {
 
 		w.load("x")
 		w.AddRelay("oslo")
-		w.add(client.DeviceSpec{ID: "r1", Site: "oslo"})
+		w.add(client.DeviceRequest{ID: "r1", Site: "oslo"})
 		if target := w.Await(w.Submit("r1", "net.rollback"), "r1", client.Succeeded); target.Site != "oslo" || w.r1.Has("x") {
 			t.Errorf("after the move: %+v", target)
 		}
 		_, err := w.api.RemoveDevices(w.Context(), []string{"r1"})
 		w.Must(err)
-		w.add(client.DeviceSpec{ID: "r1", Site: "oslo"})
+		w.add(client.DeviceRequest{ID: "r1", Site: "oslo"})
 		w.awaitHistory("first")
 	})
 }

@@ -34,7 +34,7 @@ func Device() *cobra.Command {
 }
 
 func deviceAdd() *cobra.Command {
-	var spec client.DeviceSpec
+	var spec client.DeviceRequest
 	c := onMaster(&cobra.Command{
 		Use:   "add ID...",
 		Short: "Add devices, or change the site or host key of known ones",
@@ -47,7 +47,7 @@ func deviceAdd() *cobra.Command {
 		if spec.HostKey != "" && len(ids) > 1 {
 			return optparse.Usagef("--host-key is for one device; `brine device import` takes a key for each")
 		}
-		var specs []client.DeviceSpec
+		var specs []client.DeviceRequest
 		for _, spec.ID = range ids {
 			specs = append(specs, spec)
 		}
@@ -71,7 +71,7 @@ func deviceImport() *cobra.Command {
 		Example: "  brine device import switches.csv --site oslo\n  NETBOX_TOKEN=... brine device import --netbox https://netbox.example.com --filter role=switch",
 		Args:    cobra.MaximumNArgs(1),
 	}, func(ctx context.Context, s *session, args []string) (err error) {
-		var specs []client.DeviceSpec
+		var specs []client.DeviceRequest
 		switch {
 		case netbox != "" && len(args) == 0:
 			specs, err = inventory.FromNetBox(ctx, netbox, os.Getenv("NETBOX_TOKEN"), filters, site)
@@ -235,7 +235,7 @@ func deviceRestore() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		job, err := s.master.Submit(ctx, client.JobRequest{Selector: remote.List(args[:1]), Call: client.Call{Fun: "net.restore", PackedArgs: arguments}})
+		job, err := s.master.SubmitJob(ctx, client.JobRequest{Selector: remote.List(args[:1]), Call: client.Call{Fun: "net.restore", PackedArgs: arguments}})
 		if err = cmp.Or(err, remote.Awaited(job)); err != nil {
 			return err
 		}

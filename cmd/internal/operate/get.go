@@ -19,7 +19,7 @@ const specWidth = 70
 
 // singular lets a kind be typed in the plural.
 func singular(kind string) string {
-	if kind == "settings" {
+	if kind == client.KindSettings {
 		return kind
 	}
 	return strings.TrimSuffix(kind, "s")

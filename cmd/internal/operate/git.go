@@ -93,12 +93,12 @@ func gitSync() *cobra.Command {
 		Example: "  brine git sync infra",
 		Args:    cobra.ExactArgs(1),
 	}, func(ctx context.Context, s *session, args []string) error {
-		return s.showProject(s.master.GitSync(ctx, args[0]))
+		return s.showProject(s.master.SyncGitProject(ctx, args[0]))
 	})
 }
 
 func gitPublish() *cobra.Command {
-	var choice client.GitChoice
+	var choice client.CommitRequest
 	c := onMaster(&cobra.Command{
 		Use:   "publish PROJECT",
 		Short: "Serve the commit that you reviewed",
@@ -107,14 +107,14 @@ func gitPublish() *cobra.Command {
 		Example: "  brine git publish infra\n  brine git publish infra --commit 4f2a9c1",
 		Args:    cobra.ExactArgs(1),
 	}, func(ctx context.Context, s *session, args []string) error {
-		return s.showProject(s.master.GitPublish(ctx, args[0], choice))
+		return s.showProject(s.master.PublishGitProject(ctx, args[0], choice))
 	})
 	c.Flags().StringVar(&choice.Commit, "commit", "", "Publish the synced or reviewed commit `ID`, or nothing.")
 	return c
 }
 
 func gitRollback() *cobra.Command {
-	var choice client.GitChoice
+	var choice client.CommitRequest
 	c := onMaster(&cobra.Command{
 		Use:     "rollback PROJECT",
 		Short:   "Serve an earlier publication again",
@@ -122,7 +122,7 @@ func gitRollback() *cobra.Command {
 		Example: "  brine git rollback infra\n  brine git rollback infra --commit 4f2a9c1",
 		Args:    cobra.ExactArgs(1),
 	}, func(ctx context.Context, s *session, args []string) error {
-		return s.showProject(s.master.GitRollback(ctx, args[0], choice))
+		return s.showProject(s.master.RollBackGitProject(ctx, args[0], choice))
 	})
 	c.Flags().StringVar(&choice.Commit, "commit", "", "Go to the publication of the commit `ID`.")
 	return c

@@ -8,6 +8,7 @@ import (
 
 	"github.com/brinemesh/brine/cmd/internal/inventory"
 	"github.com/brinemesh/brine/cmd/internal/optparse"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 )
 
@@ -64,7 +65,7 @@ func (s *session) inventory(ctx context.Context, o inventoryOptions) error {
 	case at >= 0:
 		return s.show(inventory.AnsibleVariables(nodes[at]), nil)
 	case o.host != "":
-		return client.Errorf(client.CodeNotFound, "there is no node '%s': see `brine node list`", o.host)
+		return apierr.NotFound("there is no node '%s': see `brine node list`", o.host)
 	case o.list || o.format == "ansible":
 		return s.show(inventory.Ansible(nodes), nil)
 	case o.format == "csv":

@@ -166,7 +166,7 @@ func (s *session) watchJob(ctx context.Context, jid string) error {
 
 func (s *session) watchChanges(ctx context.Context, jid string) (failed int, err error) {
 	encoder, unsuccessful := s.encoder(), map[string]bool{}
-	for target, err := range s.master.Watch(ctx, jid, 0) {
+	for target, err := range s.master.WatchJob(ctx, jid, 0) {
 		if err == nil {
 			err = encoder.Encode(target)
 		}
@@ -207,7 +207,7 @@ func jobCancel() *cobra.Command {
 		Example: "  brine job cancel " + exampleJID,
 		Args:    oneJID,
 	}, func(ctx context.Context, s *session, args []string) error {
-		job, err := s.master.Cancel(ctx, args[0])
+		job, err := s.master.CancelJob(ctx, args[0])
 		if err != nil {
 			return err
 		}

@@ -94,7 +94,7 @@ func (s *session) lock(ctx context.Context, o lockOptions) error {
 		return err
 	}
 	name := cmp.Or(o.name, freeName(o.spec.Selector().Target, locks))
-	if _, err := s.master.Save(ctx, client.Ref{Kind: "lock", Name: name}, o.spec); err != nil {
+	if _, err := s.master.Save(ctx, client.Ref{Kind: client.KindLock, Name: name}, o.spec); err != nil {
 		return err
 	}
 	lock, err := s.confirmed(ctx, name)
@@ -146,7 +146,7 @@ func Unlock() *cobra.Command {
 		Example: "  brine unlock db",
 		Args:    cobra.ExactArgs(1),
 	}, func(ctx context.Context, s *session, args []string) error {
-		changes, err := s.master.Delete(ctx, client.Ref{Kind: "lock", Name: args[0]})
+		changes, err := s.master.Delete(ctx, client.Ref{Kind: client.KindLock, Name: args[0]})
 		if client.HasCode(err, client.CodeNotFound) {
 			return fmt.Errorf("there is no lock '%s': `brine lock` lists them by name", args[0])
 		} else if err != nil {

@@ -22,7 +22,7 @@ import (
 
 // publication is one run of `brine publish`.
 type publication struct {
-	client.Publication
+	client.PublishRequest
 	pillar  string
 	wait    bool
 	timeout time.Duration
@@ -58,9 +58,9 @@ func (p *publication) run(ctx context.Context, s *session, args []string) error 
 		return err
 	}
 	report := struct {
-		client.Published
+		client.PublishResult
 		Relays []holder `json:"relays,omitempty"`
-	}{Published: published}
+	}{PublishResult: published}
 	if p.wait {
 		report.Relays, err = awaitRevision(ctx, s.master.Client, published.Revision, p.timeout)
 	}
@@ -111,10 +111,10 @@ func (p *publication) folders(args []string) (map[string]archive.Folder, error) 
 	return folders, nil
 }
 
-func (p *publication) send(ctx context.Context, c *client.Client, folders map[string]archive.Folder) (client.Published, error) {
-	contents, err := c.Contents(ctx)
+func (p *publication) send(ctx context.Context, c *client.Client, folders map[string]archive.Folder) (client.PublishResult, error) {
+	contents, err := c.PublishedSums(ctx)
 	if err != nil {
-		return client.Published{}, err
+		return client.PublishResult{}, err
 	}
 	for part, folder := range folders {
 		folder.Known = make(map[tree.Sum]bool, len(contents[part]))
@@ -132,7 +132,7 @@ func (p *publication) send(ctx context.Context, c *client.Client, folders map[st
 		feed.CloseWithError(err)
 		written <- err
 	}()
-	published, err := c.Publish(ctx, p.Publication, stream)
+	published, err := c.Publish(ctx, p.PublishRequest, stream)
 	stream.Close()
 	if failure := <-written; failure != nil && !errors.Is(failure, io.ErrClosedPipe) {
 		err = fmt.Errorf("nothing was published: %w", failure)
@@ -140,7 +140,7 @@ func (p *publication) send(ctx context.Context, c *client.Client, folders map[st
 	return published, err
 }
 
-func describeDifference(p *page, title string, d client.Difference) {
+func describeDifference(p *page, title string, d client.FileCounts) {
 	if d.Added+d.Changed+d.Removed == 0 {
 		p.row(title, "no change")
 	} else {

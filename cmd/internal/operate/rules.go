@@ -78,7 +78,7 @@ func (p *page) automations(list []client.Automation, trigger string) {
 		case !a.Next.IsZero():
 			state = "next " + a.Next.Local().Format(time.DateTime)
 		}
-		p.row(a.Name, a.Trigger, state, a.Counts[client.DeedStarted], a.Counts[client.DeedSkipped], a.Counts[client.DeedRefused])
+		p.row(a.Name, a.Trigger, state, a.Counts[client.OutcomeStarted], a.Counts[client.OutcomeSkipped], a.Counts[client.OutcomeRefused])
 	}
 	for _, line := range problems {
 		p.row(line)
@@ -130,7 +130,7 @@ func tryRules() *cobra.Command {
 		}
 		err = s.show(trials, func(p *page) { p.trials(trials) })
 		for _, t := range trials {
-			if t.Outcome == client.DeedRefused && err == nil {
+			if t.Outcome == client.OutcomeRefused && err == nil {
 				err = &optparse.Exit{Code: 1}
 			}
 		}
@@ -154,7 +154,7 @@ func (p *page) trials(trials []client.Trial) {
 		p.row("No rule is for this tag.")
 	}
 	for _, t := range trials {
-		if t.Outcome != client.DeedStarted {
+		if t.Outcome != client.OutcomeStarted {
 			for line := range strings.Lines(fmt.Sprintf("%s: %s: %s", t.Rule, t.Outcome, t.Reason)) {
 				p.row(strings.TrimSuffix(line, "\n"))
 			}

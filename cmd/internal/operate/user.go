@@ -13,8 +13,6 @@ import (
 	"github.com/brinemesh/brine/master/client"
 )
 
-const userKind = "user"
-
 // User makes `brine user` and its commands.
 func User() *cobra.Command {
 	return group("user", "Add, change and remove users", userAdd(), userList(), userSet(), userRemove(), userPasswd(), userLink(), userVouch(), whoAmI())
@@ -45,7 +43,7 @@ func userAdd() *cobra.Command {
 		if len(spec.Roles) == 0 {
 			spec.Roles = []string{"viewer"}
 		}
-		return s.saveUser(ctx, client.Resource{Kind: userKind, Name: args[0]}, spec)
+		return s.saveUser(ctx, client.Resource{Kind: client.KindUser, Name: args[0]}, spec)
 	})
 	declareUser(c, &spec)
 	return c
@@ -63,7 +61,7 @@ func userSet() *cobra.Command {
 	c.Flags().BoolVar(&given.Disabled, "disabled", false, "Refuse the user's logins, sessions and keys.")
 	return onMaster(c, func(ctx context.Context, s *session, args []string) error {
 		var spec client.UserSpec
-		r, err := s.master.Resource(ctx, client.Ref{Kind: userKind, Name: args[0]})
+		r, err := s.master.Resource(ctx, client.Ref{Kind: client.KindUser, Name: args[0]})
 		if err != nil {
 			return err
 		}
@@ -86,7 +84,7 @@ func userList() *cobra.Command {
 	return onMaster(&cobra.Command{
 		Use: "list", Short: "List the users", Example: "  brine user list", Args: cobra.NoArgs,
 	}, func(ctx context.Context, s *session, _ []string) error {
-		users, err := s.master.Resources(ctx, userKind)
+		users, err := s.master.Resources(ctx, client.KindUser)
 		if err != nil {
 			return err
 		}
@@ -109,7 +107,7 @@ func userRemove() *cobra.Command {
 		Use: "remove NAME", Short: "Remove a user, with their password, keys and sessions",
 		Example: "  brine user remove ops", Args: cobra.ExactArgs(1),
 	}, func(ctx context.Context, s *session, args []string) error {
-		return s.showChanges(s.master.Delete(ctx, client.Ref{Kind: userKind, Name: args[0]}))
+		return s.showChanges(s.master.Delete(ctx, client.Ref{Kind: client.KindUser, Name: args[0]}))
 	})
 }
 
@@ -124,7 +122,7 @@ func userPasswd() *cobra.Command {
 	return onMaster(c, func(ctx context.Context, s *session, args []string) error {
 		password, err := connect.NewPassword(c.InOrStdin(), s.stderr)
 		if err == nil {
-			err = s.master.SetPassword(ctx, args[0], client.PasswordChange{Password: password})
+			err = s.master.SetPassword(ctx, args[0], client.PasswordRequest{Password: password})
 		}
 		if err != nil {
 			return err

@@ -30,7 +30,7 @@ func (m *managed) Schema(_ context.Context, _ resource.SchemaRequest, resp *reso
 	}
 	attributes["hash"] = schema.StringAttribute{Computed: true, Description: "Changes with any of the fields; for `brine enable --hash`."}
 	attributes["enabled"] = schema.BoolAttribute{Computed: true, Description: "Whether an admin has turned it on. Null for a kind without a switch."}
-	if m.kind.Name == "enrollment" {
+	if m.kind.Name == client.KindEnrollment {
 		for name, format := range scripts {
 			attributes[name] = schema.StringAttribute{Computed: true, Sensitive: true, Description: "The first-boot script, as " + format + ", for an instance's user data."}
 		}

@@ -127,7 +127,7 @@ func (c *command) addHosts(ctx context.Context, roster sshroster.Roster, ids []s
 	}
 	defaults.Update(&c.roster.defaults)
 	defaults.Update(config.Map("roster_defaults"))
-	specs := make([]client.DeviceSpec, len(ids))
+	specs := make([]client.DeviceRequest, len(ids))
 	for i, id := range ids {
 		if specs[i], err = roster.Spec(id, defaults, filepath.Join(config.Text("pki_dir"), "ssh", "salt-ssh.rsa")); err != nil {
 			return fmt.Errorf("in the roster, %w", err)

@@ -107,7 +107,7 @@ func (c *command) call(ctx context.Context, function string, args []any) (data a
 		return nil, result, fmt.Errorf("encode the arguments: %w", err)
 	}
 	request := client.RunnerRequest{Call: client.Call{Fun: function, PackedArgs: packed}, TimeoutSeconds: c.timeout, Async: c.async && !c.doc}
-	if result, err = c.master.Run(ctx, request); err != nil {
+	if result, err = c.master.CallRunner(ctx, request); err != nil {
 		return nil, result, err
 	}
 	data, err = value.Packed(result.PackedReturn).Unpack()

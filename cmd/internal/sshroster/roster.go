@@ -85,15 +85,15 @@ func (r Roster) IDs() []string { return slices.Sorted(maps.Keys(r)) }
 // Spec describes a host for the masters, with its private key read. defaults has
 // the fields that its entry may leave out, and siteKey is the key file for a host
 // that is given neither key nor password.
-func (r Roster) Spec(id string, defaults *value.Map, siteKey string) (client.DeviceSpec, error) {
-	spec := client.DeviceSpec{ID: id, SSH: &client.HostLogin{Host: id, User: "root"}}
+func (r Roster) Spec(id string, defaults *value.Map, siteKey string) (client.DeviceRequest, error) {
+	spec := client.DeviceRequest{ID: id, SSH: &client.HostLogin{Host: id, User: "root"}}
 	entry, isMap := r[id].(*value.Map)
 	if address, isText := r[id].(string); isText {
 		entry = value.MapOf("host", address)
 	} else if !isMap {
 		return spec, fmt.Errorf("%s: expected an address, or fields such as host and user", id)
 	}
-	h := host{DeviceSpec: spec}
+	h := host{DeviceRequest: spec}
 	for _, fields := range []*value.Map{defaults, entry} {
 		for key, v := range fields.All() {
 			if err := h.set(strings.ToLower(value.Str(key)), v); err != nil {
@@ -104,12 +104,12 @@ func (r Roster) Spec(id string, defaults *value.Map, siteKey string) (client.Dev
 	if err := h.readKey(siteKey); err != nil {
 		return spec, fmt.Errorf("%s: %w", id, err)
 	}
-	return h.DeviceSpec, nil
+	return h.DeviceRequest, nil
 }
 
 // host is an entry that is being read.
 type host struct {
-	client.DeviceSpec
+	client.DeviceRequest
 	keyFile string
 	options value.Map
 }

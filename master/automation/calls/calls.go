@@ -18,6 +18,7 @@ import (
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/wake"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/jobs"
@@ -141,7 +142,7 @@ func argumentsOf(call client.Call) ([]any, error) {
 	data, err := value.Packed(call.PackedArgs).Unpack()
 	args, isList := value.Items(data)
 	if err != nil || !isList && data != nil || len(call.PackedArgs) > sitewire.MaxBody {
-		return nil, client.Errorf(client.CodeInvalid, "the arguments of %.80s must be a list, of at most %d MiB", call.Fun, sitewire.MaxBody>>20)
+		return nil, apierr.Invalid("the arguments of %.80s must be a list, of at most %d MiB", call.Fun, sitewire.MaxBody>>20)
 	}
 	return args, nil
 }
@@ -149,7 +150,7 @@ func argumentsOf(call client.Call) ([]any, error) {
 func (s *Service) admit() error {
 	n := 0
 	if s.config.Group.View(func(tx *consensus.Tx) { n, _ = count.Get(tx, "") }); n >= MaxOpen {
-		return client.Errorf(client.CodeUnavailable, "%d calls of runners are open, which is the limit: wait for some to end", n)
+		return apierr.Unavailable("%d calls of runners are open, which is the limit: wait for some to end", n)
 	}
 	return nil
 }
@@ -165,7 +166,7 @@ func (s *Service) Begin(tx *consensus.Tx, ready Ready) string {
 	return jid
 }
 
-// Run calls a function for the caller that ctx carries, as [client.Client.Run] describes.
+// Run calls a function for the caller that ctx carries, as [client.Client.CallRunner] describes.
 func (s *Service) Run(ctx context.Context, request client.RunnerRequest) (result client.RunnerResult, err error) {
 	ready, err := s.prepare(ctx, request)
 	if err != nil {
@@ -199,7 +200,7 @@ func (s *Service) runApart(ctx context.Context, ready Ready, request client.Runn
 	if err != nil || request.Async || request.Follow {
 		return result, err
 	}
-	if err := s.config.Jobs.Watch(ctx, jid, 0, func(client.Progress) error { return nil }); err != nil {
+	if err := s.config.Jobs.Watch(ctx, jid, 0, func(client.JobProgress) error { return nil }); err != nil {
 		return result, err
 	}
 	return s.Result(ctx, jid)

@@ -22,13 +22,13 @@ func (o *Doer) Uses(ctx context.Context, t Task) (used []client.Ref, err error) 
 		names = []string{"*"}
 	}
 	for _, name := range names {
-		used = append(used, client.Ref{Kind: "saved-state", Name: name})
+		used = append(used, client.Ref{Kind: client.KindSavedState, Name: name})
 	}
 	if on := t.Selector(); on.TargetType == client.ByGroup {
-		used = append(used, client.Ref{Kind: "group", Name: on.Target})
+		used = append(used, client.Ref{Kind: client.KindGroup, Name: on.Target})
 	}
 	if t.Client == reaction.Runner {
-		used = append(used, client.Ref{Kind: "group", Name: "*"})
+		used = append(used, client.Ref{Kind: client.KindGroup, Name: "*"})
 	}
 	return used, nil
 }

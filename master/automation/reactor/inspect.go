@@ -10,6 +10,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/pyjson"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/automation/deeds"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/policy/reaction"
@@ -121,7 +122,7 @@ func (r *Reactor) List(ctx context.Context) (client.Rules, error) {
 		list.Rules = append(list.Rules, client.Automation{Name: rule.Name, Trigger: rule.Spec.Tag, Function: rule.Spec.Function, Enabled: rule.Enabled, Site: rule.Spec.Site})
 	}
 	for i, rule := range list.Rules {
-		list.Rules[i].Counts = r.config.Doer.Counts(deeds.Source{Kind: client.KindRule, Name: rule.Name})
+		list.Rules[i].Counts = r.config.Doer.Counts(deeds.Source{Kind: client.KindEventRule, Name: rule.Name})
 	}
 	return list, err
 }
@@ -143,9 +144,9 @@ func (r *Reactor) Try(ctx context.Context, sample client.SampleEvent) ([]client.
 	for _, v := range b.decide(ctx, e, func(rule) bool { return true }) {
 		switch {
 		case v.fault != nil:
-			trials = append(trials, client.Trial{Rule: v.name, Outcome: client.DeedRefused, Reason: v.fault.Error()})
+			trials = append(trials, client.Trial{Rule: v.name, Outcome: client.OutcomeRefused, Reason: v.fault.Error()})
 		case v.skipped != "":
-			trials = append(trials, client.Trial{Rule: v.name, Outcome: client.DeedSkipped, Reason: v.skipped})
+			trials = append(trials, client.Trial{Rule: v.name, Outcome: client.OutcomeSkipped, Reason: v.skipped})
 		default:
 			for _, action := range v.actions {
 				trials = append(trials, r.tryAction(ctx, v.name, action))
@@ -161,7 +162,7 @@ func eventOf(sample client.SampleEvent) (e reaction.Event, err error) {
 		e.Data, err = pyjson.Load(string(sample.Data))
 	}
 	if err != nil || e.Tag == "" {
-		return e, client.Errorf(client.CodeInvalid, "a sample event needs a tag, and its data in JSON")
+		return e, apierr.Invalid("a sample event needs a tag, and its data in JSON")
 	}
 	if data, ok := e.Data.(*value.Map); ok && e.Node != "" {
 		data.Set("id", e.Node) // as a relay does
@@ -171,7 +172,7 @@ func eventOf(sample client.SampleEvent) (e reaction.Event, err error) {
 
 func (r *Reactor) tryAction(ctx context.Context, name string, a reaction.Action) client.Trial {
 	request, err := deeds.RequestOf(a)
-	t := client.Trial{Rule: name, Outcome: client.DeedStarted, Function: a.Client + "." + a.Function, Args: pyjson.Strict(request.PackedArgs), Target: a.Target}
+	t := client.Trial{Rule: name, Outcome: client.OutcomeStarted, Function: a.Client + "." + a.Function, Args: pyjson.Strict(request.PackedArgs), Target: a.Target}
 	if err == nil && a.Client != reaction.Local {
 		err = r.config.Doer.Calls.Check(ctx, a.Client, a.Function)
 	} else if err == nil {
@@ -183,7 +184,7 @@ func (r *Reactor) tryAction(ctx context.Context, name string, a reaction.Action)
 		t.Reason = err.Error()
 	}
 	if t.Reason != "" {
-		t.Outcome = client.DeedRefused
+		t.Outcome = client.OutcomeRefused
 	}
 	return t
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
@@ -27,7 +28,7 @@ type edit struct {
 }
 
 func noSuchRollout(id string) error {
-	return client.Errorf(client.CodeNotFound, "there is no rollout %.40s: `brine rollout list` shows those that are kept", id)
+	return apierr.NotFound("there is no rollout %.40s: `brine rollout list` shows those that are kept", id)
 }
 
 func (s *Store) edit(tx *consensus.Tx, id string, at sitewire.Time) (*edit, error) {
@@ -175,7 +176,7 @@ func (s *Store) applySteer(tx *consensus.Tx, in steering) (none struct{}, _ erro
 	case err != nil:
 		return none, err
 	case e.Ended != 0 || e.stopped() && in.Action != "abort":
-		return none, client.Errorf(client.CodeConflict, "rollout %s has %s already: start another", e.ID, e.State)
+		return none, apierr.Conflict("rollout %s has %s already: start another", e.ID, e.State)
 	case in.Action == "pause":
 		e.State, e.Reason = client.Paused, "paused by "+in.By.User
 	case in.Action == "resume":
@@ -183,7 +184,7 @@ func (s *Store) applySteer(tx *consensus.Tx, in steering) (none struct{}, _ erro
 	case in.Action == "abort":
 		e.stop(client.Aborted, "aborted by "+in.By.User)
 	default:
-		return none, invalid("a rollout can pause, resume or abort, not %.40q", in.Action)
+		return none, apierr.Invalid("a rollout can pause, resume or abort, not %.40q", in.Action)
 	}
 	audit.Append(tx, in.By.Did("rollout."+in.Action, e.ID))
 	e.announce(in.Action, "user", in.By.User)

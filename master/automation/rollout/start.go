@@ -18,10 +18,6 @@ import (
 
 const longestWait = 7 * 24 * time.Hour
 
-func invalid(format string, args ...any) error {
-	return apierr.Invalid(format, args...)
-}
-
 func planOf(p client.RolloutPlan) (plan waves.Plan, err error) {
 	plan = waves.Plan{Sliding: p.Sliding, Wait: seconds(p.WaitSeconds, 0)}
 	var faults [4]error
@@ -30,7 +26,7 @@ func planOf(p client.RolloutPlan) (plan waves.Plan, err error) {
 	plan.PerSite, faults[2] = waves.ParseSize(p.PerSite)
 	plan.Budget, faults[3] = waves.ParseBudget(p.MaxFailures)
 	if err := errors.Join(faults[:]...); err != nil {
-		return plan, invalid("%v", err)
+		return plan, apierr.Invalid("%v", err)
 	}
 	return plan, checkWaits(p.WaitSeconds, p.TimeoutSeconds, p.HealthSeconds)
 }
@@ -38,7 +34,7 @@ func planOf(p client.RolloutPlan) (plan waves.Plan, err error) {
 func checkWaits(seconds ...float64) error {
 	for _, n := range seconds {
 		if !(n >= 0 && n <= longestWait.Seconds()) {
-			return invalid("a rollout can wait from 0 seconds to 7 days, not %g seconds", n)
+			return apierr.Invalid("a rollout can wait from 0 seconds to 7 days, not %g seconds", n)
 		}
 	}
 	return nil
@@ -54,14 +50,14 @@ func orderOf(r client.RolloutRequest, who caller.Caller) (order, error) {
 	}
 	switch {
 	case r.QueueSeconds != 0 || r.Permit != "":
-		return o, invalid("a rollout takes neither a queue nor a permit: each node runs in its turn")
+		return o, apierr.Invalid("a rollout takes neither a queue nor a permit: each node runs in its turn")
 	case len(o.Main.Args) > MaxArgs || o.Health != nil && len(o.Health.Args) > MaxArgs:
-		return o, invalid("the arguments of a rollout may have %d MiB: put large data in a file under salt://", MaxArgs>>20)
+		return o, apierr.Invalid("the arguments of a rollout may have %d MiB: put large data in a file under salt://", MaxArgs>>20)
 	case r.Patch == nil:
 	case r.Fun != "" || len(r.PackedArgs) > 0:
-		return o, invalid("a patch chooses its own function: leave out fun and args")
+		return o, apierr.Invalid("a patch chooses its own function: leave out fun and args")
 	case !slices.Contains([]string{"", waves.RebootAuto, waves.RebootAlways, waves.RebootNever}, r.Patch.Reboot):
-		return o, invalid("reboot must be auto, always or never, not %.40q", r.Patch.Reboot)
+		return o, apierr.Invalid("reboot must be auto, always or never, not %.40q", r.Patch.Reboot)
 	default:
 		o.Main = waves.Upgrade()
 		if err := checkWaits(r.Patch.RebootSeconds); err != nil {
@@ -171,7 +167,7 @@ func (s *Store) applyStart(tx *consensus.Tx, in starting) (string, error) {
 		}
 	}
 	if open >= MaxOpen {
-		return "", invalid("%d rollouts are open, which is the limit: see `brine rollout list`, and abort some", open)
+		return "", apierr.Invalid("%d rollouts are open, which is the limit: see `brine rollout list`, and abort some", open)
 	}
 	for _, id := range ended[:max(0, len(ended)-MaxKept)] {
 		for _, table := range []string{string(headers), string(orders), string(nodes), string(story)} {

@@ -45,7 +45,7 @@ type Service struct {
 // Open defines the kind.
 func Open(config Config) *Service {
 	return &Service{config, resource.Define(config.Resources, resource.Def[client.RunbookSpec]{
-		Name: "runbook", About: "A function with a form, which a role may run without holding the function itself.", Switch: true,
+		Name: client.KindRunbook, About: "A function with a form, which a role may run without holding the function itself.", Switch: true,
 		Check: func(_ context.Context, _ string, spec client.RunbookSpec) error { return invalid(check(spec)) },
 		Uses: func(ctx context.Context, spec client.RunbookSpec) ([]client.Ref, error) {
 			return config.Doer.Uses(ctx, deeds.Task{Function: spec.Function, Args: spec.Args})
