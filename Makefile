@@ -8,7 +8,7 @@ PLATFORMS ?= linux-amd64 linux-arm64 linux-arm darwin-amd64 darwin-arm64 windows
 # The linter caches findings with their absolute paths, so clones must not share its cache.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build cross demo test lint fuzz bench chaos chaos-seeds chaos-planted chaos-real vendor-check formulas netbox migration release packages cloud clean
+.PHONY: build cross demo test lint fuzz bench chaos chaos-seeds chaos-planted chaos-real vendor-check formulas netbox migration fixtures release packages cloud clean
 
 # Static programs in bin/.
 build:
@@ -115,6 +115,10 @@ cloud:
 	.ci/install tests
 	.ci/install cloud
 	CI=true go test ./testbed/deploy -count=1 -timeout 30m -v -run Cloud -deploy
+
+# This release's data folders, which later releases must open. It needs root.
+fixtures:
+	CI=true BRINE_FIXTURES=$(or $(RELEASE),v1) go test ./testbed/fixtures -count=1 -run '^TestWrite'
 
 clean:
 	rm -rf bin dist .cache

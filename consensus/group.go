@@ -100,17 +100,17 @@ func Open(config Config) (*Group, error) {
 	g.streams = newStreamLayer(g)
 	err := datadir.MkdirAll(g.dir)
 	if err == nil {
-		g.logs, err = openLog(filepath.Join(g.dir, logFile), g.log, g.life.Done(), g.fail)
+		err = g.store.open() // first, since it has the version, and opening the log writes to that
 	}
 	if err != nil {
 		return nil, err
 	}
-	datadir.RemovePartial(g.dir)
-	g.snapshots = &snapshots{dir: g.dir, logs: g.logs, store: &g.store}
-	if err := g.store.open(); err != nil {
-		g.logs.Close()
+	if g.logs, err = openLog(filepath.Join(g.dir, logFile), g.log, g.life.Done(), g.fail); err != nil {
+		g.store.close()
 		return nil, err
 	}
+	datadir.RemovePartial(g.dir)
+	g.snapshots = &snapshots{dir: g.dir, logs: g.logs, store: &g.store}
 	if err := g.checkFiles(); err != nil {
 		g.Close()
 		return nil, err

@@ -238,9 +238,12 @@ func TestADeposedLeaderCannotWrite(t *testing.T) {
 func TestAnOlderReleaseStopsAtAnUnknownCommand(t *testing.T) {
 	t.Parallel()
 	var novelty consensus.Command[int, int]
+	upgraded := false
 	b := newBank(t, grouptest.Options{Size: 1, Setup: func(n *grouptest.Node) {
 		if n.Name() == "m0" {
 			novelty = consensus.Define(n.Group, "novelty", func(*consensus.Tx, int) (int, error) { return 0, nil })
+		} else if upgraded {
+			consensus.Define(n.Group, "novelty", func(*consensus.Tx, int) (int, error) { return 0, nil })
 		}
 	}})
 	if _, err := novelty.Submit(t.Context(), 1); err != nil {
@@ -249,6 +252,11 @@ func TestAnOlderReleaseStopsAtAnUnknownCommand(t *testing.T) {
 	old := b.Start(1)
 	b.Insist(func(ctx context.Context) error { return b.Node(0).Add(ctx, "m1") })
 	wantError(t, old.Wait(), `m1 does not know the command "novelty": upgrade it`)
+
+	upgraded = true
+	b.Start(1)
+	b.add(0, "a", 1)
+	b.want(1, "a", 1)
 }
 
 func TestExportAndImport(t *testing.T) {

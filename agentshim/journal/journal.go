@@ -29,8 +29,9 @@ const (
 )
 
 const (
-	begunName   = "begun"
-	begunHeader = "brine-jobs-1"
+	begunName    = "begun"
+	begunHeader  = "brine-jobs-%d\n"
+	begunVersion = 1
 )
 
 // The reasons for which [Journal.Begin] refuses a job.
@@ -51,7 +52,10 @@ type Journal struct {
 
 // Open locks a folder, and reads the journal in it.
 func Open(path string) (*Journal, error) {
-	dir, err := datadir.Open(path, "agent")
+	if err := Check(path); err != nil {
+		return nil, err
+	}
+	dir, err := datadir.Open(path, folderKind)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +119,7 @@ func (j *Journal) Begin(jid string) error {
 
 func (j *Journal) rewrite() (err error) {
 	name := j.dir.Join(begunName)
-	if err := datadir.WriteFile(name, []byte(begunHeader+"\n"+strings.Join(j.begun, "\n")+"\n"), 0o600); err != nil {
+	if err := datadir.WriteFile(name, fmt.Appendf(nil, begunHeader+"%s\n", begunVersion, strings.Join(j.begun, "\n")), 0o600); err != nil {
 		return err
 	}
 	j.log, err = os.OpenFile(name, os.O_WRONLY|os.O_APPEND, 0)

@@ -20,7 +20,7 @@ const (
 	resultVersion = 1
 )
 
-var errDamaged = errors.New("its file is damaged, or from a later release")
+var errDamaged = errors.New("its file is damaged")
 
 type waiting struct {
 	size      int64
@@ -98,12 +98,15 @@ func (j *Journal) read(jid string, w waiting) (result *endpoint.Result, err erro
 			return nil, err
 		}
 	}
-	end := len(data) - crc32.Size
-	if end < 1 || data[0] != resultVersion || crc32.ChecksumIEEE(data[:end]) != binary.BigEndian.Uint32(data[end:]) ||
-		codec.Unmarshal(data[1:end], &result) != nil {
+	if !intact(data) || codec.Unmarshal(data[1:len(data)-crc32.Size], &result) != nil {
 		return nil, errDamaged
 	}
 	return result, nil
+}
+
+func intact(data []byte) bool {
+	end := len(data) - crc32.Size
+	return end > 0 && crc32.ChecksumIEEE(data[:end]) == binary.BigEndian.Uint32(data[end:])
 }
 
 // Forget drops a result that a relay has taken.

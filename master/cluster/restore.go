@@ -21,6 +21,10 @@ const restoreFolder = "restoring"
 // Restore makes a folder that holds no master into the only master of the cluster in a
 // backup. If it fails, the folder still holds none.
 func Restore(path string, backup io.Reader) (archive.Contents, error) {
+	backup, err := archive.Peek(backup)
+	if err != nil {
+		return archive.Contents{}, err
+	}
 	dir, err := datadir.Open(path, identity.RoleMaster)
 	if err != nil {
 		return archive.Contents{}, err

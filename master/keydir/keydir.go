@@ -75,6 +75,9 @@ func (m *Mirror) Adopt(ctx context.Context, pair endpoint.Secrets) error {
 	return m.sync(ctx)
 }
 
+// CheckRecord refuses a [Mirror.Record] that cannot be read, and changes nothing.
+func CheckRecord(path string) error { return (&Mirror{Record: path, Dir: "pki_dir"}).load() }
+
 func (m *Mirror) load() error {
 	data, err := os.ReadFile(m.Record)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -83,8 +86,8 @@ func (m *Mirror) load() error {
 	if err == nil {
 		err = codec.Unmarshal(data, &m.last)
 	}
-	if err == nil && m.last.Version != recordVersion {
-		err = fmt.Errorf("its format is %d, and this release reads %d", m.last.Version, recordVersion)
+	if m.last.Version > recordVersion {
+		return fmt.Errorf("%s is of version %d, and this release reads up to %d: upgrade Brine", m.Record, m.last.Version, recordVersion)
 	}
 	if err != nil {
 		return fmt.Errorf("read %s: %w; without it, the keys in %s are taken as they are", m.Record, err, m.Dir)

@@ -30,6 +30,7 @@ const DefaultMaxBytes = 1 << 30
 
 const (
 	formatVersion = 1
+	fileName      = "spool.db"
 	outbox        = "outbox"
 	headTable     = Table[head]("head")
 )
@@ -73,7 +74,10 @@ type usage struct {
 
 // Open opens or creates the spool in dir, and checks every record.
 func Open(dir string, maxBytes int64, log *slog.Logger) (*Spool, error) {
-	s := &Spool{path: filepath.Join(dir, "spool.db"), maxBytes: maxBytes, log: log, work: make(chan struct{}, 1), pending: newGroup()}
+	if err := Check(dir); err != nil {
+		return nil, err
+	}
+	s := &Spool{path: filepath.Join(dir, fileName), maxBytes: maxBytes, log: log, work: make(chan struct{}, 1), pending: newGroup()}
 	if s.maxBytes == 0 {
 		s.maxBytes = DefaultMaxBytes
 	}
@@ -106,8 +110,6 @@ func (s *Spool) load() (err error) {
 	case !found:
 		s.head = head{Version: formatVersion, Incarnation: rand.Text()}
 		return s.write(newGroup(), nil)
-	case s.head.Version != formatVersion:
-		return fmt.Errorf("%s has format %d and this release reads %d: run the release that wrote it", s.path, s.head.Version, formatVersion)
 	}
 	s.shed = s.head.Shed
 	return nil

@@ -169,7 +169,7 @@ func (u upgrades) upgrade(good string) {
 	out, err = u.brine("upgrade", "status")
 	u.check(err)
 	u.says(strings.Join(strings.Fields(out), " "), "master - up "+u.version, "relay local up "+u.version, "a2 agent local up "+next, "not agents: 1")
-	out, err = u.brine("audit", "list", "--json")
+	out, err = u.brine("audit", "--json")
 	u.check(err)
 	u.says(out, "agent.upgrade")
 }

@@ -43,9 +43,7 @@ func (w *World) AddMaster(setup ...func(*Master)) *Master {
 		token = w.token(identity.RoleMaster, "")
 	}
 	var err error
-	m.Client, err = client.New(client.Config{URL: "unix:api.sock", Msgpack: true, Dial: func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return w.Net.Host(m.IP).Dial(ctx, m.socket())
-	}})
+	m.Client, err = client.New(client.Config{URL: "unix:api.sock", Msgpack: true, Dial: m.Dial})
 	w.Must(err)
 	w.Masters = append(w.Masters, m)
 	w.Must(m.start(token))
@@ -54,6 +52,11 @@ func (w *World) AddMaster(setup ...func(*Master)) *Master {
 }
 
 func (m *Master) socket() string { return m.IP + ":1" }
+
+// Dial connects to the master's socket, whatever address it is given.
+func (m *Master) Dial(ctx context.Context, _, _ string) (net.Conn, error) {
+	return m.world.Net.Host(m.IP).Dial(ctx, m.socket())
+}
 
 // Start starts a master that was killed.
 func (m *Master) Start() error { return m.start("") }

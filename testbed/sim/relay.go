@@ -48,13 +48,26 @@ func (w *World) AddRelay(site string, setup ...func(*Relay)) *Relay {
 		w.Must(err)
 		w.Must(w.Leader().Parts.Fleet.SetSecrets(w.ctx, "sim", site, secrets))
 	}
-	r := &Relay{Process: Process{world: w, IP: fmt.Sprintf("10.1.0.%d", len(w.Relays)+1), Dir: w.TempDir()}, Site: site}
-	w.Relays = append(w.Relays, r)
+	r := w.newRelay(site, w.TempDir())
 	for _, prepare := range setup {
 		prepare(r)
 	}
 	w.Must(r.start(w.token(identity.RoleRelay, site)))
 	w.Eventually("the relay serves", func() bool { return r.open() != nil })
+	return r
+}
+
+// ResumeRelay starts a relay on the folder of one that has joined before.
+func (w *World) ResumeRelay(site, dir string) *Relay {
+	w.Helper()
+	r := w.newRelay(site, dir)
+	w.Must(r.Start())
+	return r
+}
+
+func (w *World) newRelay(site, dir string) *Relay {
+	r := &Relay{Process: Process{world: w, IP: fmt.Sprintf("10.1.0.%d", len(w.Relays)+1), Dir: dir}, Site: site}
+	w.Relays = append(w.Relays, r)
 	return r
 }
 

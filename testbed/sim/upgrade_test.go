@@ -40,7 +40,7 @@ func restartAs(w *sim.World, p *sim.Process, start func() error, release string)
 // keepSubmitting starts a job four times a second, and gives those that were accepted.
 func keepSubmitting(ctx context.Context, w *sim.World) (jids []string) {
 	for i := 0; wake.Sleep(ctx, time.Second/4); i++ {
-		if job, err := w.Masters[i%3].Client.Submit(ctx, sim.Request(time.Hour, "web1", "test.sleep", i%2)); err == nil {
+		if job, err := w.Masters[i%3].Client.SubmitJob(ctx, sim.Request(time.Hour, "web1", "test.sleep", i%2)); err == nil {
 			jids = append(jids, job.JID)
 		}
 	}

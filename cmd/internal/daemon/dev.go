@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/agentshim/agent"
+	"github.com/brinemesh/brine/agentshim/journal"
 	"github.com/brinemesh/brine/agentshim/siteclient"
 	"github.com/brinemesh/brine/cmd/internal/version"
 	"github.com/brinemesh/brine/internal/datadir"
@@ -30,7 +31,8 @@ import (
 var example embed.FS
 
 const (
-	devNode = "dev1"
+	devNode    = "dev1"
+	devJournal = "var/cache/salt/minion/brine"
 	// devMark begins the files that each start writes anew.
 	devMark = "# Written by `brine dev` at each start. Put your own options in "
 )
@@ -64,6 +66,9 @@ func Dev() *cobra.Command {
 func runDev(ctx context.Context, given string, stdout io.Writer, log *slog.Logger) error {
 	dir, err := filepath.Abs(given)
 	if err != nil {
+		return err
+	}
+	if err := errors.Join(checkDropIn(filepath.Join(dir, dataDir)), journal.Check(filepath.Join(dir, devJournal))); err != nil {
 		return err
 	}
 	conf, err := prepareDev(dir)

@@ -44,6 +44,9 @@ type dropIn struct {
 
 // openDropIn takes the folder and the ports. Call run next.
 func openDropIn(ctx context.Context, conf *saltconf.Master, log *slog.Logger) (d *dropIn, err error) {
+	if err := checkDropIn(filepath.Join(conf.RootDir, dataDir)); err != nil {
+		return nil, err
+	}
 	d = &dropIn{conf: conf, log: log}
 	host := conf.Interface
 	if conf.IPv6 && host == "0.0.0.0" {
@@ -85,7 +88,7 @@ func (d *dropIn) keyPair() (endpoint.Secrets, error) {
 	return keydir.Pair(d.conf)
 }
 
-func (d *dropIn) relayDir() string { return d.master.Cluster.Dir.Join("relay") }
+func (d *dropIn) relayDir() string { return d.master.Cluster.Dir.Join(relayFolder) }
 
 // close releases a drop-in that is not going to run.
 func (d *dropIn) close() {
@@ -109,7 +112,7 @@ func (d *dropIn) run(ctx context.Context) error {
 
 func (d *dropIn) runSite(ctx context.Context) error {
 	c := d.master.Cluster
-	mirror := &keydir.Mirror{Fleet: d.master.Fleet, Site: d.conf.BrineSite, Dir: d.conf.PKIDir, Record: c.Dir.Join("pki_dir.cbor"), Log: d.log}
+	mirror := &keydir.Mirror{Fleet: d.master.Fleet, Site: d.conf.BrineSite, Dir: d.conf.PKIDir, Record: c.Dir.Join(keyRecord), Log: d.log}
 	dir, err := datadir.Open(d.relayDir(), identity.RoleRelay)
 	if err != nil {
 		return err

@@ -118,11 +118,9 @@ func (discard) Blob([]byte) error     { return nil }
 
 // Read reads a backup to its end. The sink's errors are passed on as they are.
 func Read(from io.Reader, sink Sink) (c Contents, err error) {
-	zip, err := gzip.NewReader(from)
-	if errors.Is(err, gzip.ErrHeader) || errors.Is(err, io.EOF) {
-		return c, errors.New("this is not a backup: make one with `brine backup`")
-	} else if err != nil {
-		return c, damaged(err)
+	zip, err := unzip(from)
+	if err != nil {
+		return c, err
 	}
 	parts := tar.NewReader(zip)
 	if c.Manifest, err = readManifest(parts); err != nil {
@@ -146,6 +144,26 @@ func Read(from io.Reader, sink Sink) (c Contents, err error) {
 			return c, err
 		}
 	}
+}
+
+// Peek refuses what does not begin as a backup that this release reads. Read the result in place of from.
+func Peek(from io.Reader) (io.Reader, error) {
+	var seen bytes.Buffer
+	zip, err := unzip(io.TeeReader(from, &seen))
+	if err == nil {
+		_, err = readManifest(tar.NewReader(zip))
+	}
+	return io.MultiReader(&seen, from), err
+}
+
+func unzip(from io.Reader) (*gzip.Reader, error) {
+	zip, err := gzip.NewReader(from)
+	if errors.Is(err, gzip.ErrHeader) || errors.Is(err, io.EOF) {
+		return nil, errors.New("this is not a backup: make one with `brine backup`")
+	} else if err != nil {
+		return nil, damaged(err)
+	}
+	return zip, nil
 }
 
 func readManifest(parts *tar.Reader) (m Manifest, err error) {
