@@ -303,5 +303,9 @@ def serve() -> None:
 
 
 if __name__ == "__main__":
-    logging.basicConfig(format="%(levelname)s %(name)s: %(message)s", force=True)
+    # The master logs all of this as warnings, and Salt's loggers let every level through.
+    handler = logging.StreamHandler()
+    handler.setLevel(logging.WARNING)
+    layout = "%(levelname)s %(name)s: %(message)s"
+    logging.basicConfig(format=layout, handlers=[handler], force=True)
     serve()
