@@ -45,16 +45,21 @@ func number(text string) int64 {
 	return n
 }
 
+// Process is the CPU time that one process has spent, and zero once it has gone.
+// Its CPU clock counts nanoseconds, where stat counts ticks.
+func Process(pid int) time.Duration {
+	var spent unix.Timespec
+	if unix.ClockGettime(int32(^pid<<3|2), &spent) != nil {
+		return 0
+	}
+	return time.Duration(spent.Nano())
+}
+
 // CPU is the time that the group has spent so far, its ended children included.
 func (g Group) CPU() (total time.Duration) {
 	for pid, stat := range g.members {
-		// The process's CPU clock counts nanoseconds, where stat counts ticks.
-		var spent unix.Timespec
-		if unix.ClockGettime(int32(^pid<<3|2), &spent) == nil {
-			total += time.Duration(spent.Nano())
-		}
 		ticks := number(stat[statChildUser]) + number(stat[statChildSystem])
-		total += time.Duration(ticks) * statTick
+		total += Process(pid) + time.Duration(ticks)*statTick
 	}
 	return total
 }

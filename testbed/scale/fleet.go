@@ -1,0 +1,174 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/brinemesh/brine/internal/wake"
+)
+
+const (
+	// maxGrowth is how much more a node may cost in a fleet of ten times the size.
+	maxGrowth = 1.5
+	// pausePerNode spreads the minions' attempts to reconnect: over 10 s for 50,000, as Salt's recon_max does.
+	pausePerNode = 200 * time.Microsecond
+)
+
+var autoAccept = []any{"auto_accept", true}
+
+// measureFleet pings a fleet, and again at ten times the size, and then upsets it.
+func measureFleet(ctx context.Context, s *settings, r *report) error {
+	return withCluster(ctx, s, autoAccept, func(c *cluster) error {
+		var pings [2]cost
+		for i, relays := range []int{max(1, s.relays/10), s.relays} {
+			r.heading("%d minions on %d relays", relays*s.perRelay, relays)
+			var err error
+			if pings[i], err = c.survey(ctx, s, r, layout{relays: relays, each: s.perRelay, spread: s.relays * s.perRelay}); err != nil {
+				return err
+			}
+		}
+		grown := func(what string, from, to time.Duration) {
+			ratio := float64(to) / float64(from)
+			r.judge(ratio <= maxGrowth, what, "%v, from %v: %.2f×; at most %g×", short(to), short(from), ratio, maxGrowth)
+		}
+		grown("Servers' CPU for a node's ping", pings[0].masters+pings[0].relays, pings[1].masters+pings[1].relays)
+		grown("Wall time for a node's ping", pings[0].wall, pings[1].wall)
+		if err := c.killLeaderMidway(ctx, r); err != nil {
+			return fmt.Errorf("with the leader killed: %w", err)
+		}
+		return c.reconnectAll(ctx, r)
+	})
+}
+
+// measureRelay puts many stock minions on one relay.
+func measureRelay(ctx context.Context, s *settings, r *report) error {
+	r.heading("%d minions on one relay", s.minions)
+	return oneRelay(ctx, s, r, layout{relays: 1, each: s.minions, spread: s.minions})
+}
+
+// measureAgents does the same with native agents.
+func measureAgents(ctx context.Context, s *settings, r *report) error {
+	r.heading("%d agents on one relay", s.agents)
+	return oneRelay(ctx, s, r, layout{relays: 1, each: s.agents, agents: true})
+}
+
+func oneRelay(ctx context.Context, s *settings, r *report, l layout) error {
+	return withCluster(ctx, s, autoAccept, func(c *cluster) error {
+		if _, err := c.survey(ctx, s, r, l); err != nil {
+			return err
+		}
+		open, err := c.relays[0].descriptors()
+		if err != nil {
+			return err
+		}
+		r.note("The relay's descriptors", "%d", open)
+		return c.reconnectAll(ctx, r)
+	})
+}
+
+// layout says what a cluster is to grow to.
+type layout struct {
+	relays, each int
+	agents       bool
+	spread       int // the nodes that there will be in the end
+}
+
+// grow adds relays with their nodes.
+func (c *cluster) grow(ctx context.Context, l layout) error {
+	var nodes []Node
+	if err := c.addRelays(ctx, l.relays); err != nil {
+		return err
+	}
+	for seat := len(c.up); seat < l.relays*l.each; seat++ {
+		pause := 200*time.Millisecond + pausePerNode*time.Duration(rand.N(1+l.spread))
+		nodes = append(nodes, Node{ID: c.newID(), Seat: seat, Relay: c.relays[seat/l.each].address, Agent: l.agents, Pause: pause})
+	}
+	if err := c.enter(ctx, nodes...); err != nil {
+		return err
+	}
+	return c.awaitWhole(ctx)
+}
+
+// survey grows the cluster, reports what its nodes cost, and gives that of one node's ping.
+func (c *cluster) survey(ctx context.Context, s *settings, r *report, l layout) (cost, error) {
+	added := l.relays*l.each - len(c.up)
+	joined, err := c.measure(func() error { return c.grow(ctx, l) })
+	if err != nil {
+		return cost{}, err
+	}
+	r.note("Joining: key, grains, pillar; a node", "%v; %v in all", joined.per(max(1, added)), short(joined.wall))
+	if _, err := c.run(ctx, ping()); err != nil { // each minion's first return opens a connection
+		return cost{}, err
+	}
+	// A small fleet is not worth the wait for a whole heartbeat.
+	rest := min(5*time.Second, time.Duration(len(c.up))*5*time.Millisecond)
+	wake.Sleep(ctx, rest)
+	idle, _ := c.measure(func() error { wake.Sleep(ctx, rest); return nil })
+	r.note("At rest, for a second; a node", "%v", idle.times(float64(time.Second)/float64(idle.wall)).per(len(c.up)))
+	r.note("Memory at rest", "a master %s; a relay %s", size(c.masters.memory()/masterCount), size(c.relays.memory()/int64(len(c.relays))))
+	pinged, err := c.measure(func() (err error) {
+		for i := 0; i < s.rounds && err == nil; i++ {
+			_, err = c.run(ctx, ping())
+		}
+		return err
+	})
+	if err != nil {
+		return cost{}, err
+	}
+	pinged = pinged.per(s.rounds)
+	r.note("A ping of all; a node", "%v; %v in all", pinged.per(len(c.up)), short(pinged.wall))
+	return pinged.per(len(c.up)), nil
+}
+
+// killLeaderMidway kills the leader at the first answer past a quarter of a ping's.
+func (c *cluster) killLeaderMidway(ctx context.Context, r *report) error {
+	leader, err := c.leader(ctx)
+	if err != nil {
+		return err
+	}
+	c.api = c.clients[(leader+1)%masterCount]
+	took, err := timed(func() error {
+		job, err := c.api.Submit(ctx, ping().JobRequest)
+		if err != nil {
+			return err
+		}
+		return c.collect(ctx, job.JID, ping(), func(answers int) {
+			if answers > len(c.up)/4 {
+				c.masters[leader].kill()
+			}
+		})
+	})
+	if err != nil {
+		return err
+	}
+	r.note("A ping, with the leader killed midway", "all %d answered once, in %v", len(c.up), short(took))
+	return errors.Join(c.masters[leader].start(), c.awaitWhole(ctx))
+}
+
+// reconnectAll kills every relay, queues a job, and starts them again.
+func (c *cluster) reconnectAll(ctx context.Context, r *report) error {
+	for _, relay := range c.relays {
+		relay.kill()
+	}
+	t := echo("back")
+	t.QueueSeconds = patience.Seconds()
+	job, err := c.api.Submit(ctx, t.JobRequest)
+	for _, relay := range c.relays {
+		err = errors.Join(err, relay.start())
+	}
+	if err != nil {
+		return err
+	}
+	back, err := c.measure(func() error { return c.collect(ctx, job.JID, t, func(int) {}) })
+	if err != nil {
+		return fmt.Errorf("as all reconnect: %w", err)
+	}
+	r.note("A queued job, as all reconnect at once", "all %d answered once, in %v", len(c.up), short(back.wall))
+	r.note("Reconnecting; a node", "%v", back.per(len(c.up)))
+	return nil
+}

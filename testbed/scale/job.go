@@ -1,0 +1,71 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"strconv"
+
+	"github.com/brinemesh/brine/master/client"
+)
+
+// task is a job for all nodes, and the answer that each must give, as JSON.
+type task struct {
+	client.JobRequest
+	answer string
+}
+
+func ping() task {
+	return task{client.JobRequest{Selector: client.Selector{Target: "*"}, Call: client.Call{Fun: "test.ping"}}, "true"}
+}
+
+func echo(word string) task {
+	t := ping()
+	t.Fun, t.answer = "test.echo", strconv.Quote(word)
+	t.Args = []byte("[" + t.answer + "]")
+	return t
+}
+
+// run submits a job and checks its answers.
+func (c *cluster) run(ctx context.Context, t task) (jid string, err error) {
+	job, err := c.api.Submit(ctx, t.JobRequest)
+	if err != nil {
+		return "", err
+	}
+	return job.JID, c.collect(ctx, job.JID, t, func(int) {})
+}
+
+// collect follows a job to its end as salt does, and tells of each answer how many there have been.
+func (c *cluster) collect(ctx context.Context, jid string, t task, heard func(answers int)) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if err := checkAnswers(c.api.Watch(ctx, jid, 0), c.up, t.answer, heard); err != nil {
+		return fmt.Errorf("job %s: %w", jid, err)
+	}
+	return nil
+}
+
+// checkAnswers fails unless each node that is up answers rightly and once, and no other does.
+func checkAnswers(targets iter.Seq2[client.Target, error], up map[string]Node, answer string, heard func(answers int)) error {
+	answered := make(map[string]bool, len(up))
+	for t, err := range targets {
+		switch _, isUp := up[t.ID]; {
+		case err != nil:
+			return err
+		case t.State.Open() || !isUp && t.State == client.Unreachable:
+			continue
+		case !isUp || answered[t.ID]:
+			return fmt.Errorf("%s is away or has answered, and yet is %s", t.ID, t.State)
+		case t.State != client.Succeeded || string(t.Return) != answer:
+			return fmt.Errorf("%s is %s, with the answer %.80q and the reason %q", t.ID, t.State, t.Return, t.Reason)
+		}
+		answered[t.ID] = true
+		heard(len(answered))
+	}
+	if len(answered) < len(up) {
+		return fmt.Errorf("%d of %d nodes answered", len(answered), len(up))
+	}
+	return nil
+}
