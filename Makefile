@@ -8,7 +8,7 @@ PLATFORMS ?= linux-amd64 linux-arm64 linux-arm darwin-amd64 darwin-arm64 windows
 # The linter caches findings with their absolute paths, so clones must not share its cache.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build cross demo test lint fuzz bench chaos chaos-seeds chaos-planted chaos-real vendor-check formulas netbox migration fixtures release packages cloud clean
+.PHONY: build cross demo test lint fuzz bench scale soak chaos chaos-seeds chaos-planted chaos-real vendor-check formulas netbox migration fixtures release packages cloud clean
 
 # Static programs in bin/.
 build:
@@ -53,6 +53,14 @@ fuzz:
 bench: build
 	.ci/install tests
 	go run ./testbed/bench $(BENCH)
+
+# Many simulated nodes on real servers, as docs/sizing.md describes; for example, make scale SCALE='-run fleet -relays 10'.
+scale: build
+	go run ./testbed/scale $(SCALE)
+
+# An hour of steady work and churn. It fails if a server's memory, goroutines or descriptors grow.
+soak: build
+	go run ./testbed/scale -run soak $(SCALE)
 
 # Faults under load, as docs/reference/promises.md describes. With SEED=N it replays that seed, with every log.
 ifdef SEED

@@ -125,6 +125,12 @@ func (f *Fleet) SiteOf(id string) string {
 	return m.site
 }
 
+// Belongs reports whether a node is accepted in a site. A follower catches up
+// before it says no, since relays hear of new keys from the leader.
+func (f *Fleet) Belongs(ctx context.Context, id, site string) bool {
+	return f.SiteOf(id) == site || !f.group.IsLeader() && f.group.Sync(ctx) == nil && f.SiteOf(id) == site
+}
+
 // IDs lists the accepted nodes, in order. The caller must not change the list.
 func (f *Fleet) IDs() []string {
 	f.mu.Lock()

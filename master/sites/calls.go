@@ -37,16 +37,16 @@ func (s *Server) blob(ctx context.Context, _ *x509.Certificate, hash string) ([]
 }
 
 // vouches checks that a relay may speak for a node. The answer is no refusal,
-// since this master may not yet have heard that the key was accepted.
-func (s *Server) vouches(peer *x509.Certificate, id string) error {
-	if site := relayOf(peer).Site; s.Fleet.SiteOf(id) != site {
+// since a master without a quorum may not have heard that the key was accepted.
+func (s *Server) vouches(ctx context.Context, peer *x509.Certificate, id string) error {
+	if site := relayOf(peer).Site; !s.Fleet.Belongs(ctx, id, site) {
 		return fmt.Errorf("%.80q is not an accepted node of site %s", id, site)
 	}
 	return nil
 }
 
 func (s *Server) pillar(ctx context.Context, peer *x509.Certificate, request sitewire.PillarRequest) (sitewire.Answer, error) {
-	if err := s.vouches(peer, request.ID); err != nil {
+	if err := s.vouches(ctx, peer, request.ID); err != nil {
 		return sitewire.Answer{}, err
 	}
 	var err error
@@ -75,7 +75,7 @@ func withID(packed value.Packed, id string) (value.Packed, error) {
 }
 
 func (s *Server) node(ctx context.Context, peer *x509.Certificate, request sitewire.NodeRequest) (sitewire.Answer, error) {
-	if err := s.vouches(peer, request.ID); err != nil {
+	if err := s.vouches(ctx, peer, request.ID); err != nil {
 		return sitewire.Answer{}, err
 	}
 	service := s.Services[request.Command]

@@ -11,6 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/internal/agentwire"
+	"github.com/brinemesh/brine/internal/link"
+	"github.com/brinemesh/brine/internal/saltcrypt"
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/testbed/stock"
@@ -26,7 +29,7 @@ const (
 type cluster struct {
 	*crowd
 	root            stock.Root
-	program         string
+	settings        *settings
 	masters, relays servers
 	clients         []*client.Client // of masters
 	api             *client.Client   // of one that is up
@@ -34,7 +37,7 @@ type cluster struct {
 
 // withCluster founds a cluster with Salt's options, as keys and values in turn, and lends it to a part.
 func withCluster(ctx context.Context, s *settings, options []any, use func(*cluster) error) (err error) {
-	c := &cluster{root: stock.Root(s.dir), program: filepath.Join(s.bin, "brine")}
+	c := &cluster{root: stock.Root(s.dir), settings: s}
 	if c.crowd, err = newCrowd(s.dir); err != nil {
 		return err
 	}
@@ -78,7 +81,11 @@ func (c *cluster) writePillar(edition int) error {
 
 func (c *cluster) newServer(role string, i int, address string) *server {
 	name := fmt.Sprint(role, i+1)
-	return &server{name: name, address: address, dir: c.root.Join(name), argv: []string{c.program, role}}
+	timeout := fmt.Sprint("--election-timeout=", c.settings.election)
+	if role == "relay" {
+		timeout = fmt.Sprint("--link-timeout=", 10*c.settings.election)
+	}
+	return &server{name: name, address: address, dir: c.root.Join(name), argv: []string{filepath.Join(c.settings.bin, "brine"), role, timeout}}
 }
 
 func (c *cluster) join(ctx context.Context, s *server, request client.TokenRequest) error {
@@ -97,11 +104,44 @@ func (c *cluster) addRelays(ctx context.Context, count int) error {
 	for i := len(c.relays); i < count; i++ {
 		r := c.newServer("relay", i, fmt.Sprint("127.0.1.", 1+i))
 		c.relays = append(c.relays, r)
-		if err := c.join(ctx, r, client.TokenRequest{Role: "relay", Site: fmt.Sprint("site", i+1)}); err != nil {
+		if err := c.join(ctx, r, client.TokenRequest{Role: "relay", Site: siteName(i)}); err != nil {
 			return err
 		}
 	}
 	return c.awaitWhole(ctx)
+}
+
+func siteName(relay int) string { return fmt.Sprint("site", relay+1) }
+
+// shortenKey gives a relay's site a short key pair, and waits until the relay has it.
+func (c *cluster) shortenKey(ctx context.Context, relay int) error {
+	private, _, err := saltcrypt.Generate(saltcrypt.MinBits)
+	if err != nil {
+		return err
+	}
+	if _, err := c.api.RekeySite(ctx, client.RekeyRequest{Site: siteName(relay), PrivateKey: private}); err != nil {
+		return err
+	}
+	key, err := saltcrypt.ParsePrivate(private)
+	if err != nil {
+		return err
+	}
+	// A relay shows its key to whoever dials as an agent.
+	certificate, err := agentwire.Certificate(private)
+	if err != nil {
+		return err
+	}
+	return retry(ctx, func() error {
+		conn, err := link.Dial(ctx, c.relays[relay].address+":4506", agentwire.TLS(certificate), link.Options{TCPOnly: true})
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		if !key.PublicKey.Equal(conn.Peer().PublicKey) {
+			return fmt.Errorf("%s has its old key", c.relays[relay].name)
+		}
+		return nil
+	})
 }
 
 // awaitWhole waits until every master and site is up, and just those nodes that should be.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/bits"
 	"net"
 	"net/rpc"
 	"os"
@@ -39,7 +40,7 @@ type crowd struct {
 	perHost int
 	hosts   map[int]*hostProcess
 	up      map[string]Node
-	named   int
+	named   uint32
 }
 
 type hostProcess struct {
@@ -54,10 +55,10 @@ func newCrowd(dir string) (*crowd, error) {
 	return &crowd{dir: dir, perHost: perHost, hosts: map[int]*hostProcess{}, up: map[string]Node{}}, err
 }
 
-// newID gives an id that no node has had.
+// newID gives an id that no node has had. In their order, those of the sites are mixed, as in real fleets.
 func (c *crowd) newID() string {
 	c.named++
-	return fmt.Sprintf("web%07d", c.named)
+	return fmt.Sprintf("web%08x", bits.Reverse32(c.named))
 }
 
 // enter starts nodes, and returns once each has fetched its pillar and said so.

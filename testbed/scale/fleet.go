@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/internal/wake"
+	"github.com/brinemesh/brine/master/client"
 )
 
 const (
@@ -28,7 +29,7 @@ func measureFleet(ctx context.Context, s *settings, r *report) error {
 		for i, relays := range []int{max(1, s.relays/10), s.relays} {
 			r.heading("%d minions on %d relays", relays*s.perRelay, relays)
 			var err error
-			if pings[i], err = c.survey(ctx, s, r, layout{relays: relays, each: s.perRelay, spread: s.relays * s.perRelay}); err != nil {
+			if pings[i], err = c.survey(ctx, s, r, layout{relays: relays, each: s.perRelay, spread: s.relays * s.perRelay, shortKeys: true}); err != nil {
 				return err
 			}
 		}
@@ -67,6 +68,9 @@ func oneRelay(ctx context.Context, s *settings, r *report, l layout) error {
 			return err
 		}
 		r.note("The relay's descriptors", "%d", open)
+		if err := c.publishPillar(ctx, r); err != nil {
+			return err
+		}
 		return c.reconnectAll(ctx, r)
 	})
 }
@@ -75,15 +79,22 @@ func oneRelay(ctx context.Context, s *settings, r *report, l layout) error {
 type layout struct {
 	relays, each int
 	agents       bool
-	spread       int // the nodes that there will be in the end
+	shortKeys    bool // the sites have RSA keys of 1024 bits, which saves most of the set-up
+	spread       int  // the nodes that there will be in the end
 }
 
 // grow adds relays with their nodes.
 func (c *cluster) grow(ctx context.Context, l layout) error {
-	var nodes []Node
+	had := len(c.relays)
 	if err := c.addRelays(ctx, l.relays); err != nil {
 		return err
 	}
+	for i := had; l.shortKeys && i < l.relays; i++ {
+		if err := c.shortenKey(ctx, i); err != nil {
+			return err
+		}
+	}
+	var nodes []Node
 	for seat := len(c.up); seat < l.relays*l.each; seat++ {
 		pause := 200*time.Millisecond + pausePerNode*time.Duration(rand.N(1+l.spread))
 		nodes = append(nodes, Node{ID: c.newID(), Seat: seat, Relay: c.relays[seat/l.each].address, Agent: l.agents, Pause: pause})
@@ -122,7 +133,35 @@ func (c *cluster) survey(ctx context.Context, s *settings, r *report, l layout) 
 	}
 	pinged = pinged.per(s.rounds)
 	r.note("A ping of all; a node", "%v; %v in all", pinged.per(len(c.up)), short(pinged.wall))
-	return pinged.per(len(c.up)), nil
+	selecting, err := timed(func() error {
+		picked, err := c.api.Preview(ctx, client.Selector{Target: "os:Debian", TargetType: "grain"})
+		return expect(err, len(picked.Matched), len(c.up), "nodes with the grain")
+	})
+	r.note("Targeting all by a grain", "%v", short(selecting))
+	return pinged.per(len(c.up)), err
+}
+
+// publishPillar edits the pillar, and waits until the relay holds each node's anew.
+func (c *cluster) publishPillar(ctx context.Context, r *report) error {
+	spent, err := c.measure(func() error {
+		if err := c.writePillar(1); err != nil {
+			return err
+		}
+		if _, err := c.api.Preview(ctx, ping().Selector); err != nil { // the masters then look for edits
+			return err
+		}
+		return retry(ctx, func() error {
+			status, err := c.api.Status(ctx)
+			if err == nil && status.Sites[0].Relays[0].Revision != status.Revision {
+				return errors.New("the relay lacks the newest pillar")
+			}
+			return err
+		})
+	})
+	if err == nil {
+		r.note("An edit of the pillar; a node", "%v; %v in all", spent.per(len(c.up)), short(spent.wall))
+	}
+	return err
 }
 
 // killLeaderMidway kills the leader at the first answer past a quarter of a ping's.
@@ -133,7 +172,7 @@ func (c *cluster) killLeaderMidway(ctx context.Context, r *report) error {
 	}
 	c.api = c.clients[(leader+1)%masterCount]
 	took, err := timed(func() error {
-		job, err := c.api.Submit(ctx, ping().JobRequest)
+		job, err := c.api.SubmitJob(ctx, ping().JobRequest)
 		if err != nil {
 			return err
 		}
@@ -157,7 +196,7 @@ func (c *cluster) reconnectAll(ctx context.Context, r *report) error {
 	}
 	t := echo("back")
 	t.QueueSeconds = patience.Seconds()
-	job, err := c.api.Submit(ctx, t.JobRequest)
+	job, err := c.api.SubmitJob(ctx, t.JobRequest)
 	for _, relay := range c.relays {
 		err = errors.Join(err, relay.start())
 	}

@@ -30,7 +30,7 @@ func echo(word string) task {
 
 // run submits a job and checks its answers.
 func (c *cluster) run(ctx context.Context, t task) (jid string, err error) {
-	job, err := c.api.Submit(ctx, t.JobRequest)
+	job, err := c.api.SubmitJob(ctx, t.JobRequest)
 	if err != nil {
 		return "", err
 	}
@@ -41,7 +41,7 @@ func (c *cluster) run(ctx context.Context, t task) (jid string, err error) {
 func (c *cluster) collect(ctx context.Context, jid string, t task, heard func(answers int)) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if err := checkAnswers(c.api.Watch(ctx, jid, 0), c.up, t.answer, heard); err != nil {
+	if err := checkAnswers(c.api.WatchJob(ctx, jid, 0), c.up, t.answer, heard); err != nil {
 		return fmt.Errorf("job %s: %w", jid, err)
 	}
 	return nil

@@ -32,6 +32,11 @@ func (r *report) judge(met bool, what, format string, args ...any) {
 	r.note(what, "%s: %s", fmt.Sprintf(format, args...), verdict)
 }
 
+// within judges a time.
+func (r *report) within(limit time.Duration, what string, took time.Duration) {
+	r.judge(took <= limit, what, "%v; at most %v", short(took), limit)
+}
+
 func (r *report) verdict() error {
 	if len(r.missed) == 0 {
 		return nil

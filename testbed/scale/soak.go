@@ -30,7 +30,7 @@ const (
 
 // soak keeps a cluster at steady work while its nodes come and go, and judges whether its servers grow.
 func soak(ctx context.Context, s *settings, r *report) error {
-	rounds := max(minRounds, int(s.soakFor/roundEvery))
+	every := min(roundEvery, s.soakFor/minRounds)
 	r.heading("Soak: %d agents and minions on %d relays, for %v", s.soakNodes, soakRelays, s.soakFor)
 	// History must stop growing well within the first quarter, which is not judged.
 	return withCluster(ctx, s, []any{"keep_jobs_seconds", max(60, int(s.soakFor.Seconds()/12))}, func(c *cluster) error {
@@ -39,17 +39,17 @@ func soak(ctx context.Context, s *settings, r *report) error {
 			return err
 		}
 		watched := watch(slices.Concat(c.masters, c.relays))
-		began := time.Now()
-		for w.round = 0; w.round < rounds; w.round++ {
+		for end := time.Now().Add(s.soakFor); w.round < minRounds || time.Now().Before(end); w.round++ {
+			began := time.Now()
 			if err := w.work(ctx); err != nil {
 				return fmt.Errorf("round %d: %w", w.round, err)
 			}
-			wake.Sleep(ctx, time.Until(began.Add(s.soakFor*time.Duration(w.round+1)/time.Duration(rounds))))
+			wake.Sleep(ctx, every-time.Since(began))
 			if err := watched.sample(ctx, c.root.Join("samples.csv")); err != nil {
 				return err
 			}
 		}
-		r.note("Work, all of it checked", "%d jobs; %d each of absences, replaced nodes, pillars and events", rounds, rounds*churn)
+		r.note("Work, all of it checked", "%d jobs; %d each of absences, replaced nodes, pillars and events", w.round, w.round*churn)
 		watched.judge(r)
 		return nil
 	})
@@ -158,7 +158,7 @@ func (w *workload) changeKeys(ctx context.Context, action string, chosen func(cl
 	if err != nil || len(keys) == 0 {
 		return nil, err
 	}
-	return w.api.ChangeKeys(ctx, client.KeyChange{Action: action, Keys: keys})
+	return w.api.ChangeKeys(ctx, client.KeysRequest{Action: action, Keys: keys})
 }
 
 // chatter has nodes check their pillar and fire an event, and finds the events in the masters' log.

@@ -159,6 +159,8 @@ func (m *Minion) Run(ctx context.Context) error {
 
 // start does what a real minion does between subscribing and reading jobs.
 func (m *Minion) start(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute) // Salt's request_channel_timeout
+	defer cancel()
 	if _, err := m.Pillar(ctx, m.Grains); err != nil {
 		return err
 	}
