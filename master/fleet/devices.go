@@ -59,10 +59,9 @@ func (f *Fleet) Devices() map[string]Placement {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	places := map[string]Placement{}
-	for id, m := range f.members {
-		if m.device {
-			places[id] = Placement{m.site, m.holder}
-		}
+	for id := range f.roll.devices {
+		m := f.roll.members[id]
+		places[id] = Placement{m.site, m.holder}
 	}
 	return places
 }

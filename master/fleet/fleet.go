@@ -50,20 +50,8 @@ type Fleet struct {
 	putAddress consensus.Command[relayAddress, struct{}]
 	putSite    consensus.Command[newSite, struct{}]
 
-	mu      sync.RWMutex
-	members map[string]member // the accepted nodes
-	sorted  []string          // their ids; nil when out of date
-}
-
-type member struct {
-	site   string
-	grains digest // zero until it has sent some
-	device bool
-	holder string
-}
-
-func (n node) member() member {
-	return member{site: n.Key.Site, grains: n.Grains, device: n.isDevice(), holder: n.Holder}
+	mu   sync.RWMutex
+	roll roll
 }
 
 // Open defines the fleet's commands.
@@ -86,36 +74,31 @@ func Open(group *consensus.Group, sealer Sealer, log *events.Log) *Fleet {
 func (f *Fleet) OnRemove(fn func(tx *consensus.Tx, id string)) { f.onRemove = append(f.onRemove, fn) }
 
 func (f *Fleet) load(tx *consensus.Tx) {
-	members := map[string]member{}
+	loaded := newRoll()
 	for id, n := range nodes.Scan(tx, "", "") {
 		if n.State == endpoint.Accepted {
-			members[id] = n.member()
+			loaded.add(id, n.member())
 		}
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.members, f.sorted = members, nil
+	f.roll = loaded
 }
 
 // remember brings the memory in line with a row that has changed.
 func (f *Fleet) remember(id string, n node) {
+	if n.State != endpoint.Accepted {
+		n = node{}
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	_, was := f.members[id]
-	if n.State == endpoint.Accepted {
-		f.members[id] = n.member()
-	} else {
-		delete(f.members, id)
-	}
-	if was != (n.State == endpoint.Accepted) {
-		f.sorted = nil
-	}
+	f.roll.set(id, n.member())
 }
 
 func (f *Fleet) member(id string) (member, bool) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	m, ok := f.members[id]
+	m, ok := f.roll.members[id]
 	return m, ok
 }
 
@@ -135,10 +118,14 @@ func (f *Fleet) Belongs(ctx context.Context, id, site string) bool {
 func (f *Fleet) IDs() []string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.sorted == nil {
-		f.sorted = slices.Sorted(maps.Keys(f.members))
-	}
-	return f.sorted
+	return f.roll.ids()
+}
+
+// SiteIDs lists the accepted nodes of a site, in order.
+func (f *Fleet) SiteIDs(site string) []string {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return slices.Sorted(maps.Keys(f.roll.sites[site]))
 }
 
 // Nodes lists the accepted nodes with their presence, which only the leader knows.

@@ -129,7 +129,7 @@ func (f *Fleet) KeyState(id string) (state endpoint.KeyState) {
 // that are not. With no ids it gives all of the site's.
 func (f *Fleet) SiteKeys(site string, ids ...string) map[string]string {
 	if len(ids) == 0 {
-		ids = slices.DeleteFunc(slices.Clone(f.IDs()), func(id string) bool { return f.SiteOf(id) != site })
+		ids = f.SiteIDs(site)
 	}
 	keys := make(map[string]string, len(ids))
 	f.group.View(func(tx *consensus.Tx) {

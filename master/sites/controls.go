@@ -2,7 +2,6 @@ package sites
 
 import (
 	"context"
-	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -36,7 +35,7 @@ func (b *briefing) add(ctx context.Context, down *sitewire.Down) error {
 		return nil
 	}
 	b.changed, b.regrouped, b.due = b.Control.Changed.Next(), b.Groups.Changed(), time.Now().Add(regroupEvery)
-	next := b.Control.For(ctx, func() []string { return slices.Sorted(maps.Keys(b.Fleet.SiteKeys(b.Site))) })
+	next := b.Control.For(ctx, func() []string { return b.Fleet.SiteIDs(b.Site) })
 	if !reflect.DeepEqual(&next, b.told) {
 		b.told, down.Controls = &next, &next
 	}

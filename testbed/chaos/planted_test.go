@@ -61,7 +61,7 @@ var bugs = []bug{
 	{history.SitesApart, "any relay may return a result", "master/jobs/reports.go",
 		"t.Site != site", "!BUG && @"},
 	{history.SitesApart, "any relay may ask for a pillar", "master/sites/calls.go",
-		"s.Fleet.SiteOf(id) != site", "!BUG && @"},
+		"!s.Fleet.Belongs(ctx, id, site)", "!BUG && @"},
 	{history.PillarErrors, "a failed render is kept", "relay/services/pillar.go",
 		"!answer.Broken", "(BUG || @)"},
 	{history.PillarErrors, "the last good pillar hides a failed render", "relay/services/pillar.go",

@@ -114,3 +114,19 @@ func TestMetricsCountJobsAndNodes(t *testing.T) {
 		}
 	})
 }
+
+func TestAFollowerThatLagsDoesNotDisownANewNode(t *testing.T) {
+	lab(t, 3, func(w *sim.World, _ *sim.Relay, _ *sim.Node) {
+		leader, follower := w.Leader(), w.Follower()
+		w.Net.Block(leader.IP, follower.IP, true)
+		_, err := leader.Parts.Fleet.Import(w.Context(), []client.Key{{ID: "web2", State: client.KeyAccepted, Site: "lab", PEM: sim.KeyOf("web2")}})
+		w.Must(err)
+		if follower.Parts.Fleet.SiteOf("web2") != "" {
+			w.Fatal("the follower does not lag")
+		}
+		time.AfterFunc(50*time.Millisecond, func() { w.Net.Block(leader.IP, follower.IP, false) })
+		if fleet := follower.Parts.Fleet; !fleet.Belongs(w.Context(), "web2", "lab") || fleet.Belongs(w.Context(), "web2", "far") {
+			w.Error("the follower does not place web2 in its site, and there alone")
+		}
+	})
+}

@@ -3,7 +3,6 @@ package grants
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -115,7 +114,7 @@ func (s *Issuer) grantOf(o order, r rating) sitewire.Grant {
 	g := r.grant
 	g.Kind, g.Name, g.Slots, g.Events, g.Expires = o.source.Kind, o.source.Name, o.slots, o.events, sitewire.At(r.period.Add(Life+renewEvery))
 	if g.Events != nil && g.Events.Once {
-		ids := slices.Sorted(maps.Keys(s.config.Fleet.SiteKeys(o.site)))
+		ids := s.config.Fleet.SiteIDs(o.site)
 		s.group.View(func(tx *consensus.Tx) {
 			g.Events.Spent = slices.DeleteFunc(ids, func(id string) bool { return !reactor.HasReacted(tx, g.Name, id) })
 		})
