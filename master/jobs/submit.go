@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -152,24 +153,12 @@ func (s *Store) Begin(tx *consensus.Tx, in Ready) (client.Job, error) {
 	}
 	j := e.create(at, in.Fun, in.Request)
 	e.total.Last, j.Queue, j.Expires = j.Created, in.Queue > 0, expiry(in.Time, in.Queue)
-	for _, sh := range in.Shares {
-		t := target{standing: standing{Site: sh.Site, State: sitewire.Queued}}
-		if sh.Unreachable != "" {
-			t = t.in(sitewire.Unreachable, sh.Unreachable)
-		} else if _, attached := ledgers.Get(tx, sh.Owner); attached {
-			t.Owner = sh.Owner
-		}
-		for _, id := range sh.IDs {
-			if e.set(j, id, target{}, t); t.Owner != "" {
-				e.order(t.Owner, sitewire.Deliver, j.JID, id)
-			}
-		}
-	}
+	e.enlist(j, in.Shares)
 	if in.Ask == nil {
 		e.events = append(e.events, newJobEvent(j.JID, in.Time))
 	} else {
 		a := e.ask(approval{
-			ID: j.JID, Request: in.Request, Calls: []call{{Fun: in.Fun, Args: in.Request.Args}}, IDs: slices.Sorted(slices.Values(j.ids)), Queue: in.Queue, Created: j.Created,
+			ID: j.JID, Request: in.Request, Calls: []call{{Fun: in.Fun, Args: in.Request.Args}}, IDs: slices.Clone(j.ids), Queue: in.Queue, Created: j.Created,
 		}, *in.Ask)
 		j.Approval, j.Expires, j.Bytes = a.State, a.Expires, 2*j.Bytes // the approval is about as large
 	}
@@ -178,6 +167,29 @@ func (s *Store) Begin(tx *consensus.Tx, in Ready) (client.Job, error) {
 	}
 	e.finish()
 	return summary(j.header, in.Request), nil
+}
+
+// enlist gives a new job its targets, and orders their owners to deliver it. It
+// writes them in the order of their ids: until it commits, the store keeps new
+// keys in one array, and any other order would take quadratic time.
+func (e *edit) enlist(j *edited, shares []share) {
+	starts := map[string]*target{}
+	for _, sh := range shares {
+		t := target{standing: standing{Site: sh.Site, State: sitewire.Queued}}
+		if sh.Unreachable != "" {
+			t = t.in(sitewire.Unreachable, sh.Unreachable)
+		} else if _, attached := ledgers.Get(e.tx, sh.Owner); attached {
+			t.Owner = sh.Owner
+		}
+		for _, id := range sh.IDs {
+			if starts[id] = &t; t.Owner != "" {
+				e.order(t.Owner, sitewire.Deliver, j.JID, id)
+			}
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(starts)) {
+		e.set(j, id, target{}, *starts[id])
+	}
 }
 
 // admit refuses a job whose permit has gone since the gate saw it, or for whose approval there is no room.

@@ -24,7 +24,7 @@ const (
 func (s *Store) Watch(ctx context.Context, jid string, patience time.Duration, send func(client.JobProgress) error) error {
 	changes, stop := s.changed.Subscribe(jid)
 	defer stop()
-	w := &watcher{store: s, jid: jid, patience: patience, send: send, open: map[string]waiting{}}
+	w := &watcher{store: s, jid: jid, patience: patience, send: send, open: map[string]waiting{}, stirred: s.config.Fleet.Presence.Changed.Next()}
 	kept := false
 	if s.config.Group.View(func(tx *consensus.Tx) { _, kept = headers.Get(tx, jid) }); !kept {
 		return noSuchJob(jid)
@@ -44,6 +44,7 @@ type watcher struct {
 	send     func(client.JobProgress) error
 
 	open     map[string]waiting
+	stirred  <-chan struct{} // closed once any node has come or gone
 	line     client.JobProgress
 	lineSize int
 	sent     time.Time
@@ -85,6 +86,10 @@ func (w *watcher) follow(ctx context.Context, changes *wake.Set) error {
 
 // moved lists the open targets whose nodes have come or gone.
 func (w *watcher) moved() (ids []string) {
+	if !wake.Closed(w.stirred) {
+		return nil
+	}
+	w.stirred = w.store.config.Fleet.Presence.Changed.Next()
 	for id, was := range w.open {
 		if w.store.config.Fleet.Presence.Find(id).Up() == was.away {
 			ids = append(ids, id)
