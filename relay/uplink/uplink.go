@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/link"
@@ -30,6 +31,8 @@ const (
 	leaderless = 3 * time.Second
 	// failover is how long after losing a master that calls wait for the next.
 	failover = 3 * time.Second
+	// callsAtOnce stays clear of the streams that a master takes from one relay, since it refuses any more.
+	callsAtOnce = link.DefaultMaxStreams * 3 / 4
 )
 
 // ErrDown means that no master answered a call.
@@ -72,6 +75,7 @@ type Uplink struct {
 
 	config Config
 	news   chan struct{}
+	turns  *semaphore.Weighted // of calls
 
 	mu    sync.Mutex
 	conn  link.Conn
@@ -81,7 +85,10 @@ type Uplink struct {
 
 // New returns an uplink that is not yet connected.
 func New(config Config) *Uplink {
-	return &Uplink{config: config, news: make(chan struct{}, 1), lost: time.Now(), state: State{Since: time.Now(), Failure: "it is still dialling"}}
+	return &Uplink{
+		config: config, news: make(chan struct{}, 1), turns: semaphore.NewWeighted(callsAtOnce),
+		lost: time.Now(), state: State{Since: time.Now(), Failure: "it is still dialling"},
+	}
 }
 
 // Run connects, and connects again, until ctx ends or the spool proves damaged.
@@ -169,6 +176,10 @@ func (u *Uplink) Announce() {
 // the request must bear repeating. It fails with [ErrDown] if none answers, and
 // with a [link.RemoteError] if one does but cannot help.
 func (u *Uplink) Call(ctx context.Context, name string, request, reply any) (err error) {
+	if err := u.turns.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer u.turns.Release(1)
 	var broken link.Conn
 	for range 2 {
 		conn := u.await(ctx, broken)
@@ -186,6 +197,10 @@ func (u *Uplink) Call(ctx context.Context, name string, request, reply any) (err
 
 // CallOnce is Call for a request that must not be sent twice.
 func (u *Uplink) CallOnce(ctx context.Context, name string, request, reply any) error {
+	if err := u.turns.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer u.turns.Release(1)
 	conn := u.await(ctx, nil)
 	if conn == nil {
 		return ErrDown
