@@ -28,43 +28,57 @@ func (s *settings) nodeTool(side side, program string, agentArgs ...string) stoc
 	return append(stock.Tool{filepath.Join(s.bin, "brine-agent")}, agentArgs...)
 }
 
-// compareAgent runs a real node under its own master.
-func compareAgent(ctx context.Context, s *settings) ([]row, error) {
-	type figures struct {
-		memory, own int64
-		ping        time.Duration
-	}
-	salt, brine, err := inTurn(s, func(side side) (f figures, err error) {
-		host := stock.Root(string(side.Root) + "-node")
-		if err := errors.Join(side.ConfigureMaster("auto_accept", true), host.ConfigureMinion("web1")); err != nil {
-			return f, err
-		}
-		master, err := side.Start(side.tool("salt-master"))
-		if err != nil {
-			return f, err
-		}
-		defer master.Kill()
-		node, err := host.Start(s.nodeTool(side, "salt-minion"))
-		if err != nil {
-			return f, err
-		}
-		defer node.Kill()
-		ping := func() error {
-			out, err := side.Command(ctx, side.tool("salt"), "web1", "test.ping").CombinedOutput()
-			if string(out) != "web1:\n    True\n" {
-				return errors.Join(err, fmt.Errorf("salt printed %q; the node printed:\n%.2000s", out, node.Output()))
-			}
-			return err
-		}
-		for end := time.Now().Add(patience); ping() != nil; {
-			if time.Now().After(end) || !wake.Sleep(ctx, 200*time.Millisecond) {
-				return f, ping()
-			}
-		}
-		f.memory = usage.Group(node.PID()).RestingMemory(ctx)
-		f.own = usage.Group(node.PID()).Rollup("Pss_Anon")
-		f.ping, err = medianTime(10*s.rounds, ping)
+// nodeFigures are those of a real node under a master of its own.
+type nodeFigures struct {
+	memory, own int64 // at rest; the second without mapped files
+	ping        time.Duration
+}
+
+func measureNode(ctx context.Context, s *settings, side side, program stock.Tool) (f nodeFigures, err error) {
+	host := stock.Root(string(side.Root) + "-node")
+	if err := errors.Join(side.configure(ctx, nil, "auto_accept", true), host.ConfigureMinion("web1")); err != nil {
 		return f, err
+	}
+	master, err := side.Start(side.tool("salt-master"))
+	if err != nil {
+		return f, err
+	}
+	defer master.Kill()
+	node, err := host.Start(program)
+	if err != nil {
+		return f, err
+	}
+	defer node.Kill()
+	ping := func() error {
+		out, err := side.Command(ctx, side.tool("salt"), "web1", "test.ping").CombinedOutput()
+		if string(out) != "web1:\n    True\n" {
+			return errors.Join(err, fmt.Errorf("salt printed %q; the node printed:\n%.2000s", out, node.Output()))
+		}
+		return err
+	}
+	for end := time.Now().Add(patience); ping() != nil; {
+		if time.Now().After(end) || !wake.Sleep(ctx, 200*time.Millisecond) {
+			return f, ping()
+		}
+	}
+	f.memory = usage.Group(node.PID()).RestingMemory(ctx)
+	f.own = usage.Group(node.PID()).Rollup("Pss_Anon")
+	f.ping, err = medianTime(10*s.rounds, ping)
+	return f, err
+}
+
+// compareStock runs a real salt-minion under each master.
+func compareStock(ctx context.Context, s *settings) ([]row, error) {
+	salt, brine, err := inTurn(s, func(side side) (nodeFigures, error) {
+		return measureNode(ctx, s, side, stock.Salt(s.env, "salt-minion"))
+	})
+	return []row{compared("salt ID test.ping, a real salt-minion on both", milliseconds(salt.ping), milliseconds(brine.ping), 4)}, err
+}
+
+// compareAgent runs salt-minion under Salt's master, and brine-agent under Brine's.
+func compareAgent(ctx context.Context, s *settings) ([]row, error) {
+	salt, brine, err := inTurn(s, func(side side) (nodeFigures, error) {
+		return measureNode(ctx, s, side, s.nodeTool(side, "salt-minion"))
 	})
 	info, statErr := os.Stat(filepath.Join(s.bin, "brine-agent"))
 	if err = errors.Join(err, statErr); err != nil {
@@ -76,9 +90,9 @@ func compareAgent(ctx context.Context, s *settings) ([]row, error) {
 		own.salt = mebibytes(salt.own).String()
 	}
 	return []row{
-		compared("Node's memory, idle", mebibytes(salt.memory), mebibytes(brine.memory), 5),
+		compared("salt ID test.ping, brine-agent against salt-minion", milliseconds(salt.ping), milliseconds(brine.ping), 40),
+		compared("Node's memory, idle", mebibytes(salt.memory), mebibytes(brine.memory), 6),
 		own,
-		compared("salt ID test.ping, to a real node", milliseconds(salt.ping), milliseconds(brine.ping), 25),
 		{"Size of brine-agent", "", figure{size / 1e6, "MB"}.String(), size / maxAgentSize, "at most 25 MB", size <= maxAgentSize},
 	}, nil
 }
@@ -117,5 +131,5 @@ func compareApply(ctx context.Context, s *settings) ([]row, error) {
 			return err
 		})
 	})
-	return []row{compared("Apply 200 states that change nothing", milliseconds(salt), milliseconds(brine), 20)}, err
+	return []row{compared("Apply 200 states that change nothing", milliseconds(salt), milliseconds(brine), 30)}, err
 }

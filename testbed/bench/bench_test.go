@@ -18,7 +18,7 @@ func TestVerdicts(t *testing.T) {
 		"size, from 1 MiB 12 MiB 12.0× at most 12×: met":      grown("size", mebibytes(1<<20), mebibytes(12<<20), 12),
 		"size, from 1 MiB 100 MiB 100.0× at most 12×: MISSED": grown("size", mebibytes(1<<20), mebibytes(100<<20), 12),
 	} {
-		if got := strings.Join(strings.Fields(r.String()), " "); got != want {
+		if got := strings.Join(strings.Fields(r.line("").String()), " "); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

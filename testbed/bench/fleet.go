@@ -18,7 +18,7 @@ func comparePing(ctx context.Context, s *settings) ([]row, error) {
 		}
 		return m.timePing(ctx, 10*s.rounds)
 	})
-	return []row{compared("salt ID test.ping", milliseconds(salt), milliseconds(brine), 25)}, err
+	return []row{compared("salt ID test.ping, to a simulated minion", milliseconds(salt), milliseconds(brine), 25)}, err
 }
 
 // timePing is the median time of pinging the first minion.
@@ -58,9 +58,9 @@ func compareFleet(ctx context.Context, s *settings) ([]row, error) {
 		return f, err
 	})
 	return []row{
-		compared(fmt.Sprintf("CPU per return, %d minions", s.minions), milliseconds(salt.perReturn), milliseconds(brine.perReturn), 20),
-		compared("Memory, idle", mebibytes(salt.idle), mebibytes(brine.idle), 5),
-		compared(fmt.Sprintf("Memory, %d minions connected", s.minions), mebibytes(salt.connected), mebibytes(brine.connected), 5),
+		compared(fmt.Sprintf("Server and CLI CPU per return, %d minions", s.minions), milliseconds(salt.perReturn), milliseconds(brine.perReturn), 40),
+		compared("Server memory, idle", mebibytes(salt.idle), mebibytes(brine.idle), 6),
+		compared(fmt.Sprintf("Server memory, %d minions connected", s.minions), mebibytes(salt.connected), mebibytes(brine.connected), 6),
 	}, err
 }
 
@@ -83,7 +83,7 @@ func compareSignIn(ctx context.Context, s *settings) ([]row, error) {
 	})
 	each := func(total time.Duration) figure { return milliseconds(total / time.Duration(s.minions)) }
 	return []row{
-		compared("CPU per sign-in, a minion's first", each(salt.first), each(brine.first), 1),
-		compared("CPU per sign-in, after a restart", each(salt.again), each(brine.again), 1),
+		compared("Server CPU per sign-in, a minion's first", each(salt.first), each(brine.first), 1),
+		compared("Server CPU per sign-in, after a restart", each(salt.again), each(brine.again), 1.5),
 	}, err
 }

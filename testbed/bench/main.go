@@ -16,6 +16,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/brinemesh/brine/testbed/need"
 	"github.com/brinemesh/brine/testbed/stock"
@@ -29,8 +30,10 @@ type benchmark struct {
 func benchmarks() []benchmark {
 	return []benchmark{
 		{"ping", comparePing},
+		{"stock", compareStock},
 		{"salt-api", compareSaltAPI},
 		{"fleet", compareFleet},
+		{"highstate", compareHighstate},
 		{"signin", compareSignIn},
 		{"pillar", comparePillar},
 		{"compile", compareCompile},
@@ -49,22 +52,31 @@ func benchmarks() []benchmark {
 	}
 }
 
+func names() (all []string) {
+	for _, b := range benchmarks() {
+		all = append(all, b.name)
+	}
+	return all
+}
+
 type settings struct {
-	run, bin, env, trees                            string
+	run, bin, env, trees, publish                   string
 	minions, rounds, requests, states, sls, results int
 	devices, reviewed                               int
-	nat, alone                                      bool
+	nat, alone, untuned                             bool
 	options                                         []any  // of the masters, beyond Salt's defaults
 	inside                                          string // the scratch folder, in a benchmark's own process
 }
 
 func main() {
 	var s settings
-	flag.StringVar(&s.run, "run", "", "run only the benchmarks that match this `regexp`: ping, salt-api, fleet, signin, pillar, compile, review, agent, apply, trees, growth, failover, wan, file, backlog, devices, reactor, pages")
+	flag.StringVar(&s.run, "run", "", "run only the benchmarks that match this `regexp`: "+strings.Join(names(), ", "))
 	flag.StringVar(&s.bin, "brine", "bin", "the `folder` that holds brine")
 	flag.StringVar(&s.env, "salt", "3008", "the `release` of Salt")
 	flag.BoolVar(&s.alone, "alone", false, "leave Salt out, except from trees")
-	flag.IntVar(&s.minions, "minions", 2000, "simulated minions, for fleet and signin")
+	flag.BoolVar(&s.untuned, "untuned", false, "leave Salt's master at its default settings")
+	flag.StringVar(&s.publish, "publish", "", "put the figures in the table and the chart of the manual in this `folder`")
+	flag.IntVar(&s.minions, "minions", 2000, "simulated minions, for fleet, highstate and signin")
 	flag.BoolVar(&s.nat, "nat", false, "put all the minions behind one address")
 	flag.IntVar(&s.rounds, "rounds", 5, "repeats of each timed command; ping makes ten times as many")
 	flag.IntVar(&s.requests, "requests", 300, "pillar requests")
@@ -94,7 +106,14 @@ func (s *settings) main(ctx context.Context) error {
 	}
 	fmt.Printf("Salt %s and Brine, on %d cores. Minions are simulated, unless called real.\n\n%s\n", filepath.Base(s.env), runtime.NumCPU(), heading())
 	for _, b := range chosen {
-		if failure := runApart(ctx, b); failure != nil {
+		lines, failure := runApart(ctx, b)
+		for _, l := range lines {
+			fmt.Println(l)
+		}
+		if failure == nil && s.publish != "" {
+			failure = publish(s.publish, b.name, lines)
+		}
+		if failure != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", b.name, failure))
 		}
 	}
@@ -113,6 +132,8 @@ func (s *settings) check() ([]benchmark, error) {
 		return nil, errors.New("choose benchmarks with -run; -help names them")
 	case min(s.reviewed, s.minions, s.rounds, s.requests, s.states, s.sls, s.results, s.devices) < 1 || s.minions > maxMinions:
 		return nil, fmt.Errorf("counts must be at least 1, and -minions at most %d", maxMinions)
+	case s.publish != "" && (s.alone || s.untuned):
+		return nil, errors.New("the manual compares with a tuned Salt; leave out -publish, or -alone and -untuned")
 	case os.Geteuid() != 0:
 		return nil, errors.New("network namespaces need root; run `sudo make bench`")
 	}
@@ -130,19 +151,20 @@ func (s *settings) check() ([]benchmark, error) {
 
 // runApart runs a benchmark in a process with its own network and process ids,
 // so that it reaches nothing else and nothing that it starts outlives it.
-func runApart(ctx context.Context, b benchmark) error {
+func runApart(ctx context.Context, b benchmark) ([]line, error) {
 	self, err := os.Executable()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	dir, err := os.MkdirTemp("", "bench")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer os.RemoveAll(dir)
 	child := need.Isolated(ctx, slices.Concat([]string{self}, os.Args[1:], []string{"-run=^" + b.name + "$", "-inside=" + dir})...)
-	child.Stdout, child.Stderr = os.Stdout, os.Stderr
-	return child.Run()
+	child.Stderr = os.Stderr
+	out, err := child.Output()
+	return parseLines(string(out)), err
 }
 
 func (s *settings) runHere(ctx context.Context, b benchmark) error {
@@ -151,7 +173,7 @@ func (s *settings) runHere(ctx context.Context, b benchmark) error {
 		return err
 	}
 	for _, r := range rows {
-		fmt.Println(r)
+		fmt.Println(r.line(b.name).markdown())
 	}
 	return nil
 }
@@ -159,15 +181,16 @@ func (s *settings) runHere(ctx context.Context, b benchmark) error {
 // side is Salt or Brine, with a root of its own.
 type side struct {
 	stock.Root
-	tool func(program string) stock.Tool
+	tool  func(program string) stock.Tool
+	tuned bool // its master has [saltTuning]
 }
 
 func (s *settings) salt() side {
-	return side{stock.Root(s.inside + "/salt"), func(program string) stock.Tool { return stock.Salt(s.env, program) }}
+	return side{stock.Root(s.inside + "/salt"), func(program string) stock.Tool { return stock.Salt(s.env, program) }, !s.untuned}
 }
 
 func (s *settings) brine() side {
-	return side{stock.Root(s.inside + "/brine"), func(program string) stock.Tool { return stock.Brine(s.bin, program) }}
+	return side{stock.Root(s.inside + "/brine"), func(program string) stock.Tool { return stock.Brine(s.bin, program) }, false}
 }
 
 // inTurn measures Salt and then Brine.

@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"time"
@@ -27,8 +26,7 @@ const (
 	patience = 3 * time.Minute
 )
 
-// master is a running salt-master of either side, with default settings, and the
-// minions whose keys it has accepted.
+// master is a running salt-master of either side, and the minions whose keys it has accepted.
 type master struct {
 	side
 	usage.Group
@@ -51,7 +49,7 @@ func onSide[T any](ctx context.Context, s *settings, side side, minions int, mea
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	m := &master{side: side, fleet: newFleet("web", minions, identity, s.nat), scout: newFleet("scout", 1, identity, true)[0]}
-	if err := errors.Join(m.ConfigureMaster(s.options...), m.Accept(m.scout), m.Accept(m.fleet...)); err != nil {
+	if err := m.configure(ctx, append(simminion.Fleet{m.scout}, m.fleet...), s.options...); err != nil {
 		return result, err
 	}
 	defer m.stop()

@@ -44,7 +44,7 @@ func comparePillar(ctx context.Context, s *settings) ([]row, error) {
 	if err == nil && !s.alone && !value.Equal(salt.sample, brine.sample) {
 		err = fmt.Errorf("the pillars differ:\nSalt:  %s\nBrine: %s", value.Repr(salt.sample), value.Repr(brine.sample))
 	}
-	return []row{compared("CPU per pillar request", milliseconds(salt.perRequest), milliseconds(brine.perRequest), 20)}, err
+	return []row{compared("Server CPU per pillar request", milliseconds(salt.perRequest), milliseconds(brine.perRequest), 30)}, err
 }
 
 func askPillar(ctx context.Context, minion *simminion.Minion) error {
