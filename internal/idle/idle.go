@@ -18,17 +18,19 @@ const interval = 2 * time.Second
 type Pace struct {
 	Quiet uint64 // an interval with fewer is rest
 	Burst uint64 // fewer since the last trim are not worth another
+	Room  uint64 // so many may pile up between collections while there is work
 }
 
 // The paces of Brine's daemons.
 var (
-	Server = Pace{Quiet: 4 << 20, Burst: 16 << 20}
+	Server = Pace{Quiet: 4 << 20, Burst: 16 << 20, Room: 64 << 20}
 	Agent  = Pace{Quiet: 64 << 10, Burst: 128 << 10}
 )
 
-// Trim releases memory whenever a burst of work has ended, until ctx does.
+// Trim releases memory after the start and whenever a burst of work has ended, until ctx does.
 func (p Pace) Trim(ctx context.Context) {
-	p.watch(ctx, allocatedBytes, func() {
+	p.makeRoom(ctx)
+	p.watch(ctx, func() uint64 { return read("/gc/heap/allocs:bytes") }, func() {
 		debug.FreeOSMemory()
 		releaseProgram() // last, since a collection reads much of it
 	})
@@ -38,7 +40,7 @@ func (p Pace) watch(ctx context.Context, allocated func() uint64, trim func()) {
 	var previous, trimmed uint64
 	for wake.Sleep(ctx, interval) {
 		total := allocated()
-		if total-previous < p.Quiet && total-trimmed > p.Burst {
+		if total-previous < p.Quiet && (trimmed == 0 || total-trimmed > p.Burst) {
 			trim()
 			trimmed = total
 		}
@@ -46,9 +48,9 @@ func (p Pace) watch(ctx context.Context, allocated func() uint64, trim func()) {
 	}
 }
 
-// allocatedBytes counts all that the process has ever allocated.
-func allocatedBytes() uint64 {
-	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+// read gives one of the runtime's metrics.
+func read(name string) uint64 {
+	sample := []metrics.Sample{{Name: name}}
 	metrics.Read(sample)
 	return sample[0].Value.Uint64()
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // indexAbove is the size up to which a scan beats a hash table.
-const indexAbove = 8
+const indexAbove = 16
 
 // Map is a Python dict: it keeps insertion order, and 1, 1.0 and True are one
 // key. The zero Map is empty, and so is a nil one for reading. Concurrent
