@@ -91,6 +91,7 @@ func (e *edit) set(j *edited, id string, old, next target) {
 	indexTrouble(e.tx, j.JID+id, old.standing, next.standing)
 	if next.State.Returned() {
 		next.Return.keep(e.tx, j.JID)
+		j.offerModel(id, next.Return)
 		e.events = append(e.events, events.Event{Tag: jobTags + j.JID + "/ret/" + id, Time: e.now, Node: id})
 	}
 }

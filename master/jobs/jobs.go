@@ -13,14 +13,17 @@ import (
 	"context"
 	"log/slog"
 	"time"
+	"weak"
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/consensus/blobs"
+	"github.com/brinemesh/brine/internal/lru"
 	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/events"
 	"github.com/brinemesh/brine/master/fleet"
+	"github.com/brinemesh/brine/master/jobs/internal/alike"
 	"github.com/brinemesh/brine/master/revision"
 )
 
@@ -49,8 +52,9 @@ type Store struct {
 
 	config  Config
 	open    openJobs
-	changed wake.Topics // by jid: the ids of targets
-	grown   wake.Signal // the history
+	models  *lru.Cache[string, weak.Pointer[alike.Model]] // by jid and id
+	changed wake.Topics                                   // by jid: the ids of targets
+	grown   wake.Signal                                   // the history
 	siteRun func(tx *consensus.Tx, site string, run sitewire.Run, jid string)
 	causes  map[string]func(tx *consensus.Tx, data []byte, jid string) error
 
@@ -74,6 +78,7 @@ func Open(config Config) *Store {
 		config.Wall = time.Now
 	}
 	s, g := &Store{config: config, causes: map[string]func(*consensus.Tx, []byte, string) error{}}, config.Group
+	s.models = lru.New[string, weak.Pointer[alike.Model]](modelsAtHand)
 	s.submit = consensus.Define(g, "jobs.submit", s.Begin)
 	s.cancel = consensus.Define(g, "jobs.cancel", s.applyCancel)
 	s.steer = consensus.Define(g, "jobs.steer", s.applyMoves)

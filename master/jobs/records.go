@@ -35,6 +35,7 @@ type header struct {
 	Bytes  int64                  `cbor:"11,keyasint"`
 	// Approval is set if the job has needed one of its own.
 	Approval client.State `cbor:"12,keyasint,omitempty"`
+	Model    string       `cbor:"13,keyasint,omitempty"` // the target that others' results are stored against
 	Call     bool         `cbor:"30,keyasint,omitempty"` // of a function on the masters
 }
 

@@ -68,7 +68,7 @@ func (s *Store) prepare(ctx context.Context, r sitewire.Report) (ready report, e
 	}
 	ready.Result = &sitewire.Result{Retcode: r.Result.Retcode, Success: r.Result.Success, Out: clip(r.Result.Out, maxName), Fun: clip(r.Result.Fun, maxName)}
 	ready.Result.Schedule = clip(r.Result.Schedule, maxName)
-	if ready.Return, err = s.stow(ctx, r.Result.Return); err == nil {
+	if ready.Return, err = s.stowResult(ctx, r); err == nil {
 		ready.Args, err = s.stow(ctx, r.Result.Args)
 	}
 	return ready, err

@@ -18,9 +18,11 @@ type stored struct {
 	Body sitewire.Body `cbor:"1,keyasint,omitzero"` // without its data if that is in a blob
 	Blob string        `cbor:"2,keyasint,omitempty"`
 	Size int64         `cbor:"3,keyasint,omitempty"` // of the blob
+	// Like, if set, is the key of the target from whose result the data is a difference.
+	Like string `cbor:"4,keyasint,omitempty"`
 }
 
-func (v stored) size() int64 { return int64(len(v.Body.Data)) + v.Size }
+func (v stored) size() int64 { return int64(len(v.Body.Data)+len(v.Like)) + v.Size }
 
 // stow moves a large body to a blob, which a majority has when it returns.
 func (s *Store) stow(ctx context.Context, body sitewire.Body) (stored, error) {
@@ -37,7 +39,14 @@ func (s *Store) fetch(ctx context.Context, v stored) (_ value.Packed, err error)
 			return nil, err
 		}
 	}
-	return v.Body.Value()
+	if v.Like == "" {
+		return v.Body.Value()
+	}
+	model, err := s.model(ctx, v.Like)
+	if err != nil {
+		return nil, err
+	}
+	return model.Restore(v.Body.Data)
 }
 
 func (v stored) keep(tx *consensus.Tx, jid string) {

@@ -1,11 +1,13 @@
 package sim_test
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"testing"
 	"time"
 
+	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master/client"
@@ -63,6 +65,36 @@ func TestHistoryStaysUnderItsLimitAndFreesItsBlobs(t *testing.T) {
 		}
 		if large != 10 {
 			w.Errorf("%d blobs are kept for the arguments and results of five jobs", large)
+		}
+	})
+}
+
+func TestLikeResultsShareTheirRoomAndReadBackWhole(t *testing.T) {
+	lab(t, 3, func(w *sim.World, relay *sim.Relay, web1 *sim.Node) {
+		var shared []string
+		for range 1000 {
+			shared = append(shared, rand.Text()+" is in the correct state")
+		}
+		resultOf := func(id string) value.Packed {
+			packed, _ := value.Pack(value.MapOf("node", id, "text", shared))
+			return packed
+		}
+		nodes := []*sim.Node{web1, w.AddNode("web2", relay), w.AddNode("web3", relay)}
+		for i, n := range nodes {
+			n.Work = func(job endpoint.Job) (time.Duration, endpoint.Result) {
+				return time.Duration(i+1) * time.Second, endpoint.Result{JID: job.JID, Success: true, Return: resultOf(n.ID)}
+			}
+		}
+		jid := w.Submit("web*", "test.ping")
+		w.Await(jid, "web3", client.Succeeded)
+		if status, err := w.Leader().Client.Status(w.Context()); err != nil || status.JobBytes < 16<<10 || status.JobBytes > 32<<10 {
+			w.Errorf("three results that share 16 KiB of noise take %d bytes: %v", status.JobBytes, err)
+		}
+		w.Must(w.Leader().Kill())
+		for _, n := range nodes {
+			if got := w.Await(jid, n.ID, client.Succeeded).PackedReturn; !bytes.Equal(got, resultOf(n.ID)) {
+				w.Errorf("%s returned %.100q", n.ID, got)
+			}
 		}
 	})
 }
