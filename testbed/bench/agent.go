@@ -36,7 +36,7 @@ type nodeFigures struct {
 
 func measureNode(ctx context.Context, s *settings, side side, program stock.Tool) (f nodeFigures, err error) {
 	host := stock.Root(string(side.Root) + "-node")
-	if err := errors.Join(side.configure(ctx, nil, "auto_accept", true), host.ConfigureMinion("web1")); err != nil {
+	if err := errors.Join(side.configure("auto_accept", true), host.ConfigureMinion("web1")); err != nil {
 		return f, err
 	}
 	master, err := side.Start(side.tool("salt-master"))

@@ -3,9 +3,13 @@
 package main
 
 import (
+	"errors"
+	"os"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/brinemesh/brine/testbed/stock"
 )
 
 func TestVerdicts(t *testing.T) {
@@ -29,5 +33,35 @@ func TestOnlyFilesThatBothCompileAreTimed(t *testing.T) {
 	got.add("900 30\n0 20\n800 0\n100 10\n")
 	if want := (tally{salt: time.Millisecond, brine: 40 * time.Microsecond, bySalt: 3, both: 2}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestPublishReplacesOneBenchmarkAndRedraws(t *testing.T) {
+	dir := stock.Root(t.TempDir())
+	head := "Before.\n\n" + heading().markdown() + "\n| --- | --- | ---: | ---: | ---: | --- |\n"
+	old := line{"pillar", "Old", "9 ms", "1 ms", "9.0×", "at least 30×: MISSED"}
+	if err := errors.Join(dir.Write(figuresPage, head+old.markdown()+"\n| ping | Gone | | | | |\n\nAfter.\n"), dir.Write(figuresChart, "")); err != nil {
+		t.Fatal(err)
+	}
+	fresh := compared("A < B", milliseconds(time.Second), milliseconds(time.Millisecond), 25).line("ping")
+	if err := publish(string(dir), "ping", []line{fresh}); err != nil {
+		t.Fatal(err)
+	}
+	if page, _ := os.ReadFile(dir.Join(figuresPage)); string(page) != head+fresh.markdown()+"\n"+old.markdown()+"\n\nAfter.\n" {
+		t.Errorf("the page is now:\n%s", page)
+	}
+	drawn, _ := os.ReadFile(dir.Join(figuresChart))
+	for _, want := range []string{"A &lt; B", `width="420" height="16" fill="#0f766e"`, `width="134" height="16" fill="#c2410c"`} {
+		if !strings.Contains(string(drawn), want) {
+			t.Errorf("the chart lacks %s:\n%s", want, drawn)
+		}
+	}
+}
+
+func TestTheManualsChartIsThatOfItsTable(t *testing.T) {
+	page, _ := os.ReadFile("../../docs/" + figuresPage)
+	lines := parseLines(string(page))
+	if drawn, _ := os.ReadFile("../../docs/" + figuresChart); len(lines) == 0 || string(drawn) != chart(lines) {
+		t.Error("the table was edited by hand; use `make bench BENCH='-publish docs'`")
 	}
 }

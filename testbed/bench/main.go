@@ -182,15 +182,22 @@ func (s *settings) runHere(ctx context.Context, b benchmark) error {
 type side struct {
 	stock.Root
 	tool  func(program string) stock.Tool
-	tuned bool // its master has [saltTuning]
+	tuning []any // options of its master
 }
 
+// configure writes the master's config.
+func (s side) configure(options ...any) error { return s.ConfigureMaster(slices.Concat(s.tuning, options)...) }
+
 func (s *settings) salt() side {
-	return side{stock.Root(s.inside + "/salt"), func(program string) stock.Tool { return stock.Salt(s.env, program) }, !s.untuned}
+	var tuning []any
+	if !s.untuned { // Salt's manual advises at most one and a half workers for each core, and at least three
+		tuning = []any{"worker_threads", max(3, runtime.NumCPU()*3/2)}
+	}
+	return side{stock.Root(s.inside + "/salt"), func(program string) stock.Tool { return stock.Salt(s.env, program) }, tuning}
 }
 
 func (s *settings) brine() side {
-	return side{stock.Root(s.inside + "/brine"), func(program string) stock.Tool { return stock.Brine(s.bin, program) }, false}
+	return side{stock.Root(s.inside + "/brine"), func(program string) stock.Tool { return stock.Brine(s.bin, program) }, nil}
 }
 
 // inTurn measures Salt and then Brine.

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"time"
@@ -49,7 +50,7 @@ func onSide[T any](ctx context.Context, s *settings, side side, minions int, mea
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	m := &master{side: side, fleet: newFleet("web", minions, identity, s.nat), scout: newFleet("scout", 1, identity, true)[0]}
-	if err := m.configure(ctx, append(simminion.Fleet{m.scout}, m.fleet...), s.options...); err != nil {
+	if err := errors.Join(m.configure(s.options...), m.Accept(m.scout), m.Accept(m.fleet...)); err != nil {
 		return result, err
 	}
 	defer m.stop()
