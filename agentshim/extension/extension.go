@@ -163,6 +163,6 @@ func Grains(ctx context.Context, opts, core *value.Map) *value.Map {
 		}
 		all.Update(more)
 	}
-	poolOf(c).stopAll()
+	poolOf(c).StopAll()
 	return all
 }

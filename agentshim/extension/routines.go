@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/brinemesh/brine/internal/dialog"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs"
 )
@@ -15,7 +16,7 @@ func Returners(c *funcs.Call) []string { return slices.Sorted(maps.Keys(readMani
 
 // Return gives a job's record to one of [Returners].
 func Return(c *funcs.Call, name string, record *value.Map) error {
-	defer poolOf(c).stopAll()
+	defer poolOf(c).StopAll()
 	_, err := ask(c, readManifest(c).Returners[name].Program, value.MapOf("op", "return", "name", name, "record", record), nil)
 	return err
 }
@@ -28,12 +29,12 @@ type Beacon struct {
 	kind   string
 	config []any
 	memory sync.Map
-	pool   *pool
+	pool   *dialog.Idle
 }
 
 // NewBeacon starts nothing.
 func NewBeacon(kind string, config []any) *Beacon {
-	b := &Beacon{kind: kind, config: config, pool: &pool{idle: map[*process]bool{}, lasting: true}}
+	b := &Beacon{kind: kind, config: config, pool: &dialog.Idle{}}
 	b.memory.Store(poolKey{}, b.pool)
 	return b
 }
@@ -60,6 +61,6 @@ func (b *Beacon) Look(c *funcs.Call) (seen []*value.Map, _ error) {
 
 // Close ends the program.
 func (b *Beacon) Close() error {
-	b.pool.stopAll()
+	b.pool.StopAll()
 	return nil
 }

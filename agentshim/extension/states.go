@@ -61,7 +61,7 @@ func reportOf(answer any) (state.Report, error) {
 	}
 	report := state.Report{
 		Name: entry.Get("name"), Changes: entry.Map("changes"), Pending: entry.Get("result") == nil, Current: entry.Get("result") != nil,
-		Comment: strings.Join(texts(entry.Get("comment")), "\n"), Warnings: texts(entry.Get("warnings")),
+		Comment: strings.Join(value.StrEach(value.Listed(entry.Get("comment"))), "\n"), Warnings: value.StrEach(value.Listed(entry.Get("warnings"))),
 	}
 	for _, item := range value.Listed(entry.Get("sub_state_run")) {
 		part, _ := item.(*value.Map)
@@ -71,13 +71,6 @@ func reportOf(answer any) (state.Report, error) {
 		return report, errors.New(report.Comment)
 	}
 	return report, nil
-}
-
-func texts(v any) (all []string) {
-	for _, item := range value.Listed(v) {
-		all = append(all, value.Str(item))
-	}
-	return all
 }
 
 // SyncStates returns the states that sync extensions.

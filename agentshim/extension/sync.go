@@ -202,7 +202,7 @@ func (a syncArgs) wants(c *funcs.Call, kind, name string) bool {
 
 // load has the programs describe themselves anew, and attaches what they offer.
 func load(c *funcs.Call) error {
-	poolOf(c).stopAll() // they hold the old code
+	poolOf(c).StopAll() // they hold the old code
 	if err := os.Remove(filepath.Join(folderOf(c.Opts), manifestFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"github.com/brinemesh/brine/agentshim/hostcmd"
@@ -33,7 +32,7 @@ func ask(c *funcs.Call, program string, request *value.Map, states delegate) (an
 	request.Update(value.MapOf("version", version, "folder", folderOf(c.Opts),
 		"opts", opts, "grains", c.Grains.Clone(), "pillar", c.Pillar.Clone(), "functions", c.Table.Names()))
 	idle := poolOf(c)
-	p := idle.take(program)
+	p := idle.Take(program)
 	if p == nil {
 		var err error
 		if p, err = start(c, program); err != nil {
@@ -52,28 +51,21 @@ func ask(c *funcs.Call, program string, request *value.Map, states delegate) (an
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", program, err)
 	}
-	idle.put(p)
+	idle.Put(program, p)
 	if code, ok := answer.Get("retcode").(int64); ok {
 		c.SetRetcode(int(code))
 	}
 	return dialog.Result(answer)
 }
 
-// process is a running program.
-type process struct {
-	*dialog.Program
-	program string
-	expiry  *time.Timer // while it is idle
-}
-
-func start(c *funcs.Call, program string) (_ *process, err error) {
-	p, log := &process{program: program}, c.Logger().With("extension", program)
+func start(c *funcs.Call, program string) (p *dialog.Program, err error) {
+	log := c.Logger().With("extension", program)
 	command := proc.Command{Argv: []string{filepath.Join(folderOf(c.Opts), program)}, Env: hostcmd.Environ(c)}
 	if program == python {
 		command.Argv = []string{cmp.Or(c.Opts.Text("brine_python"), "python3")}
-		p.Program, err = dialog.StartPython(command, shim, log)
+		p, err = dialog.StartPython(command, shim, log)
 	} else {
-		p.Program, err = dialog.Start(command, log)
+		p, err = dialog.Start(command, log)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("start the extension: %w", err)
@@ -81,53 +73,10 @@ func start(c *funcs.Call, program string) (_ *process, err error) {
 	return p, nil
 }
 
-// pool is the idle programs of one job, which keep their memory between its calls.
-type pool struct {
-	mu   sync.Mutex
-	idle map[*process]bool
-	// lasting keeps them until they are stopped.
-	lasting bool
-}
-
 type poolKey struct{}
 
-func poolOf(c *funcs.Call) *pool {
-	p, _ := c.Memory.LoadOrStore(poolKey{}, &pool{idle: map[*process]bool{}})
-	return p.(*pool)
-}
-
-func (o *pool) put(p *process) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.idle[p], p.expiry = true, time.AfterFunc(maxIdle, func() {
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		if o.idle[p] && !o.lasting {
-			delete(o.idle, p)
-			p.Stop()
-		}
-	})
-}
-
-func (o *pool) take(program string) *process {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for p := range o.idle {
-		if p.program == program {
-			p.expiry.Stop()
-			delete(o.idle, p)
-			return p
-		}
-	}
-	return nil
-}
-
-func (o *pool) stopAll() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for p := range o.idle {
-		p.expiry.Stop()
-		p.Stop()
-	}
-	clear(o.idle)
+// poolOf gives the idle programs of a job, which keep their memory between its calls.
+func poolOf(c *funcs.Call) *dialog.Idle {
+	p, _ := c.Memory.LoadOrStore(poolKey{}, &dialog.Idle{Life: maxIdle})
+	return p.(*dialog.Idle)
 }

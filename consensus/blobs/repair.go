@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/brinemesh/brine/internal/wake"
 )
 
 // The pauses between repairs: at first and after one that failed, and otherwise.
@@ -37,10 +39,8 @@ func (s *Store) Kept() []string {
 func (s *Store) Run(ctx context.Context) error {
 	defer s.end()
 	for pause := retryPeriod; ; {
-		select {
-		case <-ctx.Done():
+		if !wake.Sleep(ctx, pause) {
 			return nil
-		case <-time.After(pause):
 		}
 		lost, err := s.Repair(ctx)
 		if pause = repairPeriod; err != nil {

@@ -20,6 +20,7 @@ import (
 	"github.com/brinemesh/brine/internal/duration"
 	"github.com/brinemesh/brine/internal/proc"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/wake"
 )
 
 //go:embed adapter.py
@@ -65,16 +66,9 @@ type Pool struct {
 	Log *slog.Logger
 
 	mu    sync.Mutex
-	idle  map[*process]bool
 	turns map[string]chan struct{} // by plugin
-	epoch int
-}
-
-type process struct {
-	*dialog.Program
-	command string
-	epoch   int
-	expiry  *time.Timer // while it is idle
+	epoch int                      // counts the calls of Retire
+	idle  dialog.Idle
 }
 
 // Ask has a plugin answer a request, under a master's options.
@@ -114,15 +108,17 @@ func timeout(opts *value.Map) time.Duration {
 
 func (p *Pool) converse(ctx context.Context, opts *value.Map, r Request, message *value.Map) (any, error) {
 	turns := p.turnsOf(r.Kind, r.Name)
-	select {
-	case turns <- struct{}{}:
-		defer func() { <-turns }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-	running, err := p.take(opts)
-	if err != nil {
+	if err := wake.Take(ctx, turns); err != nil {
 		return nil, err
+	}
+	defer func() { <-turns }()
+	command := opts.Text("brine_plugins") + "\n" + opts.Text("brine_python")
+	running, epoch := p.take(command)
+	if running == nil {
+		var err error
+		if running, err = start(opts, cmp.Or(p.Log, slog.Default())); err != nil {
+			return nil, err
+		}
 	}
 	answer, err := running.Ask(ctx, message, func(asked *value.Map) (any, error) {
 		if r.Serve == nil {
@@ -134,7 +130,7 @@ func (p *Pool) converse(ctx context.Context, opts *value.Map, r Request, message
 	if err != nil {
 		return nil, err
 	}
-	p.put(running)
+	p.put(command, running, epoch)
 	return dialog.Result(answer)
 }
 
@@ -147,30 +143,12 @@ func (p *Pool) turnsOf(kind, name string) chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.turns == nil {
-		p.turns, p.idle = map[string]chan struct{}{}, map[*process]bool{}
+		p.turns, p.idle.Life = map[string]chan struct{}{}, maxIdle
 	}
 	if p.turns[kind+name] == nil {
 		p.turns[kind+name] = make(chan struct{}, size)
 	}
 	return p.turns[kind+name]
-}
-
-// take gives an idle process, or else a new one.
-func (p *Pool) take(opts *value.Map) (_ *process, err error) {
-	wanted := &process{command: opts.Text("brine_plugins") + "\n" + opts.Text("brine_python")}
-	p.mu.Lock()
-	wanted.epoch = p.epoch
-	for idle := range p.idle {
-		if idle.command == wanted.command {
-			idle.expiry.Stop()
-			delete(p.idle, idle)
-			p.mu.Unlock()
-			return idle, nil
-		}
-	}
-	p.mu.Unlock()
-	wanted.Program, err = start(opts, cmp.Or(p.Log, slog.Default()))
-	return wanted, err
 }
 
 func start(opts *value.Map, log *slog.Logger) (*dialog.Program, error) {
@@ -188,31 +166,27 @@ func start(opts *value.Map, log *slog.Logger) (*dialog.Program, error) {
 	return dialog.StartPython(proc.Command{Argv: []string{python}}, adapter, log)
 }
 
-func (p *Pool) put(running *process) {
+// take gives an idle process or nil, and the epoch to put it back with.
+func (p *Pool) take(command string) (running *dialog.Program, epoch int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if running.epoch != p.epoch || len(p.idle) >= MaxAtOnce {
+	return p.idle.Take(command), p.epoch
+}
+
+func (p *Pool) put(command string, running *dialog.Program, epoch int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if epoch != p.epoch || p.idle.Len() >= MaxAtOnce {
 		running.Stop()
 		return
 	}
-	p.idle[running], running.expiry = true, time.AfterFunc(maxIdle, func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		if p.idle[running] {
-			delete(p.idle, running)
-			running.Stop()
-		}
-	})
+	p.idle.Put(command, running)
 }
 
 // Retire stops every process, each as soon as it is idle. Later requests start new ones.
 func (p *Pool) Retire() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for idle := range p.idle {
-		idle.expiry.Stop()
-		idle.Stop()
-	}
-	clear(p.idle)
+	p.idle.StopAll()
 	p.epoch++
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/duration"
-	"github.com/brinemesh/brine/internal/sitewire"
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/client"
@@ -48,7 +47,6 @@ type Item[S any] struct {
 	Spec      S
 	Hash      string
 	Enabled   bool // false for a kind without a switch
-	Updated   sitewire.Time
 	UpdatedBy string
 
 	row row
@@ -117,7 +115,7 @@ func itemOf[S any](r row) *Item[S] {
 	if r.Hash == "" {
 		return nil
 	}
-	return &Item[S]{Name: r.Name, Spec: decode[S](r.Spec), Hash: r.Hash, Enabled: r.enabled(), Updated: r.Updated, UpdatedBy: r.UpdatedBy, row: r}
+	return &Item[S]{Name: r.Name, Spec: decode[S](r.Spec), Hash: r.Hash, Enabled: r.enabled(), UpdatedBy: r.UpdatedBy, row: r}
 }
 
 func (d Def[S]) check(ctx context.Context, name string, spec []byte) error {

@@ -78,7 +78,7 @@ func (s *Store) askOwner(ctx context.Context, owner string) error {
 	if err == nil {
 		err = stream.Call(ctx, struct{}{}, &id)
 	}
-	if remote := (*link.RemoteError)(nil); errors.As(err, &remote) {
+	if _, ok := errors.AsType[*link.RemoteError](err); ok {
 		return fmt.Errorf("on %s: %w", owner, err)
 	}
 	if err != nil || id == s.Current().ID {

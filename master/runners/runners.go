@@ -80,7 +80,7 @@ func (r *Runners) Run(ctx context.Context, jid string, request client.RunnerRequ
 	}
 	job.Args, job.Kwargs = saltargs.Split(list)
 	ran, err := node.Run(ctx, job)
-	if wrong := (*funcs.ArgumentError)(nil); errors.As(err, &wrong) {
+	if wrong, ok := errors.AsType[*funcs.ArgumentError](err); ok {
 		err = apierr.Invalid("%v; %s", wrong, wrong.Hint())
 	}
 	if err != nil {

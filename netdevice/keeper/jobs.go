@@ -2,23 +2,17 @@ package keeper
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/brinemesh/brine/internal/endpoint"
-	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/netdevice/change"
 	"github.com/brinemesh/brine/netdevice/netfuncs"
 	"github.com/brinemesh/brine/policy/funcs/jobrun"
 )
 
-const (
-	// maxJobs is how many jobs a device may have open. Those that manage jobs get some more room.
-	maxJobs, spareJobs = 64, 16
-	returnAgain        = time.Second
-)
+// maxJobs is how many jobs a device may have open. Those that manage jobs get some more room.
+const maxJobs, spareJobs = 64, 16
 
 // job is open from its delivery until the relay has its result.
 type job struct {
@@ -104,12 +98,7 @@ func (d *device) finish(j *job, result endpoint.Result) {
 	if result.Return, err = d.now().secrets.Hide(result.Return); err != nil {
 		result = jobrun.Dropped(j.Job, err)
 	}
-	for {
-		err := d.Site.Return(d.life, d.id, result)
-		if err == nil || errors.Is(err, endpoint.ErrRefused) || !wake.Sleep(d.life, returnAgain) {
-			return
-		}
-	}
+	jobrun.Offer(d.life, d.Site, d.id, result)
 }
 
 func (d *device) forget(j *job) {

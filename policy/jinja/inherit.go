@@ -40,9 +40,8 @@ func (s *scope) extend(n *syntax.Extends) statement {
 
 // blockCode is a compiled block. It sees the context, but no scope around it.
 type blockCode struct {
-	scope    *scope
-	super    *variable
-	required bool
+	scope *scope
+	super *variable
 }
 
 type block struct {
@@ -65,7 +64,7 @@ func (s *scope) namedBlock(n *syntax.Block) statement {
 		s.fail(n.Pos, "the block '%s' is defined twice", n.Name)
 	}
 	inner := &scope{compiler: s.compiler, function: &function{}}
-	s.blocks[n.Name] = &blockCode{inner, inner.declareImplicit("super"), n.Required}
+	s.blocks[n.Name] = &blockCode{inner, inner.declareImplicit("super")}
 	inner.later(func() { inner.compileBody(n.Body) })
 	if n.Scoped {
 		s.read("loop")

@@ -102,9 +102,9 @@ func converge(plan state.Plan, preview bool) (res result) {
 // verify lets the commands of check_cmd judge a state.
 func verify(c *state.Call, commands []any) (verdict, string) {
 	for _, command := range commands {
-		if exit, err := c.Shell(value.Str(command), nil); err != nil {
+		if status, err := c.Shell(value.Str(command), nil); err != nil {
 			return failed, "check_cmd could not be run: " + err.Error()
-		} else if exit.Status != 0 {
+		} else if status != 0 {
 			return failed, "check_cmd determined the state failed"
 		}
 	}

@@ -64,8 +64,8 @@ func allHold(c *state.Call, low *value.Map, tests []any, unstarted bool) (bool, 
 		case *value.Map:
 			holds, err = functionHolds(c, test)
 		case string:
-			exit, failure := c.Shell(test, optionsOf(low))
-			if holds, err = exit.Status == 0, c.Ctx.Err(); failure != nil {
+			status, failure := c.Shell(test, optionsOf(low))
+			if holds, err = status == 0, c.Ctx.Err(); failure != nil {
 				c.Logger().Warn("A guard's command could not be run", "state", low.Get("__id__"), "error", failure)
 				holds = unstarted
 			}

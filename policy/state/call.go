@@ -26,21 +26,15 @@ type Call struct {
 	Delegate func(function string, args *value.Map, preview bool) (*value.Map, error)
 }
 
-// Exit is how a command ended.
-type Exit struct {
-	Status int
-	Output string // standard output and standard error together
-}
-
 // Shell runs a command line that tests something, with the node's shell and the
 // state's user and umask. options, which may be nil, are those of cmd.run_all
 // and have the last word.
-func (c *Call) Shell(line string, options *value.Map) (Exit, error) {
+func (c *Call) Shell(line string, options *value.Map) (status int, _ error) {
 	kwargs := value.MapOf("python_shell", true, "ignore_retcode", true, "redirect_stderr", true,
 		"shell", c.Grains.Get("shell"), "runas", c.RunAs, "umask", c.Umask)
 	kwargs.Update(options)
 	returned, err := c.Invoke("cmd.run_all", []any{line}, kwargs)
 	all, _ := returned.(*value.Map)
-	status, _ := all.Get("retcode").(int64)
-	return Exit{int(status), all.Text("stdout")}, err
+	retcode, _ := all.Get("retcode").(int64)
+	return int(retcode), err
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/brinemesh/brine/agentshim/agentserver"
 	"github.com/brinemesh/brine/internal/agentwire"
@@ -18,11 +17,8 @@ import (
 	"github.com/brinemesh/brine/policy/funcs/jobrun"
 )
 
-const (
-	// maxJobs is how many jobs a host may have open, and jobsAtOnce how many of them run.
-	maxJobs, jobsAtOnce = 64, 4
-	returnAgain         = time.Second
-)
+// maxJobs is how many jobs a host may have open, and jobsAtOnce how many of them run.
+const maxJobs, jobsAtOnce = 64, 4
 
 // host is an endpoint.Node.
 type host struct {
@@ -112,12 +108,7 @@ func (h *host) visit(ctx context.Context, job *endpoint.Job) endpoint.Result {
 
 // finish offers a result to the relay until it is taken, and then closes its job.
 func (h *host) finish(result endpoint.Result) {
-	for {
-		err := h.Site.Return(h.life, h.id, result)
-		if err == nil || errors.Is(err, endpoint.ErrRefused) || !wake.Sleep(h.life, returnAgain) {
-			break
-		}
-	}
+	jobrun.Offer(h.life, h.Site, h.id, result)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.jobs = slices.DeleteFunc(h.jobs, func(job jobrun.Open) bool { return job.JID == result.JID })

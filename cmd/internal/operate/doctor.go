@@ -33,7 +33,7 @@ func Doctor() *cobra.Command {
 		ctx, cancel := context.WithTimeout(ctx, masterPatience)
 		defer cancel()
 		findings, err := s.master.Doctor(ctx)
-		if lost := (*client.UnreachableError)(nil); errors.As(err, &lost) {
+		if lost, ok := errors.AsType[*client.UnreachableError](err); ok {
 			findings = []client.Finding{{Code: "master_unreachable", Severity: client.SeverityError, Subject: lost.URL, Cause: lost.Cause(), Cure: lost.Cure}}
 		} else if err != nil {
 			return err

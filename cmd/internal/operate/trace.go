@@ -28,7 +28,7 @@ func Trace() *cobra.Command {
 		ctx, cancel := context.WithTimeout(ctx, timeout+masterPatience)
 		defer cancel()
 		trace, err := s.master.Trace(ctx, client.TraceRequest{Node: args[0], TimeoutSeconds: timeout.Seconds()})
-		if lost := (*client.UnreachableError)(nil); errors.As(err, &lost) {
+		if lost, ok := errors.AsType[*client.UnreachableError](err); ok {
 			trace = client.Trace{Node: args[0], Hops: []client.Hop{
 				{Role: "master", Name: lost.URL, State: client.HopBroken, Problem: lost.Err.Error() + ": " + lost.Cure},
 				{Role: "node", Name: args[0], State: client.HopUnknown},

@@ -10,12 +10,14 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/brinemesh/brine/internal/agentwire"
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/saltargs"
 	"github.com/brinemesh/brine/internal/suggest"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/policy/funcs"
 )
 
@@ -171,4 +173,13 @@ func NotRun(job *endpoint.Job, reason error) endpoint.Result {
 func failure(job *endpoint.Job, text string) endpoint.Result {
 	packed, _ := value.Pack(text) // text always packs
 	return endpoint.Result{JID: job.JID, Return: packed, Retcode: 1, Out: "nested"}
+}
+
+// Offer gives a node's result to its relay, again each second until that takes or refuses it, or ctx ends.
+func Offer(ctx context.Context, site endpoint.Site, id string, result endpoint.Result) {
+	for {
+		if err := site.Return(ctx, id, result); err == nil || errors.Is(err, endpoint.ErrRefused) || !wake.Sleep(ctx, time.Second) {
+			return
+		}
+	}
 }
