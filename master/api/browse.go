@@ -57,10 +57,10 @@ func (s *Server) results(r *http.Request) (client.ResultPage, error) {
 }
 
 func readWords(_ *http.Request, command client.WordsRequest) (call client.Call, err error) {
-	if strings.Contains(command.Fun, ",") {
+	if strings.Contains(command.Function, ",") {
 		return call, apierr.Invalid("function names several functions: give one")
 	}
-	call.Fun = command.Fun
+	call.Function = command.Function
 	if call.PackedArgs, err = value.Pack(value.NewList(saltargs.Join(saltargs.Parse(command.Words))...)); err != nil {
 		return call, apierr.Invalid("words: %v", err)
 	}

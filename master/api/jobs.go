@@ -73,7 +73,7 @@ func (s *Server) listJobs(r *http.Request) ([]client.Job, error) {
 	}
 	query := r.URL.Query()
 	list, err := s.Jobs.Jobs(r.Context(), client.JobQuery{
-		Before: query.Get("before"), Limit: int(limit), Fun: query.Get("function"), State: client.State(query.Get("state")),
+		Before: query.Get("before"), Limit: int(limit), Function: query.Get("function"), State: client.State(query.Get("state")),
 		Calls: query.Get("calls") == "true",
 	})
 	for i := range list {
@@ -98,7 +98,7 @@ func (s *Server) watch(r *http.Request, send func(...client.JobProgress) error) 
 		if err != nil {
 			return err
 		}
-		visible = who.MaySee(job.User, job.Fun)
+		visible = who.MaySee(job.User, job.Function)
 	}
 	return s.Jobs.Watch(r.Context(), r.PathValue("jid"), seconds(patience), func(line client.JobProgress) error {
 		for i, t := range line.Targets {

@@ -90,7 +90,7 @@ func (s *Server) CallRunner(ctx context.Context, name string, args []any, kwargs
 // inside is the API as runners call it, within the leader.
 type inside struct{ parts Config }
 
-func (in inside) Submit(ctx context.Context, request client.JobRequest) (client.Job, error) {
+func (in inside) SubmitJob(ctx context.Context, request client.JobRequest) (client.Job, error) {
 	return in.parts.Gate.Submit(ctx, request)
 }
 
@@ -128,7 +128,7 @@ func (in inside) Status(ctx context.Context) (client.Status, error) {
 
 var errEnough = errors.New("the reader has had enough")
 
-func (in inside) Watch(ctx context.Context, jid string, patience time.Duration) iter.Seq2[client.Target, error] {
+func (in inside) WatchJob(ctx context.Context, jid string, patience time.Duration) iter.Seq2[client.Target, error] {
 	return func(yield func(client.Target, error) bool) {
 		returned := map[string]bool{}
 		err := in.parts.Jobs.Watch(ctx, jid, patience, func(line client.JobProgress) error {

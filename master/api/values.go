@@ -40,7 +40,7 @@ func show(r *http.Request, packed *[]byte, text *json.RawMessage) {
 
 // showJob is [show] for a job's values, which it leaves out if the caller may not see them.
 func showJob(r *http.Request, job client.Job) client.Job {
-	if job.Withheld = !caller.Of(r.Context()).MaySee(job.User, job.Fun); job.Withheld {
+	if job.Withheld = !caller.Of(r.Context()).MaySee(job.User, job.Function); job.Withheld {
 		job.PackedArgs, job.Options, job.Findings = nil, nil, nil
 		if strings.HasPrefix(job.TargetType, "pillar") || strings.Contains(job.Target, "I@") || strings.Contains(job.Target, "J@") { // it quotes pillar
 			job.Target = client.HiddenSecret

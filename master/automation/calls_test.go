@@ -21,7 +21,7 @@ import (
 func request(line string) client.RunnerRequest {
 	words := strings.Fields(line)
 	args := pack(value.NewList(saltargs.Join(saltargs.Parse(words[2:]))...))
-	return client.RunnerRequest{Client: words[0], Call: client.Call{Fun: words[1], PackedArgs: args}}
+	return client.RunnerRequest{Client: words[0], Call: client.Call{Function: words[1], PackedArgs: args}}
 }
 
 func (l lab) call(line string) string {

@@ -120,7 +120,7 @@ func TestLoopsAndStormsMeetLimits(t *testing.T) {
 		l.awaitDeed("DIR/again.sls", client.OutcomeRefused, "a loop")
 		l.awaitJobs(l.db1, "[]", "[]", "[]", "[]")
 
-		_, err := l.client().CallRunner(l.Context(), client.RunnerRequest{Call: client.Call{Fun: "test.arg"}})
+		_, err := l.client().CallRunner(l.Context(), client.RunnerRequest{Call: client.Call{Function: "test.arg"}})
 		l.Must(err)
 		l.awaitDeed("DIR/run.sls", client.OutcomeSkipped, "made this call itself")
 

@@ -65,7 +65,7 @@ func (c *Client) Approvals(ctx context.Context) ([]Approval, error) {
 	return call[[]Approval](ctx, c, http.MethodGet, "/approvals", nil)
 }
 
-// Approval returns one with its nodes.
+// Approval returns an approval with its nodes.
 func (c *Client) Approval(ctx context.Context, id string) (Approval, error) {
 	return call[Approval](ctx, c, http.MethodGet, "/approvals/"+url.PathEscape(id), nil)
 }
@@ -110,7 +110,7 @@ type Hold struct {
 	Why   string    `json:"why"`
 }
 
-// JudgeJob tells what Submit would do with a request, and sends nothing.
+// JudgeJob tells what [Client.SubmitJob] would do with a request, and sends nothing.
 func (c *Client) JudgeJob(ctx context.Context, request JobRequest) (Verdict, error) {
 	return call[Verdict](ctx, c, http.MethodPost, "/jobs/judge", request)
 }

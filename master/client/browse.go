@@ -58,12 +58,12 @@ type NodeHistory struct {
 
 // NodeJob is one node's part in a job.
 type NodeJob struct {
-	JID     string    `json:"jid"`
-	Fun     string    `json:"function"`
-	User    string    `json:"user"`
-	Origin  string    `json:"origin"`
-	Created time.Time `json:"created"`
-	State   State     `json:"state"`
+	JID      string    `json:"jid"`
+	Function string    `json:"function"`
+	User     string    `json:"user"`
+	Origin   string    `json:"origin"`
+	Created  time.Time `json:"created"`
+	State    State     `json:"state"`
 }
 
 // NodeHistory gives a page of a node's jobs. after is empty, or the Next of the page before.
@@ -71,7 +71,7 @@ func (c *Client) NodeHistory(ctx context.Context, id, after string) (NodeHistory
 	return call[NodeHistory](ctx, c, http.MethodGet, "/nodes/history?"+url.Values{"id": {id}, "after": {after}}.Encode(), nil)
 }
 
-// JobResults is a job with a page of its targets. Those that ended badly come first.
+// ResultPage is a job with a page of its targets. Those that ended badly come first.
 type ResultPage struct {
 	Job    Job           `json:"job"` // without Targets
 	Groups []ResultGroup `json:"groups"`
@@ -93,8 +93,8 @@ func (c *Client) JobResults(ctx context.Context, jid, after string) (ResultPage,
 
 // WordsRequest is a function with its arguments, each as a word of salt's command line.
 type WordsRequest struct {
-	Fun   string   `json:"function"`
-	Words []string `json:"words,omitempty"`
+	Function string   `json:"function"`
+	Words    []string `json:"words,omitempty"`
 }
 
 // ReadWords reads arguments as salt does, and sends nothing. The call has them packed.

@@ -1,6 +1,11 @@
 // Package client is the Go client of a Brine master's API. Start at [New] or
 // [FromEnv]. Any master of a cluster serves any request.
 //
+// A method that reads is named for what it gives, and one that acts begins with
+// a verb. A Query picks what to read, a Request says what to do, and a Spec is the
+// content of a [Resource]. A master's refusal is an [*Error], to be told apart with
+// [HasCode]; if no master answers, the error is an [*UnreachableError].
+//
 // Arguments and results are JSON. A caller that needs Salt's exact data (bytes,
 // keys that are not text, NaN) sets [Config.Msgpack] and uses the Packed fields.
 package client

@@ -1,12 +1,6 @@
 package client
 
-import (
-	"encoding/json"
-	"reflect"
-	"strings"
-)
-
-// Field describes one field of a spec. It is read from the field's tags:
+// Field describes one field of a spec. The masters read it from the field's tags:
 //
 //	json:"name,omitempty"  its name
 //	help:"A sentence."
@@ -47,50 +41,3 @@ const (
 	TypeObjects  FieldType = "objects"
 	TypeAny      FieldType = "any" // any JSON
 )
-
-// FieldsOf describes a spec's type.
-func FieldsOf(spec reflect.Type) (fields []Field) {
-	for _, f := range reflect.VisibleFields(spec) {
-		if f.Anonymous {
-			continue
-		}
-		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-		field := Field{
-			Name: name, Help: f.Tag.Get("help"), Required: f.Tag.Get("required") != "",
-			Ref: f.Tag.Get("ref"), Long: f.Tag.Get("long") != "", Secret: f.Tag.Get("secret"), Nullable: f.Type.Kind() == reflect.Pointer,
-		}
-		if choices := f.Tag.Get("choices"); choices != "" {
-			field.Choices = strings.Split(choices, ",")
-		}
-		field.Type, field.Fields = shapeOf(f.Type)
-		fields = append(fields, field)
-	}
-	return fields
-}
-
-func shapeOf(t reflect.Type) (FieldType, []Field) {
-	switch kind := t.Kind(); {
-	case t == reflect.TypeFor[Duration]():
-		return TypeDuration, nil
-	case t == reflect.TypeFor[json.RawMessage]():
-	case kind == reflect.Pointer:
-		return shapeOf(t.Elem())
-	case kind == reflect.String:
-		return TypeText, nil
-	case kind == reflect.Bool:
-		return TypeBool, nil
-	case kind == reflect.Int, kind == reflect.Int64:
-		return TypeInteger, nil
-	case kind == reflect.Float64:
-		return TypeNumber, nil
-	case kind == reflect.Struct:
-		return TypeObject, FieldsOf(t)
-	case kind == reflect.Slice && t.Elem().Kind() == reflect.Struct:
-		return TypeObjects, FieldsOf(t.Elem())
-	case kind == reflect.Slice && t.Elem().Kind() == reflect.String:
-		return TypeTexts, nil
-	case kind == reflect.Map && t.Elem().Kind() == reflect.String:
-		return TypeTextMap, nil
-	}
-	return TypeAny, nil
-}

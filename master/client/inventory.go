@@ -40,7 +40,7 @@ func (c *Client) Inventory(ctx context.Context, q InventoryQuery) ([]InventoryNo
 	return call[[]InventoryNode](ctx, c, http.MethodGet, "/inventory?"+q.values().Encode(), nil)
 }
 
-// ScrapeGroups is Inventory for Prometheus, whose exporters listen on a port.
+// ScrapeGroups is [Client.Inventory] for Prometheus, whose exporters listen on a port.
 func (c *Client) ScrapeGroups(ctx context.Context, q InventoryQuery, port int) ([]ScrapeGroup, error) {
 	query := q.values()
 	query.Set("port", strconv.Itoa(port))

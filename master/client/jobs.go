@@ -18,7 +18,7 @@ type Selector struct {
 
 // Call is a function with its arguments.
 type Call struct {
-	Fun string `json:"function"` // several have commas between, and a list of arguments each
+	Function string `json:"function"` // several have commas between, and a list of arguments each
 	// Args is Salt's argument list: keywords are a last object with "__kwarg__": true.
 	Args       json.RawMessage `json:"args,omitempty"`
 	PackedArgs []byte          `json:"args_msgpack,omitempty"`
@@ -37,8 +37,6 @@ type JobRequest struct {
 	Subset int `json:"subset,omitempty"`
 	// Override is an admin's reason for going past locks and closed windows.
 	Override string `json:"override,omitempty"`
-	// Permit is the id of an [Approval] that covers the job. Only the masters' own work can use one.
-	Permit string `json:"-"`
 }
 
 // Job is a job's record.
@@ -157,16 +155,16 @@ func (c *Client) CancelJob(ctx context.Context, jid string) (Job, error) {
 
 // JobQuery picks a page of jobs.
 type JobQuery struct {
-	Before string // a job id: the last one of the page before
-	Limit  int    // 50 if zero, and at most 1,000
-	Fun    string // a glob
-	State  State
-	Calls  bool // also list the calls of runners and wheel functions
+	Before   string // a job id: the last one of the page before
+	Limit    int    // 50 if zero, and at most 1,000
+	Function string // a glob
+	State    State
+	Calls    bool // also list the calls of runners and wheel functions
 }
 
 // Jobs lists jobs, newest first.
 func (c *Client) Jobs(ctx context.Context, q JobQuery) ([]Job, error) {
-	query := url.Values{"before": {q.Before}, "limit": {strconv.Itoa(q.Limit)}, "function": {q.Fun}, "state": {string(q.State)}, "calls": {strconv.FormatBool(q.Calls)}}
+	query := url.Values{"before": {q.Before}, "limit": {strconv.Itoa(q.Limit)}, "function": {q.Function}, "state": {string(q.State)}, "calls": {strconv.FormatBool(q.Calls)}}
 	return call[[]Job](ctx, c, http.MethodGet, "/jobs?"+query.Encode(), nil)
 }
 

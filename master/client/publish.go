@@ -8,7 +8,7 @@ import (
 	"strconv"
 )
 
-// PublishRequest says what to do with an archive.
+// PublishRequest says what [Client.Publish] does with an archive.
 type PublishRequest struct {
 	Env         string // the saltenv and pillarenv to replace; base unless set
 	AllowEmpty  bool   // a folder without files withdraws what was published before

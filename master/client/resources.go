@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/url"
 	"time"
@@ -104,12 +105,12 @@ func (c *Client) Kinds(ctx context.Context) ([]Kind, error) {
 	return call[[]Kind](ctx, c, http.MethodGet, "/kinds", nil)
 }
 
-// Resources lists those of a kind, by name.
+// Resources lists the resources of a kind, by name.
 func (c *Client) Resources(ctx context.Context, kind string) ([]Resource, error) {
 	return call[[]Resource](ctx, c, http.MethodGet, "/resources/"+url.PathEscape(kind), nil)
 }
 
-// Resource returns one.
+// Resource returns one resource.
 func (c *Client) Resource(ctx context.Context, ref Ref) (Resource, error) {
 	return call[Resource](ctx, c, http.MethodGet, ref.path(), nil)
 }
@@ -136,4 +137,9 @@ func (c *Client) Delete(ctx context.Context, refs ...Ref) ([]ResourceChange, err
 // Switch turns a resource on or off.
 func (c *Client) Switch(ctx context.Context, ref Ref, request SwitchRequest) ([]ResourceChange, error) {
 	return call[[]ResourceChange](ctx, c, http.MethodPost, ref.path()+"/switch", request)
+}
+
+// Export gives the resources as HCL, with blocks that import them. The caller closes it.
+func (c *Client) Export(ctx context.Context) (io.ReadCloser, error) {
+	return c.send(ctx, http.MethodGet, "/export", nil)
 }

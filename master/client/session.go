@@ -17,7 +17,7 @@ type LoginMethod struct {
 	URL string `json:"url,omitempty"`
 }
 
-// LoginRequest ask for a session.
+// LoginRequest asks for a session.
 type LoginRequest struct {
 	User     string `json:"user,omitempty"`
 	Password string `json:"password,omitempty"`
@@ -62,7 +62,7 @@ type LinkRequest struct {
 	User string `json:"user,omitempty"` // the caller unless set
 }
 
-// Link is such a link.
+// Link logs a browser in, once.
 type Link struct {
 	URL     string    `json:"url"`
 	Expires time.Time `json:"expires"`

@@ -16,6 +16,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/plain"
 	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/specs"
 )
 
 const preamble = `# Exported from Brine. The provider reads BRINE_URL, BRINE_TOKEN and BRINE_CA.
@@ -37,7 +38,7 @@ type Lister func(kind string) ([]client.Resource, error)
 func HCL(list Lister) (text []byte, count int, err error) {
 	file := hclwrite.NewEmptyFile()
 	w := writer{addresses: map[client.Ref]hcl.Traversal{}, taken: map[string]bool{}}
-	for _, kind := range client.ManagedKinds() { // a kind comes after those that it names
+	for _, kind := range specs.Managed() {
 		if !kind.Exported {
 			continue
 		}
@@ -62,7 +63,7 @@ type writer struct {
 	taken     map[string]bool
 }
 
-func (w *writer) resource(file *hclwrite.Body, kind client.ManagedKind, r client.Resource) error {
+func (w *writer) resource(file *hclwrite.Body, kind specs.Kind, r client.Resource) error {
 	var spec map[string]any
 	decoder := json.NewDecoder(bytes.NewReader(r.Spec))
 	decoder.UseNumber()
@@ -80,7 +81,7 @@ func (w *writer) resource(file *hclwrite.Body, kind client.ManagedKind, r client
 	file.AppendNewline()
 	body := file.AppendNewBlock("resource", []string{kind.TerraformType(), label}).Body()
 	body.SetAttributeRaw("name", quoted(r.Name))
-	for _, f := range client.FieldsOf(kind.Spec) {
+	for _, f := range specs.Fields(kind.Spec) {
 		text, isText := spec[f.Name].(string)
 		switch {
 		case spec[f.Name] == nil || f.Secret != "":

@@ -62,7 +62,7 @@ func (g *Gate) decide(ctx context.Context, action string, d jobs.Decision) (deci
 // CouldRun refuses a caller who lacks the right to any call of an approval, on any of its nodes.
 func (g *Gate) CouldRun(ctx context.Context, asked client.Approval) error {
 	for _, call := range asked.Calls {
-		if err := caller.Of(ctx).MayRun(call.Fun, listOf(call.PackedArgs), asked.Nodes, g.among(ctx)); err != nil {
+		if err := caller.Of(ctx).MayRun(call.Function, listOf(call.PackedArgs), asked.Nodes, g.among(ctx)); err != nil {
 			return err
 		}
 	}

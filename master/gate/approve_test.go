@@ -9,6 +9,7 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/gate"
 	"github.com/brinemesh/brine/policy/access"
 	"github.com/brinemesh/brine/testbed/sim"
 )
@@ -198,11 +199,8 @@ func TestOneApprovalCoversAPermitsJobsAndNoOthers(t *testing.T) {
 	run(t, 1, func(r rig) {
 		permit, err := r.gate().Permit(r.one, "rollout tidy", sim.Request(0, "db*", "test.ping"), red(0, ""))
 		r.Must(err)
-		wave := func(request client.JobRequest) client.JobRequest {
-			request.Permit = permit.ID
-			return request
-		}
-		r.refuses(r.one, wave(red(0, "db1")), client.CodeForbidden, "is awaiting-approval")
+		wave := gate.Permitted(r.one, permit.ID)
+		r.refuses(wave, red(0, "db1"), client.CodeForbidden, "is awaiting-approval")
 		r.approve(permit.ID)
 		r.publish(retire + "more: test.nop\n")
 		if !testing.Short() {
@@ -212,16 +210,16 @@ func TestOneApprovalCoversAPermitsJobsAndNoOthers(t *testing.T) {
 			r.AwaitPresence("db1", true)
 		}
 
-		r.refuses(r.one, wave(red(0, "*")), client.CodeForbidden, "does not cover web1")
-		r.refuses(r.one, wave(sim.Request(0, "db1", "state.apply", "retire,motd")), client.CodeForbidden, "with these arguments")
-		r.refuses(r.two, wave(red(0, "db1")), client.CodeForbidden, "no permit of two")
-		job := r.submit(r.one, wave(red(0, "db1")))
+		r.refuses(wave, red(0, "*"), client.CodeForbidden, "does not cover web1")
+		r.refuses(wave, sim.Request(0, "db1", "state.apply", "retire,motd"), client.CodeForbidden, "with these arguments")
+		r.refuses(gate.Permitted(r.two, permit.ID), red(0, "db1"), client.CodeForbidden, "no permit of two")
+		job := r.submit(wave, red(0, "db1"))
 		if r.Await(job.JID, "db1", client.Succeeded); job.Revision != permit.Revision || job.Approval != permit.ID {
 			r.Errorf("under %+v the job is %+v", permit, job)
 		}
 		r.Save("lock", "db", client.LockSpec{Target: "db1", Reason: "a dump"})
-		r.refuses(r.one, wave(red(0, "db1")), client.CodeHeld, "a dump")
+		r.refuses(wave, red(0, "db1"), client.CodeHeld, "a dump")
 		r.Must(r.Leader().Parts.Jobs.Release(r.Context(), permit.ID))
-		r.refuses(r.one, wave(red(0, "db1")), client.CodeNotFound, permit.ID)
+		r.refuses(wave, red(0, "db1"), client.CodeNotFound, permit.ID)
 	})
 }

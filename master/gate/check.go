@@ -31,19 +31,19 @@ var knownOptions = []string{"ret", "ret_config", "ret_kwargs", "metadata", "modu
 func check(r client.JobRequest) (job jobs.Job, err error) {
 	odd := func(c rune) bool { return !unicode.IsPrint(c) }
 	switch {
-	case r.Fun == "" || len(r.Fun) > MaxFun || strings.ContainsFunc(r.Fun, odd):
-		return job, apierr.Invalid("%.80q is not a function: name one such as test.ping, in at most %d bytes", r.Fun, MaxFun)
+	case r.Function == "" || len(r.Function) > MaxFun || strings.ContainsFunc(r.Function, odd):
+		return job, apierr.Invalid("%.80q is not a function: name one such as test.ping, in at most %d bytes", r.Function, MaxFun)
 	case r.QueueSeconds < 0 || r.QueueSeconds > MaxQueue.Seconds():
 		return job, apierr.Invalid("a job can be queued for up to %.0f days, not %.4g", MaxQueue.Hours()/24, r.QueueSeconds/(24*60*60))
 	case r.Subset < 0:
 		return job, apierr.Invalid("a subset cannot have %d nodes", r.Subset)
 	}
-	job = jobs.Job{Selector: r.Selector, Fun: r.Fun, Args: r.PackedArgs, Queue: duration.Seconds(r.QueueSeconds)}
+	job = jobs.Job{Selector: r.Selector, Fun: r.Function, Args: r.PackedArgs, Queue: duration.Seconds(r.QueueSeconds)}
 	job.TargetType, job.Override = cmp.Or(job.TargetType, "glob"), r.Override
 	if err := checkReason(r.Override); err != nil {
 		return job, err
 	}
-	if job.Args, err = checkArgs(r.Fun, r.PackedArgs); err != nil {
+	if job.Args, err = checkArgs(r.Function, r.PackedArgs); err != nil {
 		return job, err
 	}
 	job.Options, err = checkOptions(r.Options)

@@ -77,8 +77,8 @@ func (g *Gate) pass(ctx context.Context, request client.JobRequest) (*review, er
 // audited records an error if it is a refusal by the rules. A permit's holder
 // asks again until a hold has gone, and audits that itself, once.
 func (g *Gate) audited(ctx context.Context, action string, request client.JobRequest, err error) error {
-	if client.HasCode(err, client.CodeForbidden) || client.HasCode(err, client.CodeHeld) && request.Permit == "" {
-		err = g.Audit.Refuse(ctx, err, action, "", "function", request.Fun, "target", request.Target, "override", request.Override)
+	if client.HasCode(err, client.CodeForbidden) || client.HasCode(err, client.CodeHeld) && permitOf(ctx) == "" {
+		err = g.Audit.Refuse(ctx, err, action, "", "function", request.Function, "target", request.Target, "override", request.Override)
 	}
 	return err
 }
@@ -101,6 +101,18 @@ func (g *Gate) Judge(ctx context.Context, request client.JobRequest) (client.Ver
 		v.Decision = client.WouldWait
 	}
 	return v, nil
+}
+
+type permitKey struct{}
+
+// Permitted gives a context whose jobs are covered by a permit from [Gate.Permit], or refused.
+func Permitted(ctx context.Context, permit string) context.Context {
+	return context.WithValue(ctx, permitKey{}, permit)
+}
+
+func permitOf(ctx context.Context) string {
+	permit, _ := ctx.Value(permitKey{}).(string)
+	return permit
 }
 
 type pinKey struct{}

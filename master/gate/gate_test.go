@@ -14,7 +14,7 @@ import (
 )
 
 func ping(target, kind string) client.JobRequest {
-	return client.JobRequest{Selector: client.Selector{Target: target, TargetType: kind}, Call: client.Call{Fun: "test.ping"}}
+	return client.JobRequest{Selector: client.Selector{Target: target, TargetType: kind}, Call: client.Call{Function: "test.ping"}}
 }
 
 func with(change func(*client.JobRequest)) client.JobRequest {
@@ -40,9 +40,9 @@ func TestARefusalNamesItsCauseAndSendsNothing(t *testing.T) {
 			"no accepted node matches 'mail*'":             ping("mail*", ""),
 			"the grains or pillar of":                      ping("role:web", "grain"),
 			"nodegroup":                                    ping("front", "nodegroup"),
-			`"" is not a function`:                         with(func(r *client.JobRequest) { r.Fun = "" }),
+			`"" is not a function`:                         with(func(r *client.JobRequest) { r.Function = "" }),
 			"must be a list, not dict":                     with(func(r *client.JobRequest) { r.Args = json.RawMessage(`{}`) }),
-			"2 functions need a list of 2 lists":           with(func(r *client.JobRequest) { r.Fun, r.Args = "a.b,c.d", json.RawMessage(`[[]]`) }),
+			"2 functions need a list of 2 lists":           with(func(r *client.JobRequest) { r.Function, r.Args = "a.b,c.d", json.RawMessage(`[[]]`) }),
 			`"jid" is not an option`:                       with(func(r *client.JobRequest) { r.Options = json.RawMessage(`{"jid": "1"}`) }),
 			"queued for up to 90 days":                     with(func(r *client.JobRequest) { r.QueueSeconds = 1e9 }),
 			"the limit is 16777216: put large data in a f": with(func(r *client.JobRequest) { r.PackedArgs = make([]byte, 17<<20) }),

@@ -64,7 +64,7 @@ func (r *review) read(context.Context) (err error) {
 
 // renew finds the present rights of a caller whose rollout or runner may have begun long ago.
 func (r *review) renew(ctx context.Context) (err error) {
-	if r.request.Permit != "" || len(r.who.Loans) > 0 {
+	if permitOf(ctx) != "" || len(r.who.Loans) > 0 {
 		r.who, err = r.Renew(ctx, r.who)
 	}
 	return err
@@ -79,8 +79,8 @@ func listOf(args value.Packed) []any {
 
 // pick fixes the job's revision and its nodes.
 func (r *review) pick(ctx context.Context) (err error) {
-	if r.request.Permit != "" {
-		permit, err := r.Jobs.Bound(ctx, r.request.Permit)
+	if id := permitOf(ctx); id != "" {
+		permit, err := r.Jobs.Bound(ctx, id)
 		if err != nil {
 			return err
 		}

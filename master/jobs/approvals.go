@@ -72,7 +72,7 @@ func (a approval) shown(now sitewire.Time) client.Approval {
 	}
 	for _, c := range a.Calls {
 		args, _ := c.Args.Body.Value()
-		shown.Calls = append(shown.Calls, client.Call{Fun: c.Fun, PackedArgs: args})
+		shown.Calls = append(shown.Calls, client.Call{Function: c.Fun, PackedArgs: args})
 	}
 	return shown
 }

@@ -118,7 +118,7 @@ func CallRecord(fun, jid, user string, packed value.Packed) *value.Map {
 
 // describeCall gives the data of a call's events. Its result is such a record too.
 func (s *Store) describeCall(ctx context.Context, job client.Job, ended bool) (*value.Map, error) {
-	record := CallRecord(job.Fun, job.JID, job.User, job.PackedArgs)
+	record := CallRecord(job.Function, job.JID, job.User, job.PackedArgs)
 	rows := s.page(job.JID, "")
 	if !ended || len(rows) == 0 {
 		return record, nil

@@ -26,12 +26,12 @@ func (s *Store) describe(ctx context.Context, e events.Event) (*value.Map, error
 	if job.OnMasters {
 		return s.describeCall(ctx, job, strings.HasSuffix(e.Tag, "/ret"))
 	}
-	var args, fun any = value.NewList(), job.Fun
+	var args, fun any = value.NewList(), job.Function
 	if len(job.PackedArgs) > 0 {
 		args = value.Packed(job.PackedArgs)
 	}
-	if strings.Contains(job.Fun, ",") {
-		fun = strings.Split(job.Fun, ",")
+	if strings.Contains(job.Function, ",") {
+		fun = strings.Split(job.Function, ",")
 	}
 	if e.Node == "" {
 		return s.describeNew(job, fun, args), nil

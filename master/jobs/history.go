@@ -34,7 +34,7 @@ func searchHistory(tx *consensus.Tx, id string, page *client.NodeHistory) {
 		if t, found := targets.Get(tx, jid+id); found {
 			r, _ := requests.Get(tx, jid)
 			page.Jobs = append(page.Jobs, client.NodeJob{
-				JID: jid, Fun: h.Fun, User: r.User, Origin: r.Origin, Created: h.Created.Std(), State: client.State(t.shown()),
+				JID: jid, Function: h.Fun, User: r.User, Origin: r.Origin, Created: h.Created.Std(), State: client.State(t.shown()),
 			})
 		}
 	}

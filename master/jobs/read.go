@@ -35,7 +35,7 @@ func noSuchJob(jid string) error {
 // summary is a job without its arguments and targets.
 func summary(h header, r request) client.Job {
 	job := client.Job{
-		JID: h.JID, Selector: r.selector(), Call: client.Call{Fun: h.Fun},
+		JID: h.JID, Selector: r.selector(), Call: client.Call{Function: h.Fun},
 		User: r.User, Origin: r.Origin, Revision: h.Revision, Created: h.Created.Std(), Expires: h.Expires.Std(), Queued: h.Queue, OnMasters: h.Call,
 		State: h.state(), Cancelling: h.Cancelled && h.Counts[sitewire.Queued] > 0, Counts: map[client.State]int{},
 		Findings: Hazards(r.Rating), Override: r.Override, Approval: r.Permit,
@@ -158,7 +158,7 @@ func (s *Store) Jobs(ctx context.Context, q client.JobQuery) ([]client.Job, erro
 		s.config.Group.View(func(tx *consensus.Tx) {
 			read := 0
 			for jid, h := range headers.ScanBack(tx, "", q.Before) {
-				if (q.Calls || !h.Call) && (q.Fun == "" || glob.Match(q.Fun, h.Fun)) && (q.State == "" || q.State == h.state()) {
+				if (q.Calls || !h.Call) && (q.Function == "" || glob.Match(q.Function, h.Fun)) && (q.State == "" || q.State == h.state()) {
 					r, _ := requests.Get(tx, jid)
 					job := summary(h, r)
 					job.PackedArgs, _ = r.Args.Body.Value() // those in a blob stay out

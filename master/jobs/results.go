@@ -53,7 +53,7 @@ func (s *Store) Results(ctx context.Context, jid, after string, maySee func(owne
 	if page.Job, err = s.Summary(ctx, jid); err != nil {
 		return page, err
 	}
-	withheld := !maySee(page.Job.User, page.Job.Fun)
+	withheld := !maySee(page.Job.User, page.Job.Function)
 	page.Groups = []client.ResultGroup{}
 	places, read := map[string]int{}, 0
 	for i, r := range s.troublesFirst(jid, after) {

@@ -14,6 +14,7 @@ import (
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/specs"
 	"github.com/brinemesh/brine/policy/access"
 )
 
@@ -41,7 +42,7 @@ type Def[S any] struct {
 	Foreign func(ctx context.Context) ([]client.Resource, error)
 }
 
-// Item is a stored resource. Its Spec has client.Hidden for each secret; see [Kind.Unsealed].
+// Item is a stored resource. Its Spec has [client.HiddenSecret] for each secret; see [Kind.Unsealed].
 type Item[S any] struct {
 	Name      string
 	Spec      S
@@ -86,7 +87,7 @@ func Define[S any](s *Store, def Def[S]) Kind[S] {
 	k := &kind{
 		Kind: client.Kind{
 			Name: def.Name, About: def.About, Switch: def.Switch,
-			Fields: client.FieldsOf(reflect.TypeFor[S]()), Write: string(cmp.Or(def.Write, access.Configure)),
+			Fields: specs.Fields(reflect.TypeFor[S]()), Write: string(cmp.Or(def.Write, access.Configure)),
 		},
 		read: cmp.Or(def.Read, access.Read), canonical: rewrite[S],
 		check: def.check, guard: def.guard, uses: def.uses, saved: def.saved, after: def.after, foreign: def.foreign,

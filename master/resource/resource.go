@@ -54,7 +54,7 @@ func (r ref) String() string { return client.Ref(r).String() }
 
 type row struct {
 	ref
-	Spec    []byte            `cbor:"3,keyasint"` // JSON, with client.Hidden for each secret
+	Spec    []byte            `cbor:"3,keyasint"` // JSON, with client.HiddenSecret for each secret
 	Secrets map[string][]byte `cbor:"4,keyasint,omitempty"`
 	Refs    []ref             `cbor:"5,keyasint,omitempty"`
 	Hash    string            `cbor:"6,keyasint"`

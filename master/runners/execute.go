@@ -44,7 +44,7 @@ func (r *Runners) results(ctx context.Context, on client.Selector, function stri
 	if err != nil {
 		return nil, err
 	}
-	job, err := r.master.Submit(ctx, client.JobRequest{Selector: on, Call: client.Call{Fun: function, PackedArgs: packed}})
+	job, err := r.master.SubmitJob(ctx, client.JobRequest{Selector: on, Call: client.Call{Function: function, PackedArgs: packed}})
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (r *Runners) results(ctx context.Context, on client.Selector, function stri
 		return nil, apierr.Conflict("job %s is red and awaits approval, so nothing has run: another user can run `brine job approve %[1]s`", job.JID)
 	}
 	results := map[string]any{}
-	for t, err := range r.master.Watch(ctx, job.JID, patience) {
+	for t, err := range r.master.WatchJob(ctx, job.JID, patience) {
 		if err != nil {
 			return nil, err
 		}

@@ -108,7 +108,7 @@ func (r *Runners) active(c *funcs.Call, _ funcs.None) (any, error) {
 			return nil, err
 		}
 		details := describe(job)
-		if job.Fun == "" { // only the node knows of it
+		if job.Function == "" { // only the node knows of it
 			details = describeLoad(jid, load)
 		}
 		details.Update(value.MapOf("Running", running[jid], "Returned", results(job).Keys()))
@@ -122,7 +122,7 @@ func (r *Runners) onMasters(c *funcs.Call, _ funcs.None) (any, error) {
 	var running []any
 	for _, job := range slices.Backward(open) {
 		if job.OnMasters && job.JID != c.Published.Text("jid") {
-			running = append(running, jobs.CallRecord(job.Fun, job.JID, job.User, job.PackedArgs))
+			running = append(running, jobs.CallRecord(job.Function, job.JID, job.User, job.PackedArgs))
 		}
 	}
 	return running, err
@@ -130,13 +130,13 @@ func (r *Runners) onMasters(c *funcs.Call, _ funcs.None) (any, error) {
 
 // describe gives a job as Salt's job cache lists it.
 func describe(job client.Job) *value.Map {
-	if job.Fun == "" {
+	if job.Function == "" {
 		return value.MapOf("Error", "Cannot contact returner or no job with this jid", "StartTime", startTime(job.JID))
 	}
 	args, _ := unpackList(job.PackedArgs) // the gate has read them
-	load := value.MapOf("fun", job.Fun, "arg", args, "tgt", job.Target, "tgt_type", job.TargetType, "user", cmp.Or(job.User, "root"))
-	if strings.Contains(job.Fun, ",") {
-		load.Set("fun", value.From(funcs.Words(job.Fun)))
+	load := value.MapOf("fun", job.Function, "arg", args, "tgt", job.Target, "tgt_type", job.TargetType, "user", cmp.Or(job.User, "root"))
+	if strings.Contains(job.Function, ",") {
+		load.Set("fun", value.From(funcs.Words(job.Function)))
 	}
 	if job.OnMasters { // its arguments are in its result
 		load.Set("arg", nil)

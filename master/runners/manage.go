@@ -60,7 +60,7 @@ func (r *Runners) manageFuncs() []*funcs.Func {
 
 // ping waits only for the nodes that are in reach.
 func (r *Runners) ping(c *funcs.Call, a pingArgs) (up, down []string, err error) {
-	job, err := r.master.Submit(c.Ctx, client.JobRequest{Selector: selector(a.Target, a.TargetType), Call: client.Call{Fun: "test.ping"}})
+	job, err := r.master.SubmitJob(c.Ctx, client.JobRequest{Selector: selector(a.Target, a.TargetType), Call: client.Call{Function: "test.ping"}})
 	if client.HasCode(err, client.CodeNoMatch) {
 		return nil, nil, nil
 	} else if err != nil {
@@ -70,7 +70,7 @@ func (r *Runners) ping(c *funcs.Call, a pingArgs) (up, down []string, err error)
 	defer cancel()
 	answered, awaited := map[string]bool{}, map[string]bool{}
 	size := job.Size()
-	for t, err := range r.master.Watch(ctx, job.JID, 0) {
+	for t, err := range r.master.WatchJob(ctx, job.JID, 0) {
 		if err != nil {
 			if ctx.Err() == nil || c.Ctx.Err() != nil || len(answered) < size {
 				return nil, nil, err

@@ -22,8 +22,8 @@ import (
 // Master is what runners need of a master. Methods that [client.Client] also
 // has mean the same, with values in the Packed fields and refusals as [*client.Error].
 type Master interface {
-	Submit(ctx context.Context, request client.JobRequest) (client.Job, error)
-	Watch(ctx context.Context, jid string, patience time.Duration) iter.Seq2[client.Target, error]
+	SubmitJob(ctx context.Context, request client.JobRequest) (client.Job, error)
+	WatchJob(ctx context.Context, jid string, patience time.Duration) iter.Seq2[client.Target, error]
 	Job(ctx context.Context, jid string) (client.Job, error)
 	Jobs(ctx context.Context, query client.JobQuery) ([]client.Job, error)
 	Preview(ctx context.Context, selector client.Selector) (client.Preview, error)
@@ -67,14 +67,14 @@ func (r *Runners) Check(name string) error {
 // result's PackedReturn. The runner finds jid in its call's Published. An unknown
 // runner or a wrong argument is a [*client.Error].
 func (r *Runners) Run(ctx context.Context, jid string, request client.RunnerRequest) (client.RunnerResult, error) {
-	if err := r.Check(request.Fun); err != nil {
+	if err := r.Check(request.Function); err != nil {
 		return client.RunnerResult{}, err
 	}
 	list, err := unpackList(request.PackedArgs)
 	if err != nil {
-		return client.RunnerResult{}, apierr.Invalid("the arguments of %s cannot be read: %v", request.Fun, err)
+		return client.RunnerResult{}, apierr.Invalid("the arguments of %s cannot be read: %v", request.Function, err)
 	}
-	node, job := r.nodeFor(request.Fun), funcs.Job{Function: request.Fun, Published: value.MapOf("jid", jid)}
+	node, job := r.nodeFor(request.Function), funcs.Job{Function: request.Function, Published: value.MapOf("jid", jid)}
 	if request.TimeoutSeconds > 0 {
 		node.Opts.Set("timeout", int64(request.TimeoutSeconds))
 	}

@@ -57,7 +57,7 @@ func (r *rig) run(line string) (string, client.RunnerResult) {
 		words = strings.Split(line, " | ")
 	}
 	args, _ := value.Pack(value.NewList(saltargs.Join(saltargs.Parse(words[1:]))...))
-	result, err := r.runners.Run(r.t.Context(), "", client.RunnerRequest{Call: client.Call{Fun: words[0], PackedArgs: args}})
+	result, err := r.runners.Run(r.t.Context(), "", client.RunnerRequest{Call: client.Call{Function: words[0], PackedArgs: args}})
 	if err != nil {
 		return "error: " + err.Error(), result
 	}
@@ -83,7 +83,7 @@ func (r *rig) submit(request client.JobRequest) {
 }
 
 func job(target, kind, function string) client.JobRequest {
-	return client.JobRequest{Selector: client.Selector{Target: target, TargetType: kind}, Call: client.Call{Fun: function}}
+	return client.JobRequest{Selector: client.Selector{Target: target, TargetType: kind}, Call: client.Call{Function: function}}
 }
 
 func answering(id string, result any) fakemaster.Node {
@@ -104,7 +104,7 @@ func TestMistakesAreRefusedByName(t *testing.T) {
 
 func TestAddedRunnerSeesTheTimeoutAndSetsTheRetcode(t *testing.T) {
 	r := newRig(t)
-	result, err := r.runners.Run(t.Context(), "", client.RunnerRequest{Call: client.Call{Fun: "extra.fail"}, TimeoutSeconds: 7})
+	result, err := r.runners.Run(t.Context(), "", client.RunnerRequest{Call: client.Call{Function: "extra.fail"}, TimeoutSeconds: 7})
 	if data, _ := value.Packed(result.PackedReturn).Unpack(); err != nil || data != int64(7) || result.Retcode != 3 {
 		t.Errorf("got %v with retcode %d, %v", data, result.Retcode, err)
 	}

@@ -28,7 +28,7 @@ func (c command) jobRequest() (request client.JobRequest, err error) {
 	if request.TargetType == "compound" {
 		between = " "
 	}
-	request.Target, request.Fun, request.Delimiter = joined(c.Get("tgt"), between), joined(c.Get("fun"), ","), c.Text("delimiter")
+	request.Target, request.Function, request.Delimiter = joined(c.Get("tgt"), between), joined(c.Get("fun"), ","), c.Text("delimiter")
 	if request.PackedArgs, err = value.Pack(value.NewList(saltargs.Join(value.Listed(c.Get("arg")), kwargs)...)); err != nil {
 		return request, refusal(http.StatusBadRequest, "arg: %v", err)
 	}

@@ -37,7 +37,7 @@ func (c command) onMasters(ctx context.Context) ([]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := client.RunnerRequest{Call: client.Call{Fun: value.Text(c.Map.Get("fun"))}}
+	request := client.RunnerRequest{Call: client.Call{Function: value.Text(c.Map.Get("fun"))}}
 	request.Client, request.Async = strings.CutSuffix(c.Text("client"), "_async")
 	if request.PackedArgs, err = value.Pack(args); err != nil {
 		return nil, refusal(http.StatusBadRequest, "arg: %v", err)
@@ -48,15 +48,15 @@ func (c command) onMasters(ctx context.Context) ([]any, error) {
 	case client.HasCode(err, client.CodeNotFound):
 		return nil, refusal(http.StatusInternalServerError, "%v", err) // as Salt has it
 	case client.HasCode(err, client.CodeInvalid) && !request.Async:
-		returned, result.Retcode = fmt.Sprintf("Exception occurred in %s %s: %v", request.Client, request.Fun, err), 1
+		returned, result.Retcode = fmt.Sprintf("Exception occurred in %s %s: %v", request.Client, request.Function, err), 1
 	case err != nil:
 		return nil, err
 	case request.Async:
 		return []any{value.MapOf("tag", result.Tag, "jid", result.JID)}, nil
-	case request.Fun == "jobs.lookup_jid" && result.Out != "":
+	case request.Function == "jobs.lookup_jid" && result.Out != "":
 		returned = value.MapOf("outputter", result.Out, "data", returned)
 	}
-	data := value.MapOf("fun", request.Client+"."+request.Fun, "jid", result.JID, "user", c.user,
+	data := value.MapOf("fun", request.Client+"."+request.Function, "jid", result.JID, "user", c.user,
 		"_stamp", time.Now().UTC().Format("2006-01-02T15:04:05.000000"), "return", returned, "success", result.Retcode == 0)
 	switch {
 	case request.Client == "wheel":

@@ -87,7 +87,7 @@ func (t Tracer) ping(ctx context.Context, w *way, patience time.Duration) (clien
 		return hop, nil
 	}
 	began := time.Now()
-	job, err := t.Gate.Submit(ctx, client.JobRequest{Selector: client.Selector{Target: w.Node, TargetType: "list"}, Call: client.Call{Fun: "test.ping"}})
+	job, err := t.Gate.Submit(ctx, client.JobRequest{Selector: client.Selector{Target: w.Node, TargetType: "list"}, Call: client.Call{Function: "test.ping"}})
 	if err != nil {
 		return hop, err
 	}
@@ -102,7 +102,7 @@ func (t Tracer) ping(ctx context.Context, w *way, patience time.Duration) (clien
 	})
 	switch w.JID = job.JID; {
 	case w.Reached:
-		hop.Transport, hop.From, hop.RoundTripMS = job.Fun, t.Cluster.Name(), status.Milliseconds(time.Since(began))
+		hop.Transport, hop.From, hop.RoundTripMS = job.Function, t.Cluster.Name(), status.Milliseconds(time.Since(began))
 	case err == nil:
 		hop.Problem = fmt.Sprintf("its ping ended as %s: %s", last.State, cmp.Or(last.Reason, "it has left its relay"))
 	case ctx.Err() == nil && waiting.Err() != nil:

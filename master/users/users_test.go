@@ -63,15 +63,15 @@ func TestARoleIsCheckedOnTheResolvedTargets(t *testing.T) {
 		}
 		refused(w, errOf(deploy.SubmitJob(ctx, sim.Request(0, "*", "pkg.install", "vim"))), "deploy may not run pkg.install on db1")
 		refused(w, errOf(deploy.SubmitJob(ctx, sim.Request(0, "web1", "cmd.run", "id"))), "may not run the function cmd.run")
-		refused(w, errOf(deploy.CallRunner(ctx, client.RunnerRequest{Call: client.Call{Fun: "jobs.list_jobs"}})), "may not run the runner jobs.list_jobs")
-		refused(w, errOf(deploy.CallRunner(ctx, client.RunnerRequest{Call: client.Call{Fun: "key.list_all"}, Client: "wheel"})), "may not run the wheel")
+		refused(w, errOf(deploy.CallRunner(ctx, client.RunnerRequest{Call: client.Call{Function: "jobs.list_jobs"}})), "may not run the runner jobs.list_jobs")
+		refused(w, errOf(deploy.CallRunner(ctx, client.RunnerRequest{Call: client.Call{Function: "key.list_all"}, Client: "wheel"})), "may not run the wheel")
 		if len(db.Executions()) > 0 {
 			w.Error("db1 ran a job")
 		}
-		w.Must(errOf(deploy.CallRunner(ctx, client.RunnerRequest{Call: client.Call{Fun: "manage.up"}})))
+		w.Must(errOf(deploy.CallRunner(ctx, client.RunnerRequest{Call: client.Call{Function: "manage.up"}})))
 		db.Disconnect()
 		w.AwaitPresence("db1", false)
-		refused(w, errOf(deploy.CallRunner(ctx, client.RunnerRequest{Call: client.Call{Fun: "manage.down", Args: []byte(`[true]`)}})), "needs the admin right")
+		refused(w, errOf(deploy.CallRunner(ctx, client.RunnerRequest{Call: client.Call{Function: "manage.down", Args: []byte(`[true]`)}})), "needs the admin right")
 
 		refused(w, errOf(root.Delete(ctx, client.Ref{Kind: "role", Name: "deployer"})), "user deploy uses it")
 		refused(w, errOf(root.Save(ctx, client.Ref{Kind: "role", Name: "admin"}, client.RoleSpec{})), "belongs to Brine")

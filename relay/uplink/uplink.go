@@ -166,10 +166,7 @@ func (u *Uplink) Up() bool {
 
 // Announce sends the relay's health now, and not with the next heartbeat.
 func (u *Uplink) Announce() {
-	select {
-	case u.news <- struct{}{}:
-	default:
-	}
+	wake.Nudge(u.news)
 }
 
 // Call asks a master, and the next one if the connection breaks meanwhile, so

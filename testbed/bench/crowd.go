@@ -113,7 +113,7 @@ func (c *crowd) attach(ctx context.Context, site endpoint.Site, _ endpoint.Secre
 
 // runJob returns once the masters hold every node's result.
 func (c *crowd) runJob(ctx context.Context) error {
-	job, err := c.api.SubmitJob(ctx, client.JobRequest{Selector: client.Selector{Target: "*"}, Call: client.Call{Fun: "test.ping"}})
+	job, err := c.api.SubmitJob(ctx, client.JobRequest{Selector: client.Selector{Target: "*"}, Call: client.Call{Function: "test.ping"}})
 	if c.lastJob = job.JID; err != nil {
 		return err
 	}

@@ -197,7 +197,7 @@ func (far *site) drained(ctx context.Context, results int) error {
 		return errors.Join(fmt.Errorf("the backlog has not drained: %+v", status.Sites), err)
 	}
 	stored := 0
-	for query := (client.JobQuery{Limit: 1000, Fun: "test.echo"}); ; {
+	for query := (client.JobQuery{Limit: 1000, Function: "test.echo"}); ; {
 		page, err := far.api.Jobs(ctx, query)
 		if stored += len(page); err != nil || len(page) == 0 && stored != results {
 			return errors.Join(fmt.Errorf("the masters hold %d of %d results", stored, results), err)

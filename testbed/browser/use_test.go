@@ -138,7 +138,7 @@ func testEachKind(v visit) {
 }
 
 func testViewer(v visit) {
-	job, err := v.api.SubmitJob(v.Context(), client.JobRequest{Selector: client.Selector{Target: "web1"}, Call: client.Call{Fun: "cmd.run", Args: []byte(`["echo hush-hush"]`)}})
+	job, err := v.api.SubmitJob(v.Context(), client.JobRequest{Selector: client.Selector{Target: "web1"}, Call: client.Call{Function: "cmd.run", Args: []byte(`["echo hush-hush"]`)}})
 	v.must(err)
 	v.logIn("guest")
 	v.Miss("Run a job")
@@ -224,14 +224,14 @@ func testWordsAndCells(v visit) {
 		`[80,-1.5,true,null,[1,"2"],{"a":{"b":null}},12345678901234567891234]`,
 		`["a",{"__kwarg__":true,"pillar":{"port":"80"},"test":true,"name":"1","empty":""}]`,
 	} {
-		job, err := v.api.SubmitJob(v.Context(), client.JobRequest{Selector: client.Selector{Target: "web1"}, Call: client.Call{Fun: "test.arg", Args: []byte(args)}})
+		job, err := v.api.SubmitJob(v.Context(), client.JobRequest{Selector: client.Selector{Target: "web1"}, Call: client.Call{Function: "test.arg", Args: []byte(args)}})
 		v.must(err)
 		var words []string
 		v.must(json.Unmarshal([]byte(v.Eval(`(async () => {
 			const [{get}, {split, lineOf}] = [await import("/console/lib/api.js"), await import("/console/lib/words.js")];
 			return split(lineOf((await get("/jobs/`+job.JID+`")).args));
 		})()`)), &words))
-		call, err := v.api.ReadWords(v.Context(), client.WordsRequest{Fun: "test.arg", Words: words})
+		call, err := v.api.ReadWords(v.Context(), client.WordsRequest{Function: "test.arg", Words: words})
 		v.must(err)
 		again, err := v.api.SubmitJob(v.Context(), client.JobRequest{Selector: client.Selector{Target: "web1"}, Call: call})
 		v.must(err)

@@ -82,7 +82,7 @@ func (d *deployed) addMinions() {
 
 func (d *deployed) call(j job) client.Call {
 	script := fmt.Sprintf("set -- %s %.3f %d\n%s", j.name, j.takes.Seconds(), j.size, workScript)
-	return client.Call{Fun: "cmd.run", PackedArgs: pack(value.NewList(script))}
+	return client.Call{Function: "cmd.run", PackedArgs: pack(value.NewList(script))}
 }
 
 // probe has salt-call sign in, fetch a template and render it with its pillar.

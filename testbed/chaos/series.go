@@ -46,7 +46,7 @@ func (s *simulated) startSeries(c *client.Client, n int) {
 	var err error
 	if target := strings.Join(noted.Nodes, ","); n%2 == 0 {
 		_, err = c.StartRollout(ctx, client.RolloutRequest{
-			JobRequest: client.JobRequest{Selector: client.Selector{Target: target, TargetType: "list"}, Call: client.Call{Fun: "test.work", PackedArgs: pack(part())}},
+			JobRequest: client.JobRequest{Selector: client.Selector{Target: target, TargetType: "list"}, Call: client.Call{Function: "test.work", PackedArgs: pack(part())}},
 			Plan:       client.RolloutPlan{Size: "2", WaitSeconds: 0.5, TimeoutSeconds: 5},
 		})
 	} else {
@@ -55,7 +55,7 @@ func (s *simulated) startSeries(c *client.Client, n int) {
 			args := value.NewList(value.MapOf("name", "test.work", "tgt", target, "tgt_type", "list", "arg", part(), "timeout", int64(5)))
 			steps.Set(fmt.Sprint("step", i), value.MapOf("salt.function", args))
 		}
-		_, err = c.CallRunner(ctx, client.RunnerRequest{Call: client.Call{Fun: "state.orchestrate_high", PackedArgs: pack(value.NewList(steps))}, Async: true})
+		_, err = c.CallRunner(ctx, client.RunnerRequest{Call: client.Call{Function: "state.orchestrate_high", PackedArgs: pack(value.NewList(steps))}, Async: true})
 	}
 	if err != nil {
 		noted.Answer = history.Uncertain
@@ -69,7 +69,7 @@ func (r *run) seriesEnded(c *client.Client) error {
 	if err != nil {
 		return err
 	}
-	calls, err := c.Jobs(r.Context(), client.JobQuery{State: client.Running, Fun: "runner.state.*", Calls: true})
+	calls, err := c.Jobs(r.Context(), client.JobQuery{State: client.Running, Function: "runner.state.*", Calls: true})
 	if err == nil && (len(calls) > 0 || slices.ContainsFunc(rollouts, func(r client.Rollout) bool { return r.Ended.IsZero() })) {
 		return fmt.Errorf("%d orchestrations are open, and the rollouts are %+v", len(calls), rollouts)
 	}

@@ -63,7 +63,7 @@ func (s *simulated) call(j job) client.Call {
 	} else if j.change {
 		fun = "chaos.work"
 	}
-	return client.Call{Fun: fun, PackedArgs: pack(value.NewList(j.name, int64(j.takes), int64(j.size)))}
+	return client.Call{Function: fun, PackedArgs: pack(value.NewList(j.name, int64(j.takes), int64(j.size)))}
 }
 
 // work gives a result that no other job or node has, and that does not compress.

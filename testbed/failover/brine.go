@@ -137,7 +137,7 @@ func kill(command *exec.Cmd) {
 }
 
 func (c *brine) Write(ctx context.Context, without int) error {
-	_, err := c.clients[(without+1)%size].SubmitJob(ctx, client.JobRequest{Selector: client.Selector{Target: "*"}, Call: client.Call{Fun: "test.ping"}})
+	_, err := c.clients[(without+1)%size].SubmitJob(ctx, client.JobRequest{Selector: client.Selector{Target: "*"}, Call: client.Call{Function: "test.ping"}})
 	return err
 }
 

@@ -166,7 +166,7 @@ func (n Node) run(call client.Call) (client.Target, error) {
 	if n.Answer != nil {
 		list, _ := value.Items(data)
 		args, kwargs := saltargs.Split(list)
-		result, t.Retcode = n.Answer(call.Fun, args, kwargs)
+		result, t.Retcode = n.Answer(call.Function, args, kwargs)
 	}
 	if t.State, t.Success = client.Failed, t.Retcode == 0; t.Success {
 		t.State = client.Succeeded

@@ -14,7 +14,7 @@ func Request(queue time.Duration, glob, fun string, args ...any) client.JobReque
 	if err != nil {
 		panic(err)
 	}
-	return client.JobRequest{Selector: client.Selector{Target: glob}, Call: client.Call{Fun: fun, PackedArgs: packed}, QueueSeconds: queue.Seconds()}
+	return client.JobRequest{Selector: client.Selector{Target: glob}, Call: client.Call{Function: fun, PackedArgs: packed}, QueueSeconds: queue.Seconds()}
 }
 
 // Submit starts a job through the leader, and gives its id.

@@ -166,7 +166,7 @@ func TestEventsAndOwnRunsOfACutOffSiteArriveInOrder(t *testing.T) {
 			list, _ = w.Leader().Client.Jobs(w.Context(), client.JobQuery{})
 			return len(list) > 0
 		})
-		if job := list[0]; job.Origin != "node" || job.Fun != "state.apply" || job.Created.Sub(happened).Abs() > time.Second {
+		if job := list[0]; job.Origin != "node" || job.Function != "state.apply" || job.Created.Sub(happened).Abs() > time.Second {
 			w.Errorf("the run is recorded as %+v", job)
 		}
 		var got []string

@@ -38,7 +38,7 @@ func jobApprovals() *cobra.Command {
 				if len(a.Findings) > 0 {
 					why = clip(a.Findings[0].String(), 60)
 				}
-				p.row(a.ID, remote.Age(time.Since(a.Created)), a.User, clip(a.Calls[0].Fun, 30), clip(a.Target, 30), a.Size, why)
+				p.row(a.ID, remote.Age(time.Since(a.Created)), a.User, clip(a.Calls[0].Function, 30), clip(a.Target, 30), a.Size, why)
 			}
 		})
 	})
@@ -56,9 +56,9 @@ func describeApproval(p *page, a client.Approval) {
 	p.row("User:", a.User)
 	for _, call := range a.Calls {
 		if args, _ := value.Packed(call.PackedArgs).Unpack(); value.Truthy(args) {
-			call.Fun += " " + value.Repr(args)
+			call.Function += " " + value.Repr(args)
 		}
-		p.row("Runs:", call.Fun)
+		p.row("Runs:", call.Function)
 	}
 	p.row("Nodes:", fmt.Sprintf("%d: %s", a.Size, clip(strings.Join(a.Nodes, " "), 2000)))
 	p.row("Revision:", a.Revision)

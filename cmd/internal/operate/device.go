@@ -235,7 +235,7 @@ func deviceRestore() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		job, err := s.master.SubmitJob(ctx, client.JobRequest{Selector: remote.List(args[:1]), Call: client.Call{Fun: "net.restore", PackedArgs: arguments}})
+		job, err := s.master.SubmitJob(ctx, client.JobRequest{Selector: remote.List(args[:1]), Call: client.Call{Function: "net.restore", PackedArgs: arguments}})
 		if err = cmp.Or(err, remote.Awaited(job)); err != nil {
 			return err
 		}

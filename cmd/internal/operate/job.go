@@ -57,7 +57,7 @@ func jobList() *cobra.Command {
 		return s.show(orEmpty(jobs), func(p *page) {
 			p.row("JOB", "AGE", "USER", "FUNCTION", "TARGET", "STATE", "NODES")
 			for _, job := range jobs {
-				p.row(job.JID, remote.Age(time.Since(job.Created)), job.User, clip(job.Fun, 30), clip(job.Target, 30), jobState(job), counts(job))
+				p.row(job.JID, remote.Age(time.Since(job.Created)), job.User, clip(job.Function, 30), clip(job.Target, 30), jobState(job), counts(job))
 			}
 			if len(jobs) == query.Limit {
 				p.row("For older jobs, add: --before " + jobs[len(jobs)-1].JID)
@@ -67,7 +67,7 @@ func jobList() *cobra.Command {
 	c.Flags().IntVar(&query.Limit, "limit", 50, "List at most this `NUMBER`.")
 	c.Flags().BoolVar(&query.Calls, "calls", false, "Also list the calls of runners and wheel functions.")
 	c.Flags().StringVar(&query.Before, "before", "", "List only jobs older than this `JID`.")
-	c.Flags().StringVar(&query.Fun, "function", "", "List only jobs whose function matches this `GLOB`.")
+	c.Flags().StringVar(&query.Function, "function", "", "List only jobs whose function matches this `GLOB`.")
 	c.Flags().StringVar((*string)(&query.State), "state", "", "List only jobs in this `STATE`: running, succeeded, failed, cancelled, awaiting-approval or rejected.")
 	return c
 }
@@ -109,7 +109,7 @@ func describeJob(p *page, job client.Job) {
 	now := time.Now()
 	p.row("Job:", job.JID)
 	p.row("State:", jobState(job)+" ("+counts(job)+")")
-	p.row("Function:", job.Fun)
+	p.row("Function:", job.Function)
 	if args, _ := value.Packed(job.PackedArgs).Unpack(); value.Truthy(args) {
 		p.row("Arguments:", clip(value.Repr(args), 400))
 	}

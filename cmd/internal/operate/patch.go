@@ -53,7 +53,7 @@ func patchList() *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 	}, func(ctx context.Context, s *session, args []string) error {
 		call := waves.Pending(!cached)
-		job, err := s.master.SubmitJob(ctx, client.JobRequest{Selector: a.selector(append(args, "*")[0]), Call: client.Call{Fun: call.Fun, PackedArgs: call.Args}})
+		job, err := s.master.SubmitJob(ctx, client.JobRequest{Selector: a.selector(append(args, "*")[0]), Call: client.Call{Function: call.Fun, PackedArgs: call.Args}})
 		if err != nil {
 			return err
 		}

@@ -60,7 +60,7 @@ func rolloutList() *cobra.Command {
 		return s.show(list, func(p *page) {
 			p.row("ROLLOUT", "AGE", "USER", "FUNCTION", "TARGET", "STATE", "NODES")
 			for _, r := range list {
-				p.row(r.ID, remote.Age(time.Since(r.Created)), r.User, clip(r.Fun, 30), clip(r.Target, 30), r.State, counts(client.Job{Counts: r.Counts}))
+				p.row(r.ID, remote.Age(time.Since(r.Created)), r.User, clip(r.Function, 30), clip(r.Target, 30), r.State, counts(client.Job{Counts: r.Counts}))
 			}
 		})
 	})
@@ -81,7 +81,7 @@ func rolloutShow() *cobra.Command {
 		return s.show(r, func(p *page) {
 			p.row("Rollout:", r.ID)
 			p.row("State:", rolloutState(r))
-			p.row("Function:", r.Fun)
+			p.row("Function:", r.Function)
 			p.row("Target:", clip(r.Target, 200)+" ("+r.TargetType+")")
 			p.row("User:", r.User)
 			p.row("Created:", remote.Moment(r.Created, time.Now()))

@@ -59,7 +59,7 @@ func (w *spread) declareChecks(c *cobra.Command) {
 // callOfWords reads a function and its arguments as salt does.
 func callOfWords(words []string) (client.Call, error) {
 	packed, err := value.Pack(value.NewList(saltargs.Join(saltargs.Parse(words[1:]))...))
-	return client.Call{Fun: words[0], PackedArgs: packed}, err
+	return client.Call{Function: words[0], PackedArgs: packed}, err
 }
 
 func (w *spread) start(ctx context.Context, s *session, request client.RolloutRequest) error {
@@ -85,7 +85,7 @@ func (s *session) steward(ctx context.Context, started client.Rollout, async boo
 	if async {
 		return s.show(started, func(p *page) { p.row(started.ID) })
 	}
-	fmt.Fprintf(s.stderr, "Rollout %s: %s on %d nodes\n", started.ID, remote.Word(started.Fun), started.Size())
+	fmt.Fprintf(s.stderr, "Rollout %s: %s on %d nodes\n", started.ID, remote.Word(started.Function), started.Size())
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
 	return s.rolloutEnded(remote.Steward(ctx, s.master.Client, started, s.stderr, s.printProgress))

@@ -113,7 +113,7 @@ func (f *upgradeFlags) run(ctx context.Context, s *session, target string) error
 	// An agent is away while jobs that slipped in end, and then while its successor is tried.
 	f.plan.TimeoutSeconds = cmp.Or(f.plan.TimeoutSeconds, 60) + 2*f.seconds
 	return f.start(ctx, s, client.RolloutRequest{JobRequest: client.JobRequest{
-		Selector: client.Selector{Target: strings.Join(ids, ","), TargetType: "list"}, Call: client.Call{Fun: "agent.upgrade", PackedArgs: args},
+		Selector: client.Selector{Target: strings.Join(ids, ","), TargetType: "list"}, Call: client.Call{Function: "agent.upgrade", PackedArgs: args},
 	}})
 }
 

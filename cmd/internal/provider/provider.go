@@ -1,5 +1,5 @@
 // Package provider is the Terraform provider. It has a resource for each of
-// [client.ManagedKinds], whose schema is read from the tags of the kind's spec,
+// [specs.Managed], whose schema is read from the tags of the kind's spec,
 // and speaks to the masters only through the public client. Start at [New].
 package provider
 
@@ -15,6 +15,7 @@ import (
 
 	"github.com/brinemesh/brine/cmd/internal/version"
 	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/specs"
 )
 
 type provider struct{}
@@ -60,8 +61,8 @@ func (provider) Configure(ctx context.Context, req framework.ConfigureRequest, r
 }
 
 func (provider) Resources(context.Context) (makers []func() resource.Resource) {
-	for _, kind := range client.ManagedKinds() {
-		makers = append(makers, func() resource.Resource { return &managed{kind: kind, fields: client.FieldsOf(kind.Spec)} })
+	for _, kind := range specs.Managed() {
+		makers = append(makers, func() resource.Resource { return &managed{kind: kind, fields: specs.Fields(kind.Spec)} })
 	}
 	return append(makers, func() resource.Resource { return &enrolled{} })
 }

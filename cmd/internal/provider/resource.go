@@ -12,11 +12,12 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/specs"
 )
 
 // managed is the Terraform resource of one kind.
 type managed struct {
-	kind   client.ManagedKind
+	kind   specs.Kind
 	fields []client.Field
 	master *client.Client
 }

@@ -44,7 +44,7 @@ func (c *command) runBatches(ctx context.Context, request client.JobRequest) err
 		c.warn("To follow the batch: brine rollout watch %s", started.ID)
 		return nil
 	}
-	b := &batch{report: c.newReport(request.Fun)}
+	b := &batch{report: c.newReport(request.Function)}
 	ended, err := remote.Steward(ctx, c.master.Client, started, c.stderr, b.print)
 	if err != nil {
 		return err

@@ -159,7 +159,7 @@ func (o *options) complete(words []string) ([]string, error) {
 // request builds the job for a target, a function and its arguments. It also returns the keyword arguments.
 func (o *options) request(target, function string, words []string) (client.JobRequest, *value.Map, error) {
 	request := client.JobRequest{Selector: o.targeting.Selector(target), QueueSeconds: o.queue.Seconds(), Subset: o.subset, Override: o.override}
-	request.Fun = function
+	request.Function = function
 	var list []any
 	var kwargs *value.Map
 	if functions := strings.Count(function, ",") + 1; functions == 1 {

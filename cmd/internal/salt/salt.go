@@ -126,7 +126,7 @@ func (c *command) runJob(ctx context.Context, request client.JobRequest) error {
 	defer f.Close()
 	c.announce(job.JID)
 	f.Follow(job.JID)
-	r := c.newReport(request.Fun)
+	r := c.newReport(request.Function)
 	if err := f.Each(r.add); err != nil {
 		return err
 	}

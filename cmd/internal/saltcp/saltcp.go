@@ -143,7 +143,7 @@ func (c *command) send(ctx context.Context, selector client.Selector, function s
 	if err != nil {
 		return err
 	}
-	job, err := c.master.SubmitJob(ctx, client.JobRequest{Selector: selector, Call: client.Call{Fun: function, PackedArgs: args}})
+	job, err := c.master.SubmitJob(ctx, client.JobRequest{Selector: selector, Call: client.Call{Function: function, PackedArgs: args}})
 	if err = cmp.Or(err, remote.Awaited(job)); err != nil {
 		return err
 	}

@@ -106,7 +106,7 @@ func (c *command) call(ctx context.Context, function string, args []any) (data a
 	if err != nil {
 		return nil, result, fmt.Errorf("encode the arguments: %w", err)
 	}
-	request := client.RunnerRequest{Call: client.Call{Fun: function, PackedArgs: packed}, TimeoutSeconds: c.timeout, Async: c.async && !c.doc}
+	request := client.RunnerRequest{Call: client.Call{Function: function, PackedArgs: packed}, TimeoutSeconds: c.timeout, Async: c.async && !c.doc}
 	if result, err = c.master.CallRunner(ctx, request); err != nil {
 		return nil, result, err
 	}

@@ -15,14 +15,14 @@ var check = fakemaster.Tool(saltrun.Main).Check
 
 func TestRunnersAreCalledAndShown(t *testing.T) {
 	fakemaster.Start(t).Runner = func(r client.RunnerRequest) (result client.RunnerResult, err error) {
-		switch r.Fun {
+		switch r.Function {
 		case "echo":
 			return client.RunnerResult{PackedReturn: r.PackedArgs, Out: "raw", Retcode: r.TimeoutSeconds}, nil
 		case "doc.runner":
 			result.PackedReturn, err = value.Pack(value.MapOf("jobs.active", "Active.\n", "jobsy.x", "Other."))
 			return result, err
 		}
-		return result, &client.Error{Code: client.CodeNotFound, Message: "'" + r.Fun + "' is not available"}
+		return result, &client.Error{Code: client.CodeNotFound, Message: "'" + r.Function + "' is not available"}
 	}
 	check(t,
 		step{Args: "echo 1 a=b", Out: "[1, {'__kwarg__': True, 'a': 'b'}]\n"},

@@ -108,7 +108,7 @@ func (s *Service) Prepare(ctx context.Context, request client.RunnerRequest) (Re
 }
 
 func (s *Service) prepare(ctx context.Context, request client.RunnerRequest) (ready Ready, err error) {
-	p := pending{Client: cmp.Or(request.Client, reaction.Runner), Fun: request.Fun, Timeout: request.TimeoutSeconds}
+	p := pending{Client: cmp.Or(request.Client, reaction.Runner), Fun: request.Function, Timeout: request.TimeoutSeconds}
 	args, err := argumentsOf(request.Call)
 	if err != nil {
 		return ready, err
@@ -142,7 +142,7 @@ func argumentsOf(call client.Call) ([]any, error) {
 	data, err := value.Packed(call.PackedArgs).Unpack()
 	args, isList := value.Items(data)
 	if err != nil || !isList && data != nil || len(call.PackedArgs) > sitewire.MaxBody {
-		return nil, apierr.Invalid("the arguments of %.80s must be a list, of at most %d MiB", call.Fun, sitewire.MaxBody>>20)
+		return nil, apierr.Invalid("the arguments of %.80s must be a list, of at most %d MiB", call.Function, sitewire.MaxBody>>20)
 	}
 	return args, nil
 }

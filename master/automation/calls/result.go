@@ -103,17 +103,17 @@ func (s *Service) Result(ctx context.Context, jid string) (result client.RunnerR
 	} else if !job.OnMasters {
 		return result, apierr.NotFound("job %s ran on nodes: see `brine job show %[1]s`", jid)
 	}
-	if who := caller.Of(ctx); !who.MaySee(job.User, job.Fun) {
+	if who := caller.Of(ctx); !who.MaySee(job.User, job.Function) {
 		return result, who.Need(access.Operate, "read the results of others")
 	}
 	t := job.Targets[job.Target]
-	result = client.RunnerResult{JID: jid, Tag: jobs.CallTag(job.Fun, jid), Pending: t.State.Open(), Out: t.Out, Retcode: t.Retcode}
+	result = client.RunnerResult{JID: jid, Tag: jobs.CallTag(job.Function, jid), Pending: t.State.Open(), Out: t.Out, Retcode: t.Retcode}
 	record, err := value.Packed(t.PackedReturn).Map()
 	switch {
 	case err != nil || result.Pending:
 		return result, err
 	case !t.State.Returned():
-		return result, apierr.Uncertain("%s may have run: %s", job.Fun, t.Reason)
+		return result, apierr.Uncertain("%s may have run: %s", job.Function, t.Reason)
 	case record.Has("retcode"):
 		return result, apierr.Invalid("%s", record.Text("return"))
 	}

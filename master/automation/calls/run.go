@@ -40,7 +40,7 @@ func (s *Service) invoke(ctx context.Context, jid string, p pending, args value.
 	if err != nil {
 		return client.RunnerResult{}, err
 	}
-	request := client.RunnerRequest{Call: client.Call{Fun: p.Fun, PackedArgs: args}, TimeoutSeconds: p.Timeout}
+	request := client.RunnerRequest{Call: client.Call{Function: p.Fun, PackedArgs: args}, TimeoutSeconds: p.Timeout}
 	result, err := functions.Run(ctx, jid, request)
 	if jid != "" {
 		result.Tag = jobs.CallTag(p.Client+"."+p.Fun, jid)

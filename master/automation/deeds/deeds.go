@@ -105,7 +105,7 @@ func Judge(ctx context.Context, d Deed, err error) (Deed, error) {
 
 // RequestOf is the request for an action.
 func RequestOf(a reaction.Action) (r client.JobRequest, err error) {
-	r.Selector, r.Fun = client.Selector{Target: a.Target, TargetType: a.TargetType, Delimiter: a.Delimiter}, a.Function
+	r.Selector, r.Function = client.Selector{Target: a.Target, TargetType: a.TargetType, Delimiter: a.Delimiter}, a.Function
 	if r.PackedArgs, err = value.Pack(value.NewList(saltargs.Join(a.Args, a.Kwargs)...)); err != nil || a.Options.Len() == 0 {
 		return r, err
 	}

@@ -144,14 +144,14 @@ func (s *Store) takeIn(ctx context.Context, tags []string, in *noting) error {
 // runOf gives nil for a job that runs no states, or is gone.
 func (s *Store) runOf(ctx context.Context, jid string) *drift.Run {
 	job, err := s.config.Jobs.Summary(ctx, jid)
-	if err != nil || !strings.HasPrefix(job.Fun, "state.") {
+	if err != nil || !strings.HasPrefix(job.Function, "state.") {
 		return nil
 	}
 	var options struct{ Schedule string } // of a node's own schedule
 	_ = json.Unmarshal(job.Options, &options)
 	list, _ := value.Packed(job.PackedArgs).Unpack()
 	args, _ := value.Items(list)
-	run, ok := drift.RunOf(job.Fun, args, options.Schedule != "" || strings.HasPrefix(job.User, "schedule/") || job.Origin == "schedule")
+	run, ok := drift.RunOf(job.Function, args, options.Schedule != "" || strings.HasPrefix(job.User, "schedule/") || job.Origin == "schedule")
 	if run.JID = jid; !ok {
 		return nil
 	}

@@ -76,7 +76,7 @@ func (s *Store) Enforce(ctx context.Context, request client.EnforceRequest) ([]c
 	for _, cure := range s.cures(picked.Matched) {
 		r, err := s.config.Rollouts.Start(ctx, client.RolloutRequest{Plan: request.Plan, JobRequest: client.JobRequest{
 			Selector: client.Selector{Target: strings.Join(cure.ids, ","), TargetType: "list"},
-			Call:     client.Call{Fun: cure.call.Fun, PackedArgs: cure.call.Queued()},
+			Call:     client.Call{Function: cure.call.Fun, PackedArgs: cure.call.Queued()},
 		}})
 		if err != nil && len(started) > 0 {
 			return nil, apierr.Conflict("%s was not started, but %d other rollouts were; see `brine rollout list`: %v", cure.call, len(started), err)

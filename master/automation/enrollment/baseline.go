@@ -94,7 +94,7 @@ func (s *Service) apply(ctx context.Context, b batch) error {
 	}
 	_, err = s.config.Gate.SubmitFor(caller.With(ctx, caller.Automation(origin, b.Enrollment)), client.JobRequest{
 		Selector: client.Selector{Target: strings.Join(b.ids, ","), TargetType: "list"},
-		Call:     client.Call{Fun: baselineFunction, PackedArgs: packed}, QueueSeconds: baselineQueue.Seconds(),
+		Call:     client.Call{Function: baselineFunction, PackedArgs: packed}, QueueSeconds: baselineQueue.Seconds(),
 	}, s.settled(b.ids))
 	if client.HasCode(err, client.CodeForbidden) || client.HasCode(err, client.CodeInvalid) {
 		s.config.Log.Error("a baseline was refused", "enrollment", b.Enrollment, "nodes", len(b.ids), "error", err)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/wake"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/automation/deeds"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/events"
@@ -66,7 +67,7 @@ type Service struct {
 func Open(config Config) *Service {
 	s := &Service{config: config}
 	s.kind = resource.Define(config.Resources, resource.Def[client.EnrollmentSpec]{
-		Name: "enrollment", About: "How a type of machine joins at its first boot, is accepted and gets its baseline.", Switch: true,
+		Name: client.KindEnrollment, About: "How a type of machine joins at its first boot, is accepted and gets its baseline.", Switch: true,
 		Check: check, Uses: s.uses,
 		Saved: func(tx *consensus.Tx, change resource.Change[client.EnrollmentSpec]) error {
 			if change.New == nil {
@@ -94,10 +95,6 @@ func (s *Service) uses(ctx context.Context, spec client.EnrollmentSpec) ([]clien
 	return nil, nil
 }
 
-func invalid(format string, args ...any) error {
-	return client.Errorf(client.CodeInvalid, format, args...)
-}
-
 // notMadeOf makes a test for a text that has more than letters, digits and some signs.
 func notMadeOf(signs string) func(string) bool {
 	return func(text string) bool {
@@ -114,22 +111,22 @@ func check(_ context.Context, _ string, spec client.EnrollmentSpec) error {
 	_, ownName := spec.Grains["brine_enrollment"]
 	switch {
 	case len(spec.Masters) == 0 || slices.ContainsFunc(spec.Masters, notMadeOf(".-_:[]")):
-		return invalid("masters must list names or addresses, such as relay.example.com or 10.0.0.2")
+		return apierr.Invalid("masters must list names or addresses, such as relay.example.com or 10.0.0.2")
 	case slices.ContainsFunc(spec.Baseline, notMadeOf(".-_*/")):
-		return invalid("baseline must list names of SLS, such as base.users")
+		return apierr.Invalid("baseline must list names of SLS, such as base.users")
 	case spec.Highstate && len(spec.Baseline) > 0:
-		return invalid("give a baseline or highstate, not both")
+		return apierr.Invalid("give a baseline or highstate, not both")
 	case spec.MaxNodes < 0 || spec.MaxNodes > MaxNodes:
-		return invalid("max_nodes must be from 1 to %d", MaxNodes)
+		return apierr.Invalid("max_nodes must be from 1 to %d", MaxNodes)
 	case resource.Length(spec.TTL) > MaxTTL:
-		return invalid("ttl may be a year at most")
+		return apierr.Invalid("ttl may be a year at most")
 	case ownTicket || ownName:
-		return invalid("the script sets the grains brine_ticket and brine_enrollment itself: remove them")
+		return apierr.Invalid("the script sets the grains brine_ticket and brine_enrollment itself: remove them")
 	case spec.Download == "" && spec.SHA256 == "":
 	case badURL != nil || from.Scheme != "https" && from.Scheme != "http":
-		return invalid("download must be an http or https URL")
+		return apierr.Invalid("download must be an http or https URL")
 	case badSum != nil || len(sum) != 32:
-		return invalid("a download is run as root, so it needs its sha256: 64 hexadecimal digits")
+		return apierr.Invalid("a download is run as root, so it needs its sha256: 64 hexadecimal digits")
 	}
 	return nil
 }

@@ -95,7 +95,7 @@ func (s *Service) site(spec client.EnrollmentSpec) (site, finger string, err err
 		site = names[0]
 	}
 	if keys[site] == "" {
-		return "", "", invalid("the enrollment must name a site that a relay has joined; there are %q", names)
+		return "", "", apierr.Invalid("the enrollment must name a site that a relay has joined; there are %q", names)
 	}
 	finger, err = saltcrypt.Fingerprint(keys[site], "sha256")
 	return site, finger, err
@@ -110,7 +110,7 @@ func (s *Service) Script(ctx context.Context, name, format string) (script clien
 	if !found {
 		return script, noSuch(name)
 	} else if write == nil {
-		return script, invalid("a script's format is shell, powershell or cloud-init, not %.40q", format)
+		return script, apierr.Invalid("a script's format is shell, powershell or cloud-init, not %.40q", format)
 	}
 	spec := item.Spec
 	site, finger, err := s.site(spec)

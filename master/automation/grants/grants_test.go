@@ -46,7 +46,7 @@ func wantRecorded(w *sim.World, n *sim.Node, user string) {
 	w.Helper()
 	for _, run := range n.Executions() {
 		w.Await(run.JID, n.ID, client.Succeeded)
-		if job := w.Job(run.JID); job.User != user || job.Origin != "site" || job.Fun != run.Fun {
+		if job := w.Job(run.JID); job.User != user || job.Origin != "site" || job.Function != run.Fun {
 			w.Errorf("the record is %+v", job)
 		}
 	}

@@ -18,7 +18,7 @@ import (
 
 func callOf(fun string, args []any) (client.Call, error) {
 	packed, err := value.Pack(value.NewList(args...))
-	return client.Call{Fun: fun, PackedArgs: packed}, err
+	return client.Call{Function: fun, PackedArgs: packed}, err
 }
 
 func requestOf(job orchestrate.Job) (request client.JobRequest, err error) {

@@ -138,7 +138,7 @@ func callOf(load *value.Map) (call client.Call, err error) {
 		return call, errors.New("arg must be a list")
 	}
 	args := saltargs.Join(saltargs.ParseInput(words, value.Strings(load.Get("no_parse"))...))
-	if call.Fun = load.Text("fun"); strings.Contains(call.Fun, ",") {
+	if call.Function = load.Text("fun"); strings.Contains(call.Function, ",") {
 		args = nil
 		for _, line := range words {
 			args = append(args, value.NewList(saltargs.Join(saltargs.Parse(strings.Fields(value.Str(line))))...))
@@ -155,7 +155,7 @@ func (s *Server) publish(ctx context.Context, id string, load *value.Map) (any, 
 		return nil, err
 	}
 	switch {
-	case strings.Contains(","+request.Fun, ",publish."):
+	case strings.Contains(","+request.Function, ",publish."):
 		return nil, errors.New("a publish function cannot be published")
 	case probesPillar(request.Selector):
 		return nil, errors.New("a peer may not target by pillar, since who matches would tell it the values")

@@ -9,6 +9,7 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/master/gate"
 	"github.com/brinemesh/brine/policy/waves"
 )
 
@@ -26,8 +27,8 @@ func (d *driver) send(ctx context.Context, call waves.Call, in noting) error {
 		ids = append(ids, n.ID)
 	}
 	request := d.request(client.Selector{Target: strings.Join(ids, ","), TargetType: "list"}, call)
-	request.Permit, in.ID, in.Time = d.header.ID, d.header.ID, d.config.Jobs.Now()
-	job, err := d.config.Gate.SubmitFor(ctx, request, d.launch(in))
+	in.ID, in.Time = d.header.ID, d.config.Jobs.Now()
+	job, err := d.config.Gate.SubmitFor(gate.Permitted(ctx, d.header.ID), request, d.launch(in))
 	if err != nil {
 		return d.refused(ctx, in, err)
 	}

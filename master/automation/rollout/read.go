@@ -31,7 +31,7 @@ func summaryIn(tx *consensus.Tx, id string) (client.Rollout, error) {
 // withoutArgs keeps lists and streams small.
 func withoutArgs(r client.Rollout) client.Rollout {
 	if r.PackedArgs = nil; r.Health != nil {
-		r.Health = &client.Call{Fun: r.Health.Fun}
+		r.Health = &client.Call{Function: r.Health.Function}
 	}
 	return r
 }

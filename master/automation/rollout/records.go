@@ -93,12 +93,12 @@ func (o order) course() waves.Course {
 }
 
 func (o order) request(on client.Selector, call waves.Call) client.JobRequest {
-	return client.JobRequest{Selector: on, Call: client.Call{Fun: call.Fun, PackedArgs: call.Args}, Options: o.Options, Override: o.Override}
+	return client.JobRequest{Selector: on, Call: client.Call{Function: call.Fun, PackedArgs: call.Args}, Options: o.Options, Override: o.Override}
 }
 
 func present(h header, o order) client.Rollout {
 	r := client.Rollout{
-		ID: h.ID, Selector: client.Selector{Target: o.Target, TargetType: o.TargetType}, Call: client.Call{Fun: o.Main.Fun, PackedArgs: o.Main.Args},
+		ID: h.ID, Selector: client.Selector{Target: o.Target, TargetType: o.TargetType}, Call: client.Call{Function: o.Main.Fun, PackedArgs: o.Main.Args},
 		Plan: o.Plan, Patch: o.Patch, User: o.Caller.User, Revision: o.Revision, Created: h.Created.Std(), Ended: h.Ended.Std(),
 		State: h.State, Reason: h.Reason, Waves: h.Waves, Counts: h.Counts,
 	}
@@ -106,7 +106,7 @@ func present(h header, o order) client.Rollout {
 		r.State, r.Reason = client.AwaitingApproval, "it needs a second person: brine job approve "+h.ID
 	}
 	if o.Health != nil {
-		r.Health = &client.Call{Fun: o.Health.Fun, PackedArgs: o.Health.Args}
+		r.Health = &client.Call{Function: o.Health.Fun, PackedArgs: o.Health.Args}
 	}
 	return r
 }

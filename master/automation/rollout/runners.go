@@ -44,7 +44,7 @@ func asBatch(r client.Rollout) *value.Map {
 	if halted {
 		reason = r.Reason
 	}
-	return value.MapOf("jid", r.ID, "fun", r.Fun, "tgt", r.Target, "tgt_type", r.TargetType, "total", r.Size(),
+	return value.MapOf("jid", r.ID, "fun", r.Function, "tgt", r.Target, "tgt_type", r.TargetType, "total", r.Size(),
 		"completed", r.Counts[client.Succeeded], "active", r.Counts[client.Running], "pending", r.Counts[client.Waiting],
 		"failed", r.Counts[client.Failed]+r.Counts[client.Unreachable], "halted", halted, "halted_reason", reason,
 		"driver", "master", "user", r.User, "created", float64(r.Created.UnixMicro())/1e6)

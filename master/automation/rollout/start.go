@@ -42,19 +42,19 @@ func checkWaits(seconds ...float64) error {
 
 func orderOf(r client.RolloutRequest, who caller.Caller) (order, error) {
 	o := order{
-		Target: r.Target, TargetType: cmp.Or(r.TargetType, "glob"), Main: waves.Call{Fun: r.Fun, Args: r.PackedArgs},
+		Target: r.Target, TargetType: cmp.Or(r.TargetType, "glob"), Main: waves.Call{Fun: r.Function, Args: r.PackedArgs},
 		Options: r.Options, Override: r.Override, Plan: r.Plan, Patch: r.Patch, Caller: who,
 	}
 	if r.Health != nil {
-		o.Health = &waves.Call{Fun: r.Health.Fun, Args: r.Health.PackedArgs}
+		o.Health = &waves.Call{Fun: r.Health.Function, Args: r.Health.PackedArgs}
 	}
 	switch {
-	case r.QueueSeconds != 0 || r.Permit != "":
-		return o, apierr.Invalid("a rollout takes neither a queue nor a permit: each node runs in its turn")
+	case r.QueueSeconds != 0:
+		return o, apierr.Invalid("a rollout takes no queue: each node runs in its turn")
 	case len(o.Main.Args) > MaxArgs || o.Health != nil && len(o.Health.Args) > MaxArgs:
 		return o, apierr.Invalid("the arguments of a rollout may have %d MiB: put large data in a file under salt://", MaxArgs>>20)
 	case r.Patch == nil:
-	case r.Fun != "" || len(r.PackedArgs) > 0:
+	case r.Function != "" || len(r.PackedArgs) > 0:
 		return o, apierr.Invalid("a patch chooses its own function: leave out fun and args")
 	case !slices.Contains([]string{"", waves.RebootAuto, waves.RebootAlways, waves.RebootNever}, r.Patch.Reboot):
 		return o, apierr.Invalid("reboot must be auto, always or never, not %.40q", r.Patch.Reboot)

@@ -130,7 +130,7 @@ func (s *Service) request(ctx context.Context, spec client.RunbookSpec, filled c
 	if err != nil {
 		return job, invalid(err)
 	}
-	job.Fun, job.Target, job.TargetType = spec.Function, cmp.Or(spec.Group, spec.Target), spec.TargetType
+	job.Function, job.Target, job.TargetType = spec.Function, cmp.Or(spec.Group, spec.Target), spec.TargetType
 	if spec.Group != "" {
 		job.TargetType = "group"
 	}
