@@ -18,12 +18,12 @@ type task struct {
 }
 
 func ping() task {
-	return task{client.JobRequest{Selector: client.Selector{Target: "*"}, Call: client.Call{Fun: "test.ping"}}, "true"}
+	return task{client.JobRequest{Selector: client.Selector{Target: "*"}, Call: client.Call{Function: "test.ping"}}, "true"}
 }
 
 func echo(word string) task {
 	t := ping()
-	t.Fun, t.answer = "test.echo", strconv.Quote(word)
+	t.Function, t.answer = "test.echo", strconv.Quote(word)
 	t.Args = []byte("[" + t.answer + "]")
 	return t
 }
