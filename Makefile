@@ -8,7 +8,7 @@ PLATFORMS ?= linux-amd64 linux-arm64 linux-arm darwin-amd64 darwin-arm64 windows
 # The linter caches findings with their absolute paths, so clones must not share its cache.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build cross demo test lint fuzz bench scale soak chaos chaos-seeds chaos-planted chaos-real vendor-check formulas netbox migration fixtures release packages cloud clean
+.PHONY: build cross demo test lint docs fuzz bench scale soak chaos chaos-seeds chaos-planted chaos-real vendor-check formulas netbox migration fixtures release packages cloud clean
 
 # Static programs in bin/.
 build:
@@ -42,6 +42,10 @@ lint:
 	for file in $$(git ls-files '*.py'); do \
 		$(TOOLS)/mypy --strict --ignore-missing-imports --cache-dir .cache/mypy $$file || exit; \
 	done
+
+# The parts of docs/reference that are made from the code. Their tests fail while they are stale.
+docs:
+	go test $$(git grep -l '^func TestReferenceOf' -- '*_test.go' | xargs dirname | sort -u | sed 's|^|./|') -run '^TestReferenceOf' -update-docs
 
 # Each fuzz target in turn, for FUZZTIME.
 fuzz:

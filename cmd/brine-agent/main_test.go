@@ -60,3 +60,7 @@ func TestTheExamplesParse(t *testing.T) {
 		answer(t, append(words, "--help")...)
 	}
 }
+
+func TestReferenceOfTheAgentsFlags(t *testing.T) {
+	manual.Generated(t, "agent.md", manual.Heading(2, "Flags")+"\n```text\n"+answer(t, "brine-agent", "--help")+"```\n")
+}

@@ -1,18 +1,14 @@
 package saltconf
 
 import (
-	"flag"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/brinemesh/brine/testbed/manual"
 )
-
-var update = flag.Bool("update", false, "rewrite the tables in docs/")
-
-const marker = "<!-- The rest is generated: go test ./internal/saltconf -run Manual -update -->\n"
 
 func masterTables() string {
 	var b strings.Builder
@@ -69,22 +65,9 @@ func harmlessTable(groups []group) string {
 	return b.String()
 }
 
-func TestManualIsCurrent(t *testing.T) {
-	for name, want := range map[string]string{"configuration.md": masterTables(), "minion-options.md": minionTables()} {
-		path := "../../docs/reference/" + name
-		page, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		prose, generated, _ := strings.Cut(string(page), marker)
-		if *update {
-			if err := os.WriteFile(path, []byte(prose+marker+want), 0o644); err != nil {
-				t.Fatal(err)
-			}
-		} else if generated != want {
-			t.Errorf("docs/reference/%s is stale; run: go test ./internal/saltconf -run Manual -update", name)
-		}
-	}
+func TestReferenceOfOptions(t *testing.T) {
+	manual.Generated(t, "configuration.md", masterTables())
+	manual.Generated(t, "minion-options.md", minionTables())
 }
 
 func TestEachOptionIsDeclaredOnce(t *testing.T) {

@@ -21,7 +21,7 @@ var update = flag.Bool("update-docs", false, "rewrite the generated parts of doc
 const marker = "<!-- The rest of this page is made from the code, by `make docs`. -->\n"
 
 // Generated fails unless a page in docs/reference, after its marker, is that
-// text. Name the test TestReference…, which is what `make docs` runs.
+// text. Name the test TestReferenceOf…, which is what `make docs` runs.
 func Generated(t *testing.T, name, text string) {
 	t.Helper()
 	path := filepath.Join(need.Repository(t), "docs", "reference", name)

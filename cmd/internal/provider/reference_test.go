@@ -1,10 +1,8 @@
 package provider
 
 import (
-	"flag"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -12,13 +10,11 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/brinemesh/brine/testbed/manual"
 )
 
-var update = flag.Bool("update", false, "rewrite the reference page")
-
-const referencePage = "../../../docs/reference/terraform.md"
-
-func TestTheReferencePageIsCurrent(t *testing.T) {
+func TestReferenceOfTheProvider(t *testing.T) {
 	schemas, err := providerserver.NewProtocol6(New())().GetProviderSchema(t.Context(), &tfprotov6.GetProviderSchemaRequest{})
 	if err != nil {
 		t.Fatal(err)
@@ -27,7 +23,6 @@ func TestTheReferencePageIsCurrent(t *testing.T) {
 		t.Fatal(fault.Summary, fault.Detail)
 	}
 	var page strings.Builder
-	page.WriteString("# The Terraform provider's reference\n\nThis page is made by `go test ./cmd/internal/provider -update`. See [Terraform](../terraform.md) for the guide.\n")
 	section(&page, `provider "brine"`, schemas.Provider)
 	for _, name := range slices.Sorted(maps.Keys(schemas.ResourceSchemas)) {
 		section(&page, `resource "`+name+`"`, schemas.ResourceSchemas[name])
@@ -35,12 +30,7 @@ func TestTheReferencePageIsCurrent(t *testing.T) {
 	for _, name := range slices.Sorted(maps.Keys(schemas.DataSourceSchemas)) {
 		section(&page, `data "`+name+`"`, schemas.DataSourceSchemas[name])
 	}
-	if *update {
-		err = os.WriteFile(referencePage, []byte(page.String()), 0o644)
-	}
-	if committed, _ := os.ReadFile(referencePage); string(committed) != page.String() {
-		t.Errorf("%s is stale: run this test with -update (%v)", referencePage, err)
-	}
+	manual.Generated(t, "terraform.md", page.String())
 }
 
 func section(page *strings.Builder, title string, schema *tfprotov6.Schema) {
