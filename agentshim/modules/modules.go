@@ -17,6 +17,6 @@ import (
 func All() []*funcs.Func {
 	return slices.Concat(
 		cmd.All(), file.All(), git.All(), system.Funcs(),
-		accountFuncs(), digFuncs(), environFuncs(), grainsFuncs(), hostsFuncs(), httpFuncs(), minionFuncs(), networkFuncs(), statusFuncs(), testFuncs(),
+		accountFuncs(), digFuncs(), environFuncs(), grainsFuncs(), hostsFuncs(), httpFuncs(), keyFuncs(), minionFuncs(), networkFuncs(), statusFuncs(), testFuncs(),
 	)
 }
