@@ -88,7 +88,7 @@ chaos-real:
 	.ci/install chaos
 	BRINE_CHAOS_DEPLOY=$(or $(SEED),1) $(CHAOS) -run '^TestDeployed$$'
 
-# The vendor drivers' getters on recorded output; see docs/develop/drivers.md.
+# The vendor drivers' getters on recorded output; see docs/reference/drivers.md.
 vendor-check:
 	@go run ./testbed/vendorcheck '$(DATA)'
 

@@ -155,7 +155,7 @@ func TestCommitTimers(t *testing.T) {
 }
 
 func TestTheManualSaysWhatEachDriverCanDo(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/develop/drivers.md")
+	manual, err := os.ReadFile("../../docs/reference/drivers.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -165,7 +165,7 @@ func TestTheManualSaysWhatEachDriverCanDo(t *testing.T) {
 			want += `.*\| ` + can + ` \|`
 		}
 		if !regexp.MustCompile(want).Match(manual) {
-			t.Errorf("docs/develop/drivers.md lacks %s", want)
+			t.Errorf("docs/reference/drivers.md lacks %s", want)
 		}
 	}
 }
