@@ -23,6 +23,10 @@ type openAPI struct {
 	}
 }
 
+type reference struct {
+	Ref string `json:"$ref"`
+}
+
 type operation struct {
 	Summary     string
 	Right       string `json:"x-brine-right"`
@@ -30,7 +34,8 @@ type operation struct {
 	RequestBody struct {
 		Content map[string]struct {
 			Schema struct {
-				Ref string `json:"$ref"`
+				reference
+				Items reference
 			}
 		}
 	}
@@ -62,9 +67,12 @@ func (doc openAPI) takes(op operation) string {
 			parts = append(parts, Code(p.Name)+": "+Prose(p.Description))
 		}
 	}
-	body := doc.Components.Schemas[path.Base(op.RequestBody.Content["application/json"].Schema.Ref)]
-	if len(body.Properties) > 0 {
-		parts = append(parts, "In the body: "+Code(slices.Sorted(maps.Keys(body.Properties))...))
+	schema, shape := op.RequestBody.Content["application/json"].Schema, "In the body: "
+	if schema.Items.Ref != "" {
+		schema.Ref, shape = schema.Items.Ref, "In each of the body's list: "
+	}
+	if body := doc.Components.Schemas[path.Base(schema.Ref)]; len(body.Properties) > 0 {
+		parts = append(parts, shape+Code(slices.Sorted(maps.Keys(body.Properties))...))
 	}
 	return strings.Join(parts, "<br>")
 }

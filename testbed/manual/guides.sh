@@ -9,7 +9,7 @@ shown() { grep -q -e "$1" /run/shown; }
 on() {
 	mkdir -p "/run/machines/$1/lib" "/run/machines/$1/salt" /etc/salt
 	# shellcheck disable=SC2016
-	unshare --mount sh -c 'mount --bind "$0/lib" /var/lib && mount --bind "$0/salt" /etc/salt && exec "$@"' "/run/machines/$1" "${@:2}"
+	unshare --mount bash -c 'mount --bind "$0/lib" /var/lib && mount --bind "$0/salt" /etc/salt && exec "$@"' "/run/machines/$1" "${@:2}"
 }
 
 # systemctl stands in for systemd, which here has only Salt's master.
@@ -42,6 +42,7 @@ master_up() { start master1 brine master --data /var/lib/brine --listen 192.0.2.
 masters_are() { brine status --json | jq -e "[.masters[] | select(.up)] | length == $1"; }
 
 third_master() {
+	# shellcheck disable=SC2016
 	start master3 bash -c 'on master3 brine master --data /var/lib/brine --listen 192.0.2.13 --join "$TOKEN3"'
 	within 60 masters_are 3
 }

@@ -71,7 +71,7 @@ func step(b Block, file string) string {
 	case b.Marks[markFails] != "":
 		run = "if bash -eo pipefail -c '" + run + "'; then false; fi"
 	}
-	return fmt.Sprintf("echo '%s'\n%s\n{ %s; } &>/run/shown </dev/null\nholds() { %s; }\nwithin 60 holds\n",
+	return fmt.Sprintf("echo '%s'\n%s || exit\n{ %s; } &>/run/shown </dev/null\nholds() { %s; }\nwithin 60 holds\n",
 		b.Place, cmp.Or(b.Marks[markGiven], ":"), run, cmp.Or(b.Marks[markThen], ":"))
 }
 
@@ -79,7 +79,7 @@ func step(b Block, file string) string {
 func script(page Page) (files []sandbox.File) {
 	lines := `set -aeo pipefail
 . /run/helpers.sh; . /run/guides.sh
-trap 'status=$?; ((status == 0)) || tail -n 30 /run/shown /run/*.log' EXIT
+exec 3>&1; trap '(($? == 0)) || tail -n 20 /run/shown /run/*.log >&3' EXIT
 `
 	for i, block := range page.Blocks {
 		if runs(block) || block.Marks[markFile] != "" {

@@ -59,7 +59,7 @@ func Row(cells ...string) string {
 	for _, cell := range cells {
 		b.WriteString("| " + strings.NewReplacer("|", `\|`, "\n", " ").Replace(cell) + " ")
 	}
-	return strings.ReplaceAll(b.String(), "|  |", "| |") + "|\n"
+	return strings.ReplaceAll(b.String()+"|\n", "|  |", "| |")
 }
 
 // Code sets each word as code, with commas between.

@@ -9,7 +9,7 @@ import (
 // ReactedTo begins the tags of the events that a rule answers with one job each.
 const ReactedTo = "app/"
 
-// catchUp is how late a slot still runs, as docs/automation.md says.
+// catchUp is how late a slot still runs, as docs/reference/automation.md says.
 const catchUp = time.Minute
 
 // Deed is a job that the rule or the schedule started.
