@@ -21,6 +21,8 @@ const (
 	// The transaction is committed early once it holds this much.
 	commitChanges = 4096
 	commitBytes   = 4 << 20
+	// fillShare is how full a page is made. Most keys arrive in order.
+	fillShare = 0.8
 	// stateMapSize is address space, not memory. Until the file outgrows it, a
 	// commit never has to wait for a snapshot that is being sent.
 	stateMapSize = min(16<<30, math.MaxInt/4)
@@ -152,7 +154,7 @@ func (s *store) perform(c change) (err error) {
 			return err
 		}
 	}
-	b.FillPercent = 0.8 // most keys arrive in order
+	b.FillPercent = fillShare
 	return b.Put(c.key, c.value)
 }
 
@@ -195,4 +197,14 @@ func (s *store) commit() error {
 		return fmt.Errorf("write %s: %w", s.path, err)
 	}
 	return nil
+}
+
+// Footprint is about what a row of that many bytes takes of the state file. Rows
+// share whole pages, two or more together, and an eighth is added for the pages
+// that index them or wait to be used again. It is the same on every machine.
+func Footprint(row int) int64 {
+	const page = 4096
+	together := max(2, int(page*fillShare/float64(row)))
+	pages := (together*row + page) / page
+	return int64(pages*page/together) * 9 / 8
 }

@@ -59,7 +59,8 @@ type request struct {
 }
 
 func (r request) size() int64 {
-	return int64((2+len(r.Rating.Findings))*rowOverhead+len(r.Target)+len(r.Options)+len(r.User)+len(r.Override)) + r.Args.size()
+	const fixedRows = 6 // with its header, both of which name the revision
+	return r.Args.sizeIn((fixedRows+len(r.Rating.Findings))*rowOverhead + len(r.Target) + len(r.Options) + len(r.User) + len(r.Override))
 }
 
 func (r request) selector() client.Selector {
@@ -106,7 +107,7 @@ func (t target) size(id string) int64 {
 	if t.State == "" {
 		return 0
 	}
-	return int64(rowOverhead+len(id)+len(t.Reason)) + t.Return.size()
+	return t.Return.sizeIn(rowOverhead + len(id) + len(t.Site) + len(t.Owner) + len(t.Reason) + len(t.Out))
 }
 
 type total struct {

@@ -22,7 +22,10 @@ type stored struct {
 	Like string `cbor:"4,keyasint,omitempty"`
 }
 
-func (v stored) size() int64 { return int64(len(v.Body.Data)+len(v.Like)) + v.Size }
+// sizeIn is the disk that v takes, together with the other bytes of its row.
+func (v stored) sizeIn(row int) int64 {
+	return consensus.Footprint(row+len(v.Body.Data)+len(v.Blob)+len(v.Like)) + v.Size
+}
 
 // stow moves a large body to a blob, which a majority has when it returns.
 func (s *Store) stow(ctx context.Context, body sitewire.Body) (stored, error) {
