@@ -24,7 +24,8 @@ const resumeFor = 20 * time.Second
 //
 // With a patience above zero it also ends when every open target has been
 // silent for too long: away for that long, or neither begun nor away for that
-// long and ten seconds more. A job that is running is always waited for.
+// long and ten seconds more. A job that is running is always waited for, and so
+// is one whose results keep coming.
 func (c *Client) WatchJob(ctx context.Context, jid string, patience time.Duration) iter.Seq2[Target, error] {
 	path := "/jobs/" + url.PathEscape(jid) + "/watch?patience=" + strconv.FormatFloat(patience.Seconds(), 'f', -1, 64)
 	return func(yield func(Target, error) bool) {

@@ -16,7 +16,9 @@ const (
 	keepAlive = 5 * time.Second
 	// startGrace is added to the patience for a node that is there but has not begun.
 	startGrace = 10 * time.Second
-	lineBytes  = 1 << 20
+	// lull is how long results must have stopped coming, since those of a large job queue up.
+	lull      = 5 * time.Second
+	lineBytes = 1 << 20
 )
 
 // Watch sends each target of a job as it stands, and again whenever it changes,
@@ -48,6 +50,7 @@ type watcher struct {
 	line     client.JobProgress
 	lineSize int
 	sent     time.Time
+	returned time.Time // when the last result came
 }
 
 // waiting is an open target as it was last sent.
@@ -99,9 +102,10 @@ func (w *watcher) moved() (ids []string) {
 }
 
 func (w *watcher) outOfPatience() bool {
+	flowing := time.Since(w.returned) < lull
 	for _, t := range w.open {
 		silent := time.Since(t.since)
-		if w.patience <= 0 || t.away && silent < w.patience || !t.away && (t.running || silent < w.patience+startGrace) {
+		if w.patience <= 0 || t.away && silent < w.patience || !t.away && (t.running || flowing || silent < w.patience+startGrace) {
 			return false
 		}
 	}
@@ -141,6 +145,9 @@ func (w *watcher) note(ctx context.Context, rows []row) error {
 		} else if !known || now != was {
 			now.since = time.Now()
 			w.open[t.ID] = now
+		}
+		if known && t.State.Returned() {
+			w.returned = time.Now()
 		}
 		w.line.Targets = append(w.line.Targets, t)
 		if w.lineSize += rowOverhead + len(t.PackedReturn); w.lineSize > lineBytes {

@@ -56,7 +56,8 @@ type Dispatcher struct {
 // share is this relay's part of a job.
 type share struct {
 	sitewire.Share
-	open int
+	open     int
+	returned time.Time // when the last result came
 }
 
 type node struct {

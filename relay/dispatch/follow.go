@@ -17,6 +17,9 @@ const (
 	checkSoonest = 4 * time.Second
 	checkLatest  = 30 * time.Second
 	checkTimeout = 20 * time.Second
+	// While a job's results come closer together than this, silence more likely
+	// means a queue than a loss, and asking every node would double the load.
+	lull = 2 * time.Second
 	// A job that the node is not running is given up after this long. After a
 	// reconnection the wait is longer: a stock minion spends half a minute trying
 	// to return a result before it keeps a copy.
@@ -59,6 +62,7 @@ func (d *Dispatcher) Return(ctx context.Context, id string, result endpoint.Resu
 		report.Time = s.now
 		s.change.Report(report)
 		if t != nil {
+			t.returned = time.Now()
 			s.drop(t)
 			s.advance(t.node)
 		}
@@ -89,7 +93,7 @@ func (s *step) dueCheck(n *node) *check {
 	c, due := &check{node: n, link: at.Node, since: at.Since}, false
 	for _, t := range n.targets {
 		age := time.Since(t.sentAt)
-		if !t.left() || age < checkSoonest {
+		if !t.left() || age < checkSoonest || age < checkLatest && time.Since(t.returned) < lull {
 			continue
 		}
 		c.targets = append(c.targets, t)
