@@ -81,11 +81,12 @@ func (c *cluster) writePillar(edition int) error {
 
 func (c *cluster) newServer(role string, i int, address string) *server {
 	name := fmt.Sprint(role, i+1)
-	timeout := fmt.Sprint("--election-timeout=", c.settings.election)
+	program := filepath.Join(c.settings.bin, "brine")
+	argv := []string{program, role, fmt.Sprint("--election-timeout=", c.settings.election)}
 	if role == "relay" {
-		timeout = fmt.Sprint("--link-timeout=", 10*c.settings.election)
+		argv = yielding(program, role, fmt.Sprint("--link-timeout=", 5*c.settings.election))
 	}
-	return &server{name: name, address: address, dir: c.root.Join(name), argv: []string{filepath.Join(c.settings.bin, "brine"), role, timeout}}
+	return &server{name: name, address: address, dir: c.root.Join(name), argv: argv}
 }
 
 func (c *cluster) join(ctx context.Context, s *server, request client.TokenRequest) error {

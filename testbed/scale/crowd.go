@@ -123,7 +123,8 @@ func (c *crowd) host(i int) (*hostProcess, error) {
 	if err != nil {
 		return nil, err
 	}
-	process := exec.Command(self)
+	argv := yielding(self)
+	process := exec.Command(argv[0], argv[1:]...)
 	process.Env, process.Stdin, process.Stderr = append(os.Environ(), hostVariable+"="+c.dir), theirs, os.Stderr
 	if err := process.Start(); err != nil {
 		return nil, errors.Join(err, conn.Close())

@@ -29,7 +29,8 @@ func measureFleet(ctx context.Context, s *settings, r *report) error {
 		for i, relays := range []int{max(1, s.relays/10), s.relays} {
 			r.heading("%d minions on %d relays", relays*s.perRelay, relays)
 			var err error
-			if pings[i], err = c.survey(ctx, s, r, layout{relays: relays, each: s.perRelay, spread: s.relays * s.perRelay, shortKeys: true}); err != nil {
+			l := layout{relays: relays, each: s.perRelay, spread: s.relays * s.perRelay, shortKeys: true}
+			if pings[i], err = c.survey(ctx, r, l, s.rounds*min(3, s.relays/relays)); err != nil {
 				return err
 			}
 		}
@@ -60,7 +61,7 @@ func measureAgents(ctx context.Context, s *settings, r *report) error {
 
 func oneRelay(ctx context.Context, s *settings, r *report, l layout) error {
 	return withCluster(ctx, s, autoAccept, func(c *cluster) error {
-		if _, err := c.survey(ctx, s, r, l); err != nil {
+		if _, err := c.survey(ctx, r, l, s.rounds); err != nil {
 			return err
 		}
 		open, err := c.relays[0].descriptors()
@@ -106,7 +107,7 @@ func (c *cluster) grow(ctx context.Context, l layout) error {
 }
 
 // survey grows the cluster, reports what its nodes cost, and gives that of one node's ping.
-func (c *cluster) survey(ctx context.Context, s *settings, r *report, l layout) (cost, error) {
+func (c *cluster) survey(ctx context.Context, r *report, l layout, pings int) (cost, error) {
 	added := l.relays*l.each - len(c.up)
 	joined, err := c.measure(func() error { return c.grow(ctx, l) })
 	if err != nil {
@@ -123,7 +124,7 @@ func (c *cluster) survey(ctx context.Context, s *settings, r *report, l layout) 
 	r.note("At rest, for a second; a node", "%v", idle.times(float64(time.Second)/float64(idle.wall)).per(len(c.up)))
 	r.note("Memory at rest", "a master %s; a relay %s", size(c.masters.memory()/masterCount), size(c.relays.memory()/int64(len(c.relays))))
 	pinged, err := c.measure(func() (err error) {
-		for i := 0; i < s.rounds && err == nil; i++ {
+		for i := 0; i < pings && err == nil; i++ {
 			_, err = c.run(ctx, ping())
 		}
 		return err
@@ -131,7 +132,7 @@ func (c *cluster) survey(ctx context.Context, s *settings, r *report, l layout) 
 	if err != nil {
 		return cost{}, err
 	}
-	pinged = pinged.per(s.rounds)
+	pinged = pinged.per(pings)
 	r.note("A ping of all; a node", "%v; %v in all", pinged.per(len(c.up)), short(pinged.wall))
 	selecting, err := timed(func() error {
 		picked, err := c.api.Preview(ctx, client.Selector{Target: "os:Debian", TargetType: "grain"})

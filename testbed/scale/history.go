@@ -11,16 +11,20 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/master/client"
 )
 
 const (
 	// roomPerResult makes a cap that a ping's results fit under, with little to spare.
-	roomPerResult = 320
+	roomPerResult = 200
+	jobsAtOnce    = 4
 	// What counts as quick.
 	quickRead    = 100 * time.Millisecond
 	quickRestart = 10 * time.Second
@@ -60,16 +64,16 @@ func measureHistory(ctx context.Context, s *settings, r *report) error {
 
 func (h *history) fill(ctx context.Context, r *report, jobs int) error {
 	before := h.disk()
+	h.jids = make([]string, jobs)
 	spent, err := h.measure(func() error {
-		for range jobs {
-			jid, err := h.run(ctx, ping())
-			if h.jids = append(h.jids, jid); err != nil {
-				return err
-			}
+		pings, ctx := errgroup.WithContext(ctx)
+		pings.SetLimit(jobsAtOnce)
+		for i := range h.jids {
+			pings.Go(func() (err error) { h.jids[i], err = h.run(ctx, ping()); return err })
 		}
-		return nil
+		return pings.Wait()
 	})
-	if err != nil {
+	if slices.Sort(h.jids); err != nil {
 		return err
 	}
 	status, err := h.api.Status(ctx)

@@ -54,7 +54,7 @@ func main() {
 	flag.IntVar(&s.results, "results", 1_000_000, "stored results, for history")
 	flag.IntVar(&s.soakNodes, "soak-nodes", 300, "nodes, for soak; half are agents")
 	flag.DurationVar(&s.soakFor, "soak-for", time.Hour, "how long soak runs")
-	flag.DurationVar(&s.election, "election-timeout", time.Second, "that of the masters, which share their cores with everything else; relays get ten times as long")
+	flag.DurationVar(&s.election, "election-timeout", 2*time.Second, "that of the masters, which share their cores with everything else; links get five times as long")
 	flag.BoolVar(&s.keep, "keep", false, "keep the servers' folders and logs")
 	flag.StringVar(&s.dir, "inside", "", "used by scale itself")
 	flag.Parse()

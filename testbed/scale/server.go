@@ -28,6 +28,9 @@ type server struct {
 	process            *exec.Cmd // nil while it is down
 }
 
+// yielding has a program give way to the masters, which would have machines of their own.
+func yielding(argv ...string) []string { return append([]string{"nice", "-n", "5"}, argv...) }
+
 func (s *server) start(flags ...string) error {
 	log, err := os.OpenFile(s.dir+".log", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
