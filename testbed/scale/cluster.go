@@ -189,6 +189,16 @@ func (c *cluster) leader(ctx context.Context) (leader int, err error) {
 	return leader, err
 }
 
+// noteElections reports the elections since the first. Each moves work between masters, and so shifts their figures.
+func (c *cluster) noteElections(ctx context.Context, r *report) error {
+	const firstTerm = 2
+	metrics, err := c.running()[0].metrics(ctx)
+	if err == nil {
+		r.note("Elections after the first", "%.0f", metrics["brine_raft_term"]-firstTerm)
+	}
+	return err
+}
+
 // complaints quotes the last warning of each server that has had one.
 func (c *cluster) complaints() (text string) {
 	for _, s := range slices.Concat(c.masters, c.relays) {

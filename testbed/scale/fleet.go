@@ -40,6 +40,9 @@ func measureFleet(ctx context.Context, s *settings, r *report) error {
 		}
 		grown("Servers' CPU for a node's ping", pings[0].masters+pings[0].relays, pings[1].masters+pings[1].relays)
 		grown("Wall time for a node's ping", pings[0].wall, pings[1].wall)
+		if err := c.noteElections(ctx, r); err != nil {
+			return err
+		}
 		if err := c.killLeaderMidway(ctx, r); err != nil {
 			return fmt.Errorf("with the leader killed: %w", err)
 		}

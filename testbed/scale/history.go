@@ -4,8 +4,6 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -122,7 +120,7 @@ func (h *history) lookUp(ctx context.Context, jid string) error {
 	job, err := h.api.Job(ctx, jid)
 	right := 0
 	for id := range h.up {
-		if string(job.Targets[id].Return) == ping().answer {
+		if string(job.Targets[id].Return) == ping().answer(id) {
 			right++
 		}
 	}
@@ -200,9 +198,8 @@ func (h *history) timeRestart(ctx context.Context, r *report) error {
 // overfill stores large results until they have pushed out every ping, and judges the disk that it took.
 func (h *history) overfill(ctx context.Context, r *report, empty, limit int64) error {
 	var peak int64
-	for noise := make([]byte, 4<<10); ; {
-		rand.Read(noise)
-		if _, err := h.run(ctx, echo(hex.EncodeToString(noise))); err != nil {
+	for {
+		if _, err := h.run(ctx, noisy()); err != nil {
 			return err
 		}
 		peak = max(peak, h.disk()-empty)

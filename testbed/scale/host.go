@@ -151,6 +151,7 @@ func (h *Host) simulate(n Node) (simulated, error) {
 	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, byte(1+n.Seat>>16), byte(n.Seat>>8), byte(n.Seat))}}
 	return minion{simminion.New(simminion.Config{
 		ID: n.ID, Identity: h.identity, ReturnAddr: n.Relay + ":4506", PublishAddr: n.Relay + ":4505", Grains: grains,
+		Functions:         map[string]simminion.Function{noiseFunction: func(context.Context, simminion.Call) (any, error) { return noiseOf(n.ID), nil }},
 		SignInOnReconnect: true, Pause: n.Pause, Timeout: time.Minute,
 		Dial: func(ctx context.Context, addr string) (net.Conn, error) { return dialer.DialContext(ctx, "tcp", addr) },
 	})}, nil

@@ -69,7 +69,7 @@ func TestWrongAnswersAreCaught(t *testing.T) {
 		err := checkAnswers(func(yield func(client.Target, error) bool) {
 			for i := 0; i < len(targets) && yield(targets[i], nil); i++ {
 			}
-		}, map[string]Node{"a": {}, "b": {}}, "true", func(int) {})
+		}, map[string]Node{"a": {}, "b": {}}, ping().answer, func(int) {})
 		if (err == nil) != (want == "") || !strings.Contains(errors.Join(err, errors.New("")).Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

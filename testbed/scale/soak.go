@@ -51,7 +51,7 @@ func soak(ctx context.Context, s *settings, r *report) error {
 		}
 		r.note("Work, all of it checked", "%d jobs; %d each of absences, replaced nodes, pillars and events", w.round, w.round*churn)
 		watched.judge(r)
-		return nil
+		return c.noteElections(ctx, r)
 	})
 }
 
