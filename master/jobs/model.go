@@ -23,7 +23,7 @@ func large(body sitewire.Body) bool { return body.Zstd && len(body.Data) >= minM
 
 // offerModel makes a target's result the model of its job, if that has none yet.
 func (j *edited) offerModel(id string, result stored) {
-	if j.Model == "" && j.Open > 0 && result.Body.Zstd && result.size() >= minModelled {
+	if j.Model == "" && j.Open > 0 && result.Body.Zstd && int64(len(result.Body.Data))+result.Size >= minModelled {
 		j.Model = id
 	}
 }
