@@ -34,7 +34,7 @@ func TestReferenceOfTheAgentsStates(t *testing.T) {
 func TestReferenceOfRunners(t *testing.T) {
 	var runners *value.Map
 	sim.Run(t, 1, func(w *sim.World) {
-		result, err := w.Leader().Client.CallRunner(w.Context(), client.RunnerRequest{Call: client.Call{Fun: "doc.runner"}})
+		result, err := w.Leader().Client.CallRunner(w.Context(), client.RunnerRequest{Call: client.Call{Function: "doc.runner"}})
 		w.Must(err)
 		data, err := value.Packed(result.PackedReturn).Unpack()
 		w.Must(err)
