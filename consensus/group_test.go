@@ -237,26 +237,24 @@ func TestADeposedLeaderCannotWrite(t *testing.T) {
 
 func TestAnOlderReleaseStopsAtAnUnknownCommand(t *testing.T) {
 	t.Parallel()
-	var novelty consensus.Command[int, int]
-	upgraded := false
-	b := newBank(t, grouptest.Options{Size: 1, Setup: func(n *grouptest.Node) {
-		if n.Name() == "m0" {
-			novelty = consensus.Define(n.Group, "novelty", func(*consensus.Tx, int) (int, error) { return 0, nil })
-		} else if upgraded {
-			consensus.Define(n.Group, "novelty", func(*consensus.Tx, int) (int, error) { return 0, nil })
+	novelty, upgraded := map[string]consensus.Command[int, int]{}, false
+	b := newBank(t, grouptest.Options{Size: 3, Setup: func(n *grouptest.Node) {
+		if n.Name() != "m2" || upgraded {
+			novelty[n.Name()] = consensus.Define(n.Group, "novelty", func(*consensus.Tx, int) (int, error) { return 0, nil })
 		}
 	}})
-	if _, err := novelty.Submit(t.Context(), 1); err != nil {
-		t.Fatal(err)
-	}
-	old := b.Start(1)
-	b.Insist(func(ctx context.Context) error { return b.Node(0).Add(ctx, "m1") })
-	wantError(t, old.Wait(), `m1 does not know the command "novelty": upgrade it`)
+	old := b.Node(2)
+	b.Insist(func(ctx context.Context) error {
+		_, err := novelty["m0"].Submit(ctx, 1)
+		return err
+	})
+	wantError(t, old.Wait(), `m2 does not know the command "novelty": upgrade it`)
+	b.add(0, "a", 1) // the others go on
 
+	b.Stop(2)
 	upgraded = true
-	b.Start(1)
-	b.add(0, "a", 1)
-	b.want(1, "a", 1)
+	b.Start(2)
+	b.want(2, "a", 1)
 }
 
 func TestExportAndImport(t *testing.T) {

@@ -48,6 +48,12 @@ func TestAgentsAreUpgradedOrGoBack(t *testing.T) {
 		good := u.buildNext()
 		u.refuseBadBuilds(good)
 		u.upgrade(good)
+
+		// The way back is the same.
+		if out, err := u.apply(u.offer(u.old), "--to", u.version, "--source", "salt://brine/"+next); err != nil {
+			t.Fatalf("%v\n%s", err, out)
+		}
+		u.expectAgents(u.version, u.old)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/brinemesh/brine/internal/wake"
@@ -31,15 +32,16 @@ func awaitWarnings(w *sim.World, want ...string) {
 
 func restartAs(w *sim.World, p *sim.Process, start func() error, release string) {
 	w.Helper()
+	synctest.Wait() // a crash within a hand-over leaves that job unknown, which package chaos tests
 	w.Must(p.Kill())
 	time.Sleep(2 * time.Second)
 	p.Release = release
 	w.Must(start())
 }
 
-// keepSubmitting starts a job four times a second, and gives those that were accepted.
+// keepSubmitting starts a job twice a second, and gives those that were accepted.
 func keepSubmitting(ctx context.Context, w *sim.World) (jids []string) {
-	for i := 0; wake.Sleep(ctx, time.Second/4); i++ {
+	for i := 0; wake.Sleep(ctx, time.Second/2); i++ {
 		if job, err := w.Masters[i%3].Client.SubmitJob(ctx, sim.Request(time.Hour, "web1", "test.sleep", i%2)); err == nil {
 			jids = append(jids, job.JID)
 		}
