@@ -28,6 +28,9 @@ builds:
     id: agent
     main: ./cmd/brine-agent
     binary: brine-agent
+    hooks:
+      # So that dist/ has it under the name in checksums.txt.
+      post: ["ln -f {{ .Path }} dist/brine-agent-{{ .Os }}-{{ .Arch }}{{ .Ext }}"]
   - <<: *program
     id: provider
     main: ./cmd/terraform-provider-brine

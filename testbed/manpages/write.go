@@ -28,7 +28,7 @@ func (p page) roff() string {
 			b.WriteString(".PP\n")
 		}
 		for line := range strings.SplitSeq(paragraph, "\n") {
-			fmt.Fprintln(&b, escape(line))
+			fmt.Fprintln(&b, escape(strings.TrimSpace(line)))
 		}
 	}
 	for _, l := range p.lists {

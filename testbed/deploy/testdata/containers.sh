@@ -29,8 +29,9 @@ podman build -t localhost/brine . >/srv/build.log 2>&1
 start engine podman system service -t 0 "$DOCKER_HOST"
 within 60 compose ps
 
-on=master1
-brine() { compose exec -T "$on" brine "$@"; }
+# `compose exec` cannot enter a container from within a sandbox, so the commands use the socket in its volume.
+use() { export BRINE_URL=unix:/srv/containers/volumes/brine_$1/_data/api.sock; }
+use master1
 masters_up() { brine status --json | jq -e "[.masters[] | select(.up)] | length == $1"; }
 compose up -d master1
 within 60 brine status
@@ -46,7 +47,7 @@ accept web1
 expect "three masters in containers run a job" "web1: 42" "$(brine salt --out=txt web1 cmd.run 'expr 6 \* 7')"
 
 compose stop master1
-on=master2
+use master2
 within 60 answers web1
 echo "ok: two of them go on"
 

@@ -7,14 +7,18 @@ PATH=$PATH:/usr/sbin:/sbin
 cd "$1"
 case $arch in amd64) rpm_arch=x86_64 ;; arm64) rpm_arch=aarch64 ;; *) fail "no packages are tested on $arch" ;; esac
 
-# The bare agents get their names only when they are uploaded.
-sha256sum --check --quiet --ignore-missing checksums.txt
+sha256sum --check --quiet checksums.txt
 expect "the checksums cover the packages" 8 "$(grep -cE "(_$arch\.deb|\.$rpm_arch\.rpm)$" checksums.txt)"
 archive=$(echo brine_*_linux_"$arch".tar.gz)
 expect "the archive has both programs" "brine brine-agent" "$(tar -tf "$archive" | grep -E '^[^/]+/brine[^/]*$' | cut -d/ -f2 | sort | xargs)"
 expect "the bill of materials names a library" true "$(jq 'any(.packages[]; .name == "github.com/hashicorp/raft")' "$archive.sbom.json")"
 
-debootstrap --variant=minbase --include=systemd,systemd-sysv,dbus,bash-completion,jq,rpm bookworm "$root" >"$3/debootstrap.log"
+debian=$HOME/.cache/brine-debian
+if [[ ! -d $debian ]]; then
+	debootstrap --variant=minbase --include=systemd,bash-completion,jq,rpm bookworm "$3/debian" >"$3/debootstrap.log"
+	mv "$3/debian" "$debian"
+fi
+cp -a "$debian" "$root"
 mkdir -p "$root/test"
 for name in brine brine-agent brine-salt brine-salt-call; do
 	cp "$name"_*_"$arch.deb" "$root/test/$name.deb"
