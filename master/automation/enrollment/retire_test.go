@@ -55,11 +55,13 @@ func TestAnEnrollmentRetiresOnlyWhatItLetIn(t *testing.T) {
 		retire()
 		refused("twice", "web", "web1", client.CodeNotFound)
 		boot("first", endpoint.Pending)
-		if n := keys(); n != 1 {
-			t.Errorf("there are %d keys after a retired machine has signed in, want only web0's", n)
-		}
 		boot("second", endpoint.Accepted)
 		retire()
+		boot("first", endpoint.Pending)
+		boot("second", endpoint.Pending)
+		if n := keys(); n != 1 {
+			t.Errorf("there are %d keys after retired machines have signed in, want only web0's", n)
+		}
 		time.Sleep(2 * time.Hour)
 		boot("second", endpoint.Pending)
 		if n := keys(); n != 2 {
