@@ -10,7 +10,7 @@ running() { systemctl list-units --plain --no-legend --state=active 'brine*' | c
 pids() { systemctl show --value -p MainPID brine-salt-master brine-agent; }
 kept() { find /etc/salt /var/lib/brine -type f \( -path "/etc/*" -o -name "*.db" -o -name identity.json \) | sort; }
 
-quietly apt-get install -y ./brine.deb ./brine-agent.deb
+quietly apt-get install -y --no-install-recommends ./brine.deb ./brine-agent.deb
 expect "installing starts nothing" "" "$(running)"
 expect "systemd finds no fault in the units" "" "$(systemd-analyze verify --man=no /usr/lib/systemd/system/brine*.service 2>&1)"
 expect "the program has the package's version" "v$(dpkg-query -W -f '${Version}' brine | tr '~' -)" "$(brine version | cut -d' ' -f2)"
@@ -28,7 +28,7 @@ printf 'Package: salt-master\nVersion: 3008\nArchitecture: all\nMaintainer: ops\
 quietly dpkg-deb --build salt-master
 quietly dpkg -i salt-master.deb
 expect "Salt's names conflict with its package" "brine-salt conflicts with salt-master" "$(dpkg -i brine-salt.deb 2>&1 | grep -o 'brine-salt conflicts.*')"
-quietly apt-get install -y ./brine-salt.deb ./brine-salt-call.deb
+quietly apt-get install -y --no-install-recommends ./brine-salt.deb ./brine-salt-call.deb
 expect "salt works by its name" "web1: True" "$(salt --out=txt web1 test.ping)"
 expect "salt-call is the agent's" "local: web1" "$(salt-call --out=txt grains.get id)"
 for tool in salt-key salt-run salt-cp salt-ssh salt-api salt-master; do
@@ -69,7 +69,7 @@ expect "removing by rpm stops the services" "" "$(running)"
 expect "removing by rpm keeps the data and the config" "$before" "$(kept)"
 
 rm -r /var/lib/brine /etc/salt/pki /var/cache/salt
-quietly apt-get install -y ./brine.deb ./brine-agent.deb
+quietly apt-get install -y --no-install-recommends ./brine.deb ./brine-agent.deb
 echo 'FLAGS="--listen 127.0.0.1"' >/etc/default/brine-master
 quietly systemctl enable --now brine-master
 within 60 brine status
