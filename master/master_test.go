@@ -12,6 +12,7 @@ import (
 	"github.com/brinemesh/brine/master"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/cluster"
+	"github.com/brinemesh/brine/testbed/must"
 )
 
 func configOf(t *testing.T) master.Config {
@@ -43,24 +44,17 @@ func start(t *testing.T, config master.Config) *master.Master {
 	return m
 }
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func TestHTTPSNeedsATokenOnEveryMaster(t *testing.T) {
 	first, second := configOf(t), configOf(t)
 	leader := start(t, first)
-	root := must(client.New(client.Config{URL: "unix:" + first.Socket}))
-	second.Cluster.Join = must(root.CreateToken(t.Context(), client.TokenRequest{Role: "master"})).Token
+	root := must.Get(client.New(client.Config{URL: "unix:" + first.Socket}))
+	second.Cluster.Join = must.Get(root.CreateToken(t.Context(), client.TokenRequest{Role: "master"})).Token
 	follower := start(t, second)
-	ca, token := must(root.CA(t.Context())), must(root.CreateToken(t.Context(), client.TokenRequest{Role: "admin", Name: "deploy"})).Token
+	ca, token := must.Get(root.CA(t.Context())), must.Get(root.CreateToken(t.Context(), client.TokenRequest{Role: "admin", Name: "deploy"})).Token
 
 	check := func(config client.Config, want string) {
 		t.Helper()
-		c := must(client.New(config))
+		c := must.Get(client.New(config))
 		defer c.Close()
 		if _, err := c.Keys(t.Context()); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: got %v, want %q", config, err, want)
@@ -74,9 +68,9 @@ func TestHTTPSNeedsATokenOnEveryMaster(t *testing.T) {
 		check(client.Config{URL: url, Token: token}, "brine ca")
 	}
 	check(client.Config{URL: "unix:" + second.Socket}, "")
-	must(root.RevokeToken(t.Context(), "deploy"))
+	must.Get(root.RevokeToken(t.Context(), "deploy"))
 	check(client.Config{URL: "unix:" + second.Socket, Token: token}, "wrong or was revoked")
-	if info := must(os.Stat(first.Socket)); info.Mode().Perm() != 0o600 {
+	if info := must.Get(os.Stat(first.Socket)); info.Mode().Perm() != 0o600 {
 		t.Errorf("the socket has mode %v", info.Mode())
 	}
 }
@@ -96,5 +90,5 @@ func TestABadStartNamesItsCauseAndHarmsNobody(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	must(net.Dial("unix", running.Socket)).Close()
+	must.Get(net.Dial("unix", running.Socket)).Close()
 }

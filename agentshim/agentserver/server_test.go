@@ -17,18 +17,12 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/testbed/fakesite"
+	"github.com/brinemesh/brine/testbed/must"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func newKey() (private, public string) {
 	private, public, err := saltcrypt.Generate(2048)
-	return private, must(public, err)
+	return private, must.Get(public, err)
 }
 
 // rig is a server whose site accepts the first key for each id.
@@ -40,7 +34,7 @@ type rig struct {
 
 func newRig(t *testing.T) rig {
 	t.Parallel()
-	r := rig{t, must(Listen(Config{Interface: "127.0.0.1"})), fakesite.New()}
+	r := rig{t, must.Get(Listen(Config{Interface: "127.0.0.1"})), fakesite.New()}
 	r.site.AutoAccept = true
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -58,7 +52,7 @@ func (r rig) dial() link.Conn {
 	private, _ := newKey()
 	options := agentwire.LinkOptions()
 	options.UDPOnly = true
-	conn := must(link.Dial(r.Context(), r.Addr().String(), agentwire.TLS(must(agentwire.Certificate(private))), options))
+	conn := must.Get(link.Dial(r.Context(), r.Addr().String(), agentwire.TLS(must.Get(agentwire.Certificate(private))), options))
 	r.Cleanup(func() { conn.Close() })
 	return conn
 }
@@ -89,7 +83,7 @@ func (r rig) awaitPresence(id string, up bool) {
 func TestOnlyAnAcceptedKeyIsServed(t *testing.T) {
 	r := newRig(t)
 	conn, _ := r.signIn("web1")
-	if reply, err := r.ask(conn, agentwire.PillarCall, nil); err != nil || must(reply.Value.Map()).Text("owner") != "web1" {
+	if reply, err := r.ask(conn, agentwire.PillarCall, nil); err != nil || must.Get(reply.Value.Map()).Text("owner") != "web1" {
 		t.Fatalf("the accepted key: %v", err)
 	}
 	twin, welcome := r.signIn("web1")
@@ -120,7 +114,7 @@ func TestABadHelloIsRefusedByName(t *testing.T) {
 func TestAnAgentSpeaksOnlyForItself(t *testing.T) {
 	r := newRig(t)
 	conn, _ := r.signIn("web1")
-	data, cut := must(value.Pack("up")), value.Packed{0x92, 0x01}
+	data, cut := must.Get(value.Pack("up")), value.Packed{0x92, 0x01}
 	for _, c := range []struct {
 		call    string
 		request any
@@ -144,18 +138,18 @@ func TestAnAgentSpeaksOnlyForItself(t *testing.T) {
 func TestABrokenLifelineMakesAnAgentAwayUntilItAnswers(t *testing.T) {
 	r := newRig(t)
 	conn, welcome := r.signIn("web1")
-	jobs := must(conn.Open(t.Context(), agentwire.JobStream))
+	jobs := must.Get(conn.Open(t.Context(), agentwire.JobStream))
 	if err := jobs.Send(agentwire.Started{}); err != nil {
 		t.Fatal(err)
 	}
 	r.awaitPresence("web1", true)
 	near, far := net.Pipe()
 	r.Take(far)
-	must(near.Write(append([]byte(agentwire.LifelineMagic), welcome.Lifeline...)))
+	must.Get(near.Write(append([]byte(agentwire.LifelineMagic), welcome.Lifeline...)))
 	near.Close()
 	r.awaitPresence("web1", false)
 
-	check := must(conn.Accept(t.Context()))
+	check := must.Get(conn.Accept(t.Context()))
 	if err := errors.Join(check.Recv(nil), check.Send([]string{})); err != nil {
 		t.Fatal(err)
 	}
@@ -168,7 +162,7 @@ func TestABrokenLifelineMakesAnAgentAwayUntilItAnswers(t *testing.T) {
 func TestAStrangersLifelineIsClosed(t *testing.T) {
 	near, far := net.Pipe()
 	newRig(t).Take(far)
-	must(near.Write(append([]byte(agentwire.LifelineMagic), make([]byte, agentwire.LifelineToken)...)))
+	must.Get(near.Write(append([]byte(agentwire.LifelineMagic), make([]byte, agentwire.LifelineToken)...)))
 	if _, err := near.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 		t.Error(err)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/saltcrypt"
 	"github.com/brinemesh/brine/testbed/fakesite"
+	"github.com/brinemesh/brine/testbed/must"
 	"github.com/brinemesh/brine/testbed/simminion"
 	"github.com/brinemesh/brine/testbed/stock"
 )
@@ -20,7 +21,7 @@ func attachOverTCP(b *testing.B, site *fakesite.Site) *simminion.Minion {
 	keys := secrets()
 	keys.PrivateKey, keys.PublicKey, _ = saltcrypt.Generate(saltcrypt.DefaultBits)
 	site.AutoAccept = true
-	server := must(bridge.Listen(bridge.Config{Interface: "127.0.0.1", SignPublishes: true}))
+	server := must.Get(bridge.Listen(bridge.Config{Interface: "127.0.0.1", SignPublishes: true}))
 	background(b, func(ctx context.Context) error { return server.Run(ctx, site, keys) })
 	m := simminion.New(simminion.Config{
 		ID: "web1", Identity: identity(), PublishAddr: server.PublishAddr().String(), ReturnAddr: server.ReturnAddr().String(),
@@ -55,6 +56,6 @@ func BenchmarkSignIn(b *testing.B) {
 func BenchmarkPillar(b *testing.B) {
 	m := attachOverTCP(b, fakesite.New())
 	for b.Loop() {
-		must(m.Pillar(b.Context(), m.Grains))
+		must.Get(m.Pillar(b.Context(), m.Grains))
 	}
 }

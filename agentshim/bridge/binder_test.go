@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/testbed/must"
 	"github.com/brinemesh/brine/testbed/simminion"
 )
 
@@ -131,7 +132,7 @@ func churn(r *rig, random *rand.Rand) {
 			stops[i]()
 			start(i)
 		default:
-			subscription := must(r.caller(fmt.Sprint("web", i*2+1)).Subscribe(r.Context()))
+			subscription := must.Get(r.caller(fmt.Sprint("web", i*2+1)).Subscribe(r.Context()))
 			time.AfterFunc(time.Duration(random.IntN(20))*time.Second, subscription.Close)
 		}
 		r.expectAnswers(steady)
@@ -171,7 +172,7 @@ func TestOnlyOneOfTwoClonesRunsAJob(t *testing.T) {
 func TestEavesdropperSeesOnlyProbes(t *testing.T) {
 	simulate(t, func(r *rig) {
 		spy := r.caller("web2")
-		subscription := must(spy.Subscribe(r.Context()))
+		subscription := must.Get(spy.Subscribe(r.Context()))
 		heard := make(chan simminion.Publish, 100)
 		go func() {
 			defer close(heard)
@@ -199,7 +200,7 @@ func TestEavesdropperSeesOnlyProbes(t *testing.T) {
 func TestProbeAnsweredByAnotherMinionBindsNothing(t *testing.T) {
 	simulate(t, func(r *rig) {
 		thief, owner := r.caller("thief"), r.caller("web1")
-		probe := must(must(must(owner.Subscribe(r.Context())).Next()).Open(owner.Keys().Publish))
+		probe := must.Get(must.Get(must.Get(owner.Subscribe(r.Context())).Next()).Open(owner.Keys().Publish))
 		r.ask(thief, "_return", "jid", probe.Text("jid"), "return", false)
 		synctest.Wait()
 		expect(r, "attached after the thief's answer", r.site.Attached(), "0")

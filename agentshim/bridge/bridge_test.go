@@ -9,10 +9,11 @@ import (
 	"github.com/brinemesh/brine/agentshim/bridge"
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/testbed/fakesite"
+	"github.com/brinemesh/brine/testbed/must"
 )
 
 func TestPortInUseIsNamed(t *testing.T) {
-	first := must(bridge.Listen(bridge.Config{Interface: "127.0.0.1"}))
+	first := must.Get(bridge.Listen(bridge.Config{Interface: "127.0.0.1"}))
 	defer first.Close()
 	_, err := bridge.Listen(bridge.Config{Interface: "127.0.0.1", ReturnPort: first.ReturnAddr().Port})
 	if !errors.Is(err, syscall.EADDRINUSE) || !strings.Contains(err.Error(), "ret_port") {
@@ -28,7 +29,7 @@ func TestBadSecretsAreNamed(t *testing.T) {
 	} {
 		spoilt := secrets()
 		spoil(&spoilt)
-		err := must(bridge.Listen(bridge.Config{Interface: "127.0.0.1"})).Run(t.Context(), fakesite.New(), spoilt)
+		err := must.Get(bridge.Listen(bridge.Config{Interface: "127.0.0.1"})).Run(t.Context(), fakesite.New(), spoilt)
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/brinemesh/brine/internal/tree/scan"
 	"github.com/brinemesh/brine/internal/tree/treetest"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/testbed/must"
 )
 
 // newTree writes files into dir, and serves its folders base and dev as environments.
@@ -31,7 +32,7 @@ func newTree(t testing.TB, dir string, files map[string]string) *tree.Tree {
 	cache := tree.NewCache(blobs.Fetch)
 	scanner := scan.New(config, cache, blobs.Put)
 	defer scanner.Close()
-	built, _, err := scanner.Scan(t.Context(), must(cache.Open(t.Context(), "")))
+	built, _, err := scanner.Scan(t.Context(), must.Get(cache.Open(t.Context(), "")))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -71,7 +72,7 @@ func TestFileServer(t *testing.T) {
 		expect(r, c.command+" "+c.path, r.ask(m, c.command, "saltenv", c.env, "path", c.path, "prefix", c.path, "loc", c.offset), c.want)
 	}
 	zipped := r.ask(m, "_serve_file", "saltenv", "base", "path", "web/motd", "loc", 0, "gzip", 9).(*value.Map)
-	expect(r, "a gzipped chunk", must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(zipped.Get("data").([]byte)))))), "b'hel'")
+	expect(r, "a gzipped chunk", must.Get(io.ReadAll(must.Get(gzip.NewReader(bytes.NewReader(zipped.Get("data").([]byte)))))), "b'hel'")
 }
 
 func TestNoNameLeadsOutOfTheFileRoots(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/testbed/must"
 	"github.com/brinemesh/brine/testbed/simminion"
 )
 
@@ -17,7 +18,7 @@ func fuzz(f *testing.F, send func(context.Context, *simminion.Minion, value.Pack
 	f.Fuzz(func(t *testing.T, data []byte) {
 		send(t.Context(), m, data)
 		reply, err := other.Send(t.Context(), seal(other, "_file_envs"))
-		expect(t, "another minion's request", must(reply, err), "['base', 'dev']")
+		expect(t, "another minion's request", must.Get(reply, err), "['base', 'dev']")
 		if log := r.log.String(); strings.Contains(log, "panic while") {
 			t.Error(log)
 		}
@@ -31,7 +32,7 @@ func FuzzEnvelope(f *testing.F) {
 		unsealed(3, "cmd", "ping"),
 		value.MapOf("enc", "aes", "version", 3, "id", "web2", "load", make([]byte, 64)),
 	} {
-		f.Add([]byte(must(value.Pack(envelope))))
+		f.Add([]byte(must.Get(value.Pack(envelope))))
 	}
 	fuzz(f, func(ctx context.Context, m *simminion.Minion, payload value.Packed) { _, _ = m.Exchange(ctx, payload) })
 }
@@ -45,11 +46,11 @@ func FuzzSealedLoad(f *testing.F) {
 		value.MapOf("cmd", "_serve_file", "path", "a?saltenv=dev", "loc", 1, "gzip", 1),
 		value.MapOf("cmd", "_mine", "data", value.MapOf("f", 1), "clear", true),
 	} {
-		f.Add([]byte(must(value.Pack(load))))
+		f.Add([]byte(must.Get(value.Pack(load))))
 	}
 	fuzz(f, func(ctx context.Context, m *simminion.Minion, packed value.Packed) {
 		if load, err := packed.Map(); err == nil {
-			_, _ = m.Send(ctx, must(m.Seal(load)))
+			_, _ = m.Send(ctx, must.Get(m.Seal(load)))
 		}
 	})
 }

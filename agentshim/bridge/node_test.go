@@ -10,6 +10,7 @@ import (
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/wake"
+	"github.com/brinemesh/brine/testbed/must"
 	"github.com/brinemesh/brine/testbed/simminion"
 )
 
@@ -29,12 +30,12 @@ func TestOptionsCannotRedirectAJob(t *testing.T) {
 	simulate(t, func(r *rig) {
 		r.run(simminion.Config{ID: "web1", Functions: functions()})
 		job := newJob(1, "test.job")
-		job.Options = must(value.Pack(value.MapOf("ret", "syslog", "metadata", value.MapOf("ticket", 7), "fun", "cmd.run", "tgt", "*")))
+		job.Options = must.Get(value.Pack(value.MapOf("ret", "syslog", "metadata", value.MapOf("ticket", 7), "fun", "cmd.run", "tgt", "*")))
 		if err := r.site.Node("web1").Deliver(job); err != nil {
 			r.Fatal(err)
 		}
 		synctest.Wait()
-		seen := must(resultOf(r.site, "web1", job.JID).Return.Map())
+		seen := must.Get(resultOf(r.site, "web1", job.JID).Return.Map())
 		seen.Delete("serial")
 		expect(r, "the job", seen, "{'jid': '"+job.JID+"', 'fun': 'test.job', 'arg': [], 'tgt': ['web1'], 'tgt_type': 'list', "+
 			"'ret': 'syslog,local_cache', 'user': 'root', 'metadata': {'ticket': 7}, 'start_event': True}")
@@ -71,15 +72,15 @@ func TestReturnIsAcknowledgedOnlyOnceStored(t *testing.T) {
 func TestRunOfTheMinionsOwnIsStoredOnce(t *testing.T) {
 	simulate(t, func(r *rig) {
 		m := r.caller("web1")
-		request := must(m.Seal(value.MapOf("cmd", "_return", "jid", "req", "fun", "test.echo", "arg", []any{"x"}, "return", "x", "retcode", 2)))
-		must(m.Send(r.Context(), request))
-		must(m.Send(r.Context(), request))
+		request := must.Get(m.Seal(value.MapOf("cmd", "_return", "jid", "req", "fun", "test.echo", "arg", []any{"x"}, "return", "x", "retcode", 2)))
+		must.Get(m.Send(r.Context(), request))
+		must.Get(m.Send(r.Context(), request))
 		results := r.site.Results("web1")
 		if len(results) != 1 {
 			r.Fatalf("%d results were stored", len(results))
 		}
 		got := results[0]
-		expect(r, "the run", []any{got.JID, got.Fun, must(got.Args.Unpack()), got.Retcode, got.Success}, "['', 'test.echo', ['x'], 2, False]")
+		expect(r, "the run", []any{got.JID, got.Fun, must.Get(got.Args.Unpack()), got.Retcode, got.Success}, "['', 'test.echo', ['x'], 2, False]")
 	})
 }
 
@@ -92,11 +93,11 @@ func TestResultThatEndedInAnOutageIsRecovered(t *testing.T) {
 		r.awaitAttached(1)
 		node := r.site.Node("web1")
 		expect(r, "results", len(r.site.Results("web1")), "0")
-		expect(r, "running", must(node.Running(r.Context())), "['"+long+"']")
-		result := must(node.Recover(r.Context(), short))
-		expect(r, "the copy", []any{result.JID == short, must(result.Return.Unpack()), result.Success}, "[True, 'slept', True]")
-		expect(r, "no copy of a running job", must(node.Recover(r.Context(), long)) == nil, "True")
-		expect(r, "grains", must(node.Grains(r.Context())), "{'id': 'web1', 'simulated': True}")
+		expect(r, "running", must.Get(node.Running(r.Context())), "['"+long+"']")
+		result := must.Get(node.Recover(r.Context(), short))
+		expect(r, "the copy", []any{result.JID == short, must.Get(result.Return.Unpack()), result.Success}, "[True, 'slept', True]")
+		expect(r, "no copy of a running job", must.Get(node.Recover(r.Context(), long)) == nil, "True")
+		expect(r, "grains", must.Get(node.Grains(r.Context())), "{'id': 'web1', 'simulated': True}")
 	})
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/testbed/fakesite"
 	"github.com/brinemesh/brine/testbed/memnet"
+	"github.com/brinemesh/brine/testbed/must"
 	"github.com/brinemesh/brine/testbed/simminion"
 )
 
@@ -31,18 +32,11 @@ const (
 var (
 	secrets = sync.OnceValue(func() endpoint.Secrets {
 		private, public, err := saltcrypt.Generate(saltcrypt.MinBits)
-		return must(endpoint.Secrets{PrivateKey: private, PublicKey: public, Seed: []byte("a seed for the tests")}, err)
+		return must.Get(endpoint.Secrets{PrivateKey: private, PublicKey: public, Seed: []byte("a seed for the tests")}, err)
 	})
-	identity      = sync.OnceValue(func() *simminion.Identity { return must(simminion.NewIdentity(saltcrypt.MinBits)) })
-	otherIdentity = sync.OnceValue(func() *simminion.Identity { return must(simminion.NewIdentity(saltcrypt.MinBits)) })
+	identity      = sync.OnceValue(func() *simminion.Identity { return must.Get(simminion.NewIdentity(saltcrypt.MinBits)) })
+	otherIdentity = sync.OnceValue(func() *simminion.Identity { return must.Get(simminion.NewIdentity(saltcrypt.MinBits)) })
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 // rig is a bridge and simulated minions, on a network in memory.
 type rig struct {
@@ -161,7 +155,7 @@ func (r *rig) within(limit time.Duration, what string, holds func() bool) {
 }
 
 func newJob(number int, function string, args ...any) *endpoint.Job {
-	return &endpoint.Job{JID: fmt.Sprintf("2030010100%010d", number), Fun: function, Args: must(value.Pack(args)), User: "root"}
+	return &endpoint.Job{JID: fmt.Sprintf("2030010100%010d", number), Fun: function, Args: must.Get(value.Pack(args)), User: "root"}
 }
 
 func (r *rig) deliver(id, function string, args ...any) (jid string) {
@@ -219,7 +213,7 @@ func (r *rig) expectLogged(text string) {
 func expect(t testing.TB, what string, got any, want string) {
 	t.Helper()
 	if packed, ok := got.(value.Packed); ok {
-		got = must(packed.Unpack())
+		got = must.Get(packed.Unpack())
 	}
 	if text := value.Repr(value.From(got)); text != want {
 		t.Errorf("%s: got %.500s, want %.500s", what, text, want)

@@ -12,6 +12,7 @@ import (
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/saltcrypt"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/testbed/must"
 	"github.com/brinemesh/brine/testbed/simminion"
 )
 
@@ -27,18 +28,18 @@ func signIn(version any, id string, fields ...any) *value.Map {
 
 func (r *rig) expectBadLoad(m *simminion.Minion, what string, envelope any) {
 	r.Helper()
-	expect(r, what, must(m.Exchange(r.Context(), envelope)), "'bad load'")
+	expect(r, what, must.Get(m.Exchange(r.Context(), envelope)), "'bad load'")
 }
 
 func seal(m *simminion.Minion, command string, fields ...any) *simminion.Sealed {
-	return must(m.Seal(value.MapOf(append([]any{"cmd", command}, fields...)...)))
+	return must.Get(m.Seal(value.MapOf(append([]any{"cmd", command}, fields...)...)))
 }
 
 func TestOnlySignInAndPingNeedNoSession(t *testing.T) {
 	simulate(t, func(r *rig) {
 		r.site.OnCall = func(_, command string, _ *value.Map) (any, error) { return command, nil }
 		m := r.caller("web1")
-		expect(r, "ping", must(m.Exchange(r.Context(), unsealed(3, "cmd", "ping"))), "{'cmd': 'ping'}")
+		expect(r, "ping", must.Get(m.Exchange(r.Context(), unsealed(3, "cmd", "ping"))), "{'cmd': 'ping'}")
 		expect(r, "a sealed request", r.ask(m, "_mine"), "'_mine'")
 		for _, command := range []string{"publish", "runner", "wheel", "mk_token", "get_token", "_prep_auth_info", "_send_pub", "_syndic_return"} {
 			r.expectBadLoad(m, command, unsealed(3, "cmd", command, "id", "web1"))
@@ -85,7 +86,7 @@ func TestMinionSpeaksOnlyForItself(t *testing.T) {
 		expect(r, "no resources", r.ask(m, "_register_resources", "resources", &value.Map{}), "True")
 		expect(r, "its own return", r.ask(m, "_return", "jid", someJID), "None")
 		expect(r, "results", []any{len(r.site.Results("web1")), len(r.site.Results("web2"))}, "[1, 0]")
-		expect(r, "pillar, with another's grains", must(other.Pillar(r.Context(), m.Grains)), "{'owner': 'web2'}")
+		expect(r, "pillar, with another's grains", must.Get(other.Pillar(r.Context(), m.Grains)), "{'owner': 'web2'}")
 	})
 }
 
@@ -93,7 +94,7 @@ func TestSessionEndsWithItsKey(t *testing.T) {
 	simulate(t, func(r *rig) {
 		m := r.caller("web1")
 		request := seal(m, "_pillar")
-		expect(r, "while accepted", must(m.Send(r.Context(), request)), "{'owner': 'web1'}")
+		expect(r, "while accepted", must.Get(m.Send(r.Context(), request)), "{'owner': 'web1'}")
 		r.site.SetKey("web1", identity().Public, endpoint.Rejected)
 		r.expectBadLoad(m, "once rejected", request.Envelope)
 		r.site.SetKey("web1", otherIdentity().Public, endpoint.Accepted)
@@ -112,7 +113,7 @@ func TestNoDowngrade(t *testing.T) {
 		}
 		r.expectLogged("upgrade it")
 		expect(r, "accepted", r.site.Accepted(), "['web1']")
-		must(m.Exchange(r.Context(), signIn(3, "web2")))
+		must.Get(m.Exchange(r.Context(), signIn(3, "web2")))
 		expect(r, "accepted with version 3", r.site.Accepted(), "['web1', 'web2']")
 	})
 }
@@ -124,8 +125,8 @@ func TestReplayChangesNothing(t *testing.T) {
 		m := r.caller("web1")
 		for _, command := range []string{"_minion_event", "_mine_flush", "minion_pub", "minion_runner", "_mine_get"} {
 			request := seal(m, command, "tag", "deploy")
-			expect(r, command, must(m.Send(r.Context(), request)), "True")
-			expect(r, command+" again", value.Truthy(must(m.Send(r.Context(), request))), value.Repr(command == "_mine_get"))
+			expect(r, command, must.Get(m.Send(r.Context(), request)), "True")
+			expect(r, command+" again", value.Truthy(must.Get(m.Send(r.Context(), request))), value.Repr(command == "_mine_get"))
 		}
 		expect(r, "events and calls", []any{len(r.site.Events()), len(calls)}, "[1, 5]")
 		r.expectBadLoad(m, "no nonce", seal(m, "_mine_flush", "nonce", nil).Envelope)
@@ -140,7 +141,7 @@ func TestAgeIsCheckedOnlyWithATTL(t *testing.T) {
 		r.restart()
 		request := seal(m, "_pillar")
 		time.Sleep(59 * time.Second)
-		expect(r, "in time", must(m.Send(r.Context(), request)), "{'owner': 'web1'}")
+		expect(r, "in time", must.Get(m.Send(r.Context(), request)), "{'owner': 'web1'}")
 		time.Sleep(2 * time.Second)
 		r.expectBadLoad(m, "too late", request.Envelope)
 		r.expectLogged("check its clock")
@@ -151,7 +152,7 @@ func TestAgeIsCheckedOnlyWithATTL(t *testing.T) {
 func TestServerProvesItself(t *testing.T) {
 	simulate(t, func(r *rig) {
 		m := r.caller("web1")
-		reply := must(m.Exchange(r.Context(), seal(m, "_pillar").Envelope)).(*value.Map)
+		reply := must.Get(m.Exchange(r.Context(), seal(m, "_pillar").Envelope)).(*value.Map)
 		if _, err := m.Keys().Session.Open("", reply.Get("pillar").([]byte)); !errors.Is(err, saltcrypt.ErrWrongKey) {
 			r.Errorf("the session key opens the pillar: %v", err)
 		}
@@ -209,17 +210,17 @@ func TestEventTags(t *testing.T) {
 		m, job := r.caller("web1"), "salt/job/"+someJID
 		allowed := []string{"myco/deploy", "minion_start", "salt/minion/web1/start", "salt/beacon/web1/load/", job + "/prog/web1/0", "salt/custom"}
 		for _, tag := range allowed {
-			expect(r, tag, must(m.Fire(r.Context(), tag, "x")), "True")
+			expect(r, tag, must.Get(m.Fire(r.Context(), tag, "x")), "True")
 		}
 		for _, tag := range []string{
 			"", someJID, job + "/new", job + "/ret/web1", job + "/prog/web2/0", job + "/start/web2", job + "/prog/web1/ret/web2",
 			"salt/auth", "salt/key", "salt/run/1/ret", "salt/wheel/1/new", "salt/cluster/peer", "brine/anything", "salt/minion/web2/start",
 			"salt/beacon/web2/load/", "minion/refresh/web2", "a\nsalt/auth", strings.Repeat("x", 2000),
 		} {
-			expect(r, tag, must(m.Fire(r.Context(), tag, "x")), "False")
+			expect(r, tag, must.Get(m.Fire(r.Context(), tag, "x")), "False")
 			expect(r, "in a list, "+tag, r.ask(m, "_minion_event", "events", []any{value.MapOf("tag", tag)}), "False")
 		}
-		expect(r, "a huge event", must(m.Fire(r.Context(), "big", strings.Repeat("x", 1<<20))), "False")
+		expect(r, "a huge event", must.Get(m.Fire(r.Context(), "big", strings.Repeat("x", 1<<20))), "False")
 		expect(r, "events", len(r.site.Events()), value.Repr(int64(len(allowed))))
 	})
 }
@@ -284,12 +285,12 @@ func TestOtherProtocols(t *testing.T) {
 		r.config.Other = func(conn net.Conn) { others <- conn }
 		r.restart()
 		for _, first := range []string{"\x82\xa4tail\x80\xa4body\x80", "GET / HTTP/1.1", "\x16\x03\x01"} {
-			conn := must(r.network.Host(natAddr).Dial(r.Context(), returnAddr))
-			must(io.WriteString(conn, first))
+			conn := must.Get(r.network.Host(natAddr).Dial(r.Context(), returnAddr))
+			must.Get(io.WriteString(conn, first))
 			conn.Close()
 		}
 		r.expectLogged("not a head and a body")
 		r.expectLogged("transport: ws are not served")
-		expect(r, "TLS", must(io.ReadAll(<-others)), `b'\x16\x03\x01'`)
+		expect(r, "TLS", must.Get(io.ReadAll(<-others)), `b'\x16\x03\x01'`)
 	})
 }

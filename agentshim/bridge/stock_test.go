@@ -20,6 +20,7 @@ import (
 	"github.com/brinemesh/brine/internal/saltcrypt"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/testbed/fakesite"
+	"github.com/brinemesh/brine/testbed/must"
 	"github.com/brinemesh/brine/testbed/need"
 	"github.com/brinemesh/brine/testbed/stock"
 )
@@ -64,7 +65,7 @@ func TestRealMinions(t *testing.T) {
 	}
 	y.each(t, "says what it runs", func(t *testing.T, m *stock.Minion) {
 		awaitFile(t, m.Join("begun"))
-		if running := must(y.site.Node(m.ID).Running(t.Context())); !slices.Contains(running, jids[m.ID]) {
+		if running := must.Get(y.site.Node(m.ID).Running(t.Context())); !slices.Contains(running, jids[m.ID]) {
 			t.Errorf("it runs %v", running)
 		}
 	})
@@ -85,7 +86,7 @@ func TestRealMinions(t *testing.T) {
 
 func newYard(t *testing.T) *yard {
 	private, public, err := saltcrypt.Generate(saltcrypt.DefaultBits)
-	y := &yard{site: fakesite.New(), secrets: must(endpoint.Secrets{PrivateKey: private, PublicKey: public, Seed: secrets().Seed}, err)}
+	y := &yard{site: fakesite.New(), secrets: must.Get(endpoint.Secrets{PrivateKey: private, PublicKey: public, Seed: secrets().Seed}, err)}
 	y.site.Tree = newTree(t, t.TempDir(), map[string]string{
 		"base/top.sls": "base: {'*': [site]}",
 		"base/site.sls": `
@@ -109,7 +110,7 @@ func newYard(t *testing.T) *yard {
 }
 
 func (y *yard) serve(t *testing.T, dir string) (stop func()) {
-	b := must(bridge.Listen(bridge.Config{
+	b := must.Get(bridge.Listen(bridge.Config{
 		Interface: "127.0.0.1", PublishPort: 4505, ReturnPort: 4506, Dir: dir, SignPublishes: true,
 		Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
 	}))
@@ -166,14 +167,14 @@ func (y *yard) signsIn(t *testing.T, m *stock.Minion) {
 	_, key := y.site.KeyState(m.ID)
 	y.site.SetKey(m.ID, key, endpoint.Accepted)
 	y.awaitEvent(t, m, "salt/minion/"+m.ID+"/start")
-	expect(t, "key.finger", y.call(t, m, "key.finger").Return, value.Repr(must(saltcrypt.Fingerprint(key, ""))))
+	expect(t, "key.finger", y.call(t, m, "key.finger").Return, value.Repr(must.Get(saltcrypt.Fingerprint(key, ""))))
 }
 
 func (y *yard) runsJobs(t *testing.T, m *stock.Minion) {
 	result := y.call(t, m, "test.echo,test.retcode", []any{value.MapOf("__kwarg__", true, "text", "é")}, []any{4})
-	expect(t, "two functions", []any{result.Retcode, must(result.Return.Unpack())}, "[4, {'test.echo': 'é', 'test.retcode': True}]")
+	expect(t, "two functions", []any{result.Retcode, must.Get(result.Return.Unpack())}, "[4, {'test.echo': 'é', 'test.retcode': True}]")
 	expect(t, "start reported", slices.Contains(y.site.Starts(m.ID), result.JID), value.Repr(m.ID == "m3008"))
-	expect(t, "the id grain", must(must(y.attached(t, m).Grains(t.Context())).Map()).Get("id"), value.Repr(m.ID))
+	expect(t, "the id grain", must.Get(must.Get(y.attached(t, m).Grains(t.Context())).Map()).Get("id"), value.Repr(m.ID))
 	for _, result := range y.site.Results(m.ID) {
 		expect(t, "the century of a recorded job", result.JID[:2], "'20'")
 	}
@@ -181,12 +182,12 @@ func (y *yard) runsJobs(t *testing.T, m *stock.Minion) {
 
 func (y *yard) appliesStates(t *testing.T, m *stock.Minion) {
 	if result := y.call(t, m, "state.apply"); result.Retcode != 0 || result.Out != "highstate" {
-		t.Fatalf("state.apply: code %d, out %q, %s", result.Retcode, result.Out, value.Repr(must(result.Return.Unpack())))
+		t.Fatalf("state.apply: code %d, out %q, %s", result.Retcode, result.Out, value.Repr(must.Get(result.Return.Unpack())))
 	}
-	expect(t, "a template", strings.TrimSpace(string(must(os.ReadFile(m.Join("motd"))))), "'for "+m.ID+"'")
-	expect(t, "a file of three chunks is whole", string(must(os.ReadFile(m.Join("tree/deep/large")))) == strings.Repeat("0123456789", 250_000), "True")
+	expect(t, "a template", strings.TrimSpace(string(must.Get(os.ReadFile(m.Join("motd"))))), "'for "+m.ID+"'")
+	expect(t, "a file of three chunks is whole", string(must.Get(os.ReadFile(m.Join("tree/deep/large")))) == strings.Repeat("0123456789", 250_000), "True")
 	y.call(t, m, "cp.get_file", "salt://tree/deep/large", m.Join("zipped"), "saltenv=dev", "gzip=1")
-	expect(t, "a gzipped file's size", must(os.Stat(m.Join("zipped"))).Size(), "2500000")
+	expect(t, "a gzipped file's size", must.Get(os.Stat(m.Join("zipped"))).Size(), "2500000")
 }
 
 func (y *yard) usesServices(t *testing.T, m *stock.Minion) {
@@ -196,7 +197,7 @@ func (y *yard) usesServices(t *testing.T, m *stock.Minion) {
 	stock.Await(t, "the mine has data", func() bool { data, _ := y.mine.Load(m.ID); m, _ := data.(*value.Map); return m.Has("test.echo") })
 	node := y.attached(t, m)
 	printed, _, err := m.JSON(t.Context(), stock.Salt(m.Env, "salt-call"), "mine.get", m.ID, "test.echo")
-	expect(t, "salt-call", must(printed, err), "{'local': {'"+m.ID+"': 'ore'}}")
+	expect(t, "salt-call", must.Get(printed, err), "{'local': {'"+m.ID+"': 'ore'}}")
 	stock.Await(t, "salt-call's run is recorded", func() bool { return resultOf(y.site, m.ID, "") != nil })
 	expect(t, "the daemon is still attached", y.site.Node(m.ID) == node, "True")
 	expect(t, "and takes jobs", y.call(t, m, "test.ping").Return, "True")
@@ -211,14 +212,14 @@ func (y *yard) recovers(t *testing.T, m *stock.Minion, jid string) {
 		result, _ = y.attached(t, m).Recover(ctx, jid)
 		return result != nil
 	})
-	expect(t, "the result", []any{must(result.Return.Unpack()), result.Retcode != 0}, "['late', True]")
-	expect(t, "a job that it never had", must(y.attached(t, m).Recover(t.Context(), "20290101000000000000")) == nil, "True")
+	expect(t, "the result", []any{must.Get(result.Return.Unpack()), result.Retcode != 0}, "['late', True]")
+	expect(t, "a job that it never had", must.Get(y.attached(t, m).Recover(t.Context(), "20290101000000000000")) == nil, "True")
 
 	old, folder := time.Now().Add(-25*time.Hour), m.Copy(jid)
 	if err := os.Chtimes(folder, old, old); err != nil {
 		t.Fatal(err)
 	}
-	copies := func() []string { return must(filepath.Glob(m.Join("cache/jobs/*/*"))) }
+	copies := func() []string { return must.Get(filepath.Glob(m.Join("cache/jobs/*/*"))) }
 	young := slices.DeleteFunc(copies(), func(path string) bool { return path == folder })
 	bridge.Sweep(y.attached(t, m))
 	stock.Await(t, "the old copy is swept", func() bool { return !slices.Contains(copies(), folder) })

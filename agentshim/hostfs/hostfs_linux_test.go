@@ -14,15 +14,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/brinemesh/brine/agentshim/hostfs"
+	"github.com/brinemesh/brine/testbed/must"
 	"github.com/brinemesh/brine/testbed/need"
 )
-
-func must(t *testing.T, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
-}
 
 func holds(t *testing.T, path, want string) {
 	t.Helper()
@@ -37,7 +31,7 @@ func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
 func TestTheOldFileStaysUntilTheNewIsWhole(t *testing.T) {
 	t.Chdir(t.TempDir())
-	must(t, hostfs.WriteText("a", "old"))
+	must.Do(t, hostfs.WriteText("a", "old"))
 	// This is what a kill in the middle would leave.
 	midway := readerFunc(func([]byte) (int, error) {
 		holds(t, "a", "old")
@@ -61,23 +55,23 @@ func TestAKillDuringAWriteLeavesTheOldFile(t *testing.T) {
 		t.Fatal(hostfs.Write(path, io.MultiReader(strings.NewReader(strings.Repeat("half", 1<<18)), kill), hostfs.Perms{}))
 	}
 	path := filepath.Join(t.TempDir(), "a")
-	must(t, hostfs.WriteText(path, "old"))
+	must.Do(t, hostfs.WriteText(path, "old"))
 	writer := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 	writer.Env = append(os.Environ(), victim+"="+path)
 	if out, err := writer.CombinedOutput(); err == nil || err.Error() != "signal: killed" {
 		t.Fatalf("the writer ended with %v: %s", err, out)
 	}
 	holds(t, path, "old")
-	must(t, hostfs.WriteText(path, "new"))
+	must.Do(t, hostfs.WriteText(path, "new"))
 	holds(t, path, "new")
 }
 
 func TestWriteKeepsOwnerModeAndAttributes(t *testing.T) {
 	need.Root(t)
 	t.Chdir(t.TempDir())
-	must(t, hostfs.WriteText("a", "old"), os.Chown("a", 12, 34), unix.Chmod("a", 0o4750))
+	must.Do(t, hostfs.WriteText("a", "old"), os.Chown("a", 12, 34), unix.Chmod("a", 0o4750))
 	labelled := unix.Setxattr("a", "user.note", []byte("x"), 0) == nil
-	must(t, hostfs.WriteText("a", "new"))
+	must.Do(t, hostfs.WriteText("a", "new"))
 	want := hostfs.Perms{User: hostfs.User(t.Context(), int64(12)), Group: hostfs.Group(t.Context(), int64(34)), Mode: "4750"}
 	if got := hostfs.PermsOf(hostfs.Stat("a", false)); got != want {
 		t.Errorf("got %v, want %v", got, want)
@@ -91,7 +85,7 @@ func TestPlantedLinksAreNotFollowed(t *testing.T) {
 	need.Root(t)
 	t.Chdir(t.TempDir())
 	user := hostfs.Perms{User: hostfs.User(t.Context(), int64(4242))}
-	must(t, hostfs.MkdirAll("etc", hostfs.Perms{Mode: "0755"}), hostfs.WriteText("etc/secret", "kept"), hostfs.MkdirAll("home/own", user),
+	must.Do(t, hostfs.MkdirAll("etc", hostfs.Perms{Mode: "0755"}), hostfs.WriteText("etc/secret", "kept"), hostfs.MkdirAll("home/own", user),
 		hostfs.Symlink("../etc/secret", "home/file", user), hostfs.Symlink("../etc", "home/dir", user),
 		hostfs.Symlink("../etc/new", "home/dangling", user), hostfs.Symlink("file", "home/chain", hostfs.Perms{}))
 	for name, change := range map[string]func(string) error{
@@ -115,12 +109,12 @@ func TestPlantedLinksAreNotFollowed(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	}
-	must(t, hostfs.Replace("home/file", strings.NewReader("mine"), user))
+	must.Do(t, hostfs.Replace("home/file", strings.NewReader("mine"), user))
 	holds(t, "etc/secret", "kept")
 
 	// Root's links are followed, and so are those to the user's own files and
 	// those that only root could have put there.
-	must(t, hostfs.Symlink("../etc", "home/roots", hostfs.Perms{}), hostfs.Symlink("own", "home/inward", user), hostfs.Symlink("secret", "etc/given", user),
+	must.Do(t, hostfs.Symlink("../etc", "home/roots", hostfs.Perms{}), hostfs.Symlink("own", "home/inward", user), hostfs.Symlink("secret", "etc/given", user),
 		hostfs.WriteText("home/roots/a", "1"), hostfs.WriteText("home/inward/b", "2"), hostfs.WriteText("etc/given", "3"))
 	holds(t, "etc/a", "1")
 	holds(t, "home/own/b", "2")
@@ -130,7 +124,7 @@ func TestPlantedLinksAreNotFollowed(t *testing.T) {
 func TestLoopsEnd(t *testing.T) {
 	need.Root(t)
 	t.Chdir(t.TempDir())
-	must(t, os.Symlink("loop", "loop"), os.Mkdir("d", 0o755))
+	must.Do(t, os.Symlink("loop", "loop"), os.Mkdir("d", 0o755))
 	if err := hostfs.WriteText("loop", ""); !errors.Is(err, unix.ELOOP) {
 		t.Errorf("got %v", err)
 	}

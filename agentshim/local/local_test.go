@@ -15,26 +15,20 @@ import (
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/policy/funcs/funcstest"
+	"github.com/brinemesh/brine/testbed/must"
 )
-
-func must(t *testing.T, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
-}
 
 func TestRoots(t *testing.T) {
 	t.Chdir(t.TempDir())
-	must(t, os.CopyFS(".", funcstest.Folder(map[string]string{"one/a": "first", "one/a.swp": "", "one/d/b": "", "two/a": "second", "two/c": "", "secret": "out"})),
+	must.Do(t, os.CopyFS(".", funcstest.Folder(map[string]string{"one/a": "first", "one/a.swp": "", "one/d/b": "", "two/a": "second", "two/c": "", "secret": "out"})),
 		os.Symlink("..", "one/d/loop"), os.Symlink("../secret", "one/out"), os.Symlink("a", "one/in"), os.Symlink("lost", "one/dead"), syscall.Mkfifo("one/pipe", 0o600))
 	conf := saltconf.Files{FileRoots: saltconf.Roots{{Env: "base", Dirs: []string{"one", "absent", "two"}}}, FileIgnoreGlob: []string{"*.swp"}}
 	for follow, want := range map[bool]string{true: "[a c d/b in out] first out", false: "[a c d/b in] first "} {
 		conf.FileserverFollowSymlinks = follow
 		roots, err := local.NewRoots(conf)
-		must(t, err)
+		must.Do(t, err)
 		listed, err := roots.List(t.Context(), "base")
-		must(t, err)
+		must.Do(t, err)
 		a, _ := roots.Read(t.Context(), "base", "a")
 		out, _ := roots.Read(t.Context(), "base", "out")
 		if got := fmt.Sprintf("%v %s %s", listed, a, out); got != want {
@@ -51,7 +45,7 @@ func TestRoots(t *testing.T) {
 func TestMasterless(t *testing.T) {
 	dir := t.TempDir()
 	store, err := value.Pack(value.MapOf("mine_cache", value.MapOf("ip", "192.0.2.1", "os", value.MapOf("__saltmine_acl__", 1, "__data__", "Debian"))))
-	must(t, err, os.CopyFS(dir, funcstest.Folder(map[string]string{
+	must.Do(t, err, os.CopyFS(dir, funcstest.Folder(map[string]string{
 		"minion":         fmt.Sprintf("{id: web1, grains_blacklist: [fqdn], cachedir: %[1]s, file_roots: {base: [%[1]s/salt]}, pillar_roots: {base: [%[1]s/pillar]}}", dir),
 		"datastore":      string(store),
 		"salt/data.sls":  "from: {{ grains.id }}",
@@ -59,10 +53,10 @@ func TestMasterless(t *testing.T) {
 		"pillar/p.sls":   "p: {{ salt['slsutil.renderer']('salt://data.sls') | json }}",
 	})))
 	conf, err := saltconf.ReadMinion(dir)
-	must(t, err)
+	must.Do(t, err)
 	node, err := local.Host(t.Context(), conf, local.Table(), nil)
-	must(t, err)
-	must(t, local.Masterless(t.Context(), node, conf), os.WriteFile(filepath.Join(dir, "salt", "data.sls"), []byte("from: later"), 0o600))
+	must.Do(t, err)
+	must.Do(t, local.Masterless(t.Context(), node, conf), os.WriteFile(filepath.Join(dir, "salt", "data.sls"), []byte("from: later"), 0o600))
 	for line, want := range map[string]string{
 		"pillar.raw":               "{'p': {'from': 'web1'}}",
 		"pillar.items unmask=True": "{'p': {'from': 'later'}}",

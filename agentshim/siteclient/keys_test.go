@@ -13,14 +13,8 @@ import (
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/saltcrypt"
+	"github.com/brinemesh/brine/testbed/must"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func TestWhichRelayIsTrusted(t *testing.T) {
 	private, public, err := saltcrypt.Generate(2048)
@@ -28,11 +22,11 @@ func TestWhichRelayIsTrusted(t *testing.T) {
 	if err := errors.Join(err, otherErr); err != nil {
 		t.Fatal(err)
 	}
-	peer := must(x509.ParseCertificate(must(agentwire.Certificate(private)).Certificate[0]))
-	signature := base64.StdEncoding.EncodeToString(must(saltcrypt.PKCS1SHA1.Sign(must(saltcrypt.ParsePrivate(otherPrivate)), []byte(public))))
+	peer := must.Get(x509.ParseCertificate(must.Get(agentwire.Certificate(private)).Certificate[0]))
+	signature := base64.StdEncoding.EncodeToString(must.Get(saltcrypt.PKCS1SHA1.Sign(must.Get(saltcrypt.ParsePrivate(otherPrivate)), []byte(public))))
 	verify := saltconf.Setting{Key: "verify_master_pubkey_sign", Value: true}
 	finger := func(key string) saltconf.Setting {
-		return saltconf.Setting{Key: "master_finger", Value: must(saltcrypt.Fingerprint(key, "sha256"))}
+		return saltconf.Setting{Key: "master_finger", Value: must.Get(saltcrypt.Fingerprint(key, "sha256"))}
 	}
 	accepted := agentwire.Welcome{State: endpoint.Accepted, PublicKey: public}
 	for name, c := range map[string]struct {
@@ -51,7 +45,7 @@ func TestWhichRelayIsTrusted(t *testing.T) {
 		"unsigned":             {setting: verify, welcome: accepted, refusal: "is not signed by"},
 		"a signed new key":     {setting: verify, welcome: agentwire.Welcome{State: endpoint.Accepted, PublicKey: public, KeySignature: signature}, before: other, after: public},
 	} {
-		conf := must(saltconf.ReadMinion("", saltconf.Setting{Key: "pki_dir", Value: t.TempDir()}, c.setting))
+		conf := must.Get(saltconf.ReadMinion("", saltconf.Setting{Key: "pki_dir", Value: t.TempDir()}, c.setting))
 		pinned := filepath.Join(conf.PKIDir, SiteKeyFile)
 		err := os.WriteFile(filepath.Join(conf.PKIDir, "master_sign.pub"), []byte(other), 0o600)
 		if c.before != "" {
@@ -68,12 +62,12 @@ func TestWhichRelayIsTrusted(t *testing.T) {
 }
 
 func TestAKeyIsMadeOnceAndADamagedOneIsNeverReplaced(t *testing.T) {
-	conf := must(saltconf.ReadMinion("", saltconf.Setting{Key: "root_dir", Value: t.TempDir()}))
+	conf := must.Get(saltconf.ReadMinion("", saltconf.Setting{Key: "root_dir", Value: t.TempDir()}))
 	name := filepath.Join(conf.PKIDir, PrivateKeyFile)
-	must(loadKey(conf))
-	made := string(must(os.ReadFile(name)))
-	must(loadKey(conf))
-	if string(must(os.ReadFile(name))) != made || must(os.Stat(name)).Mode().Perm() != 0o400 {
+	must.Get(loadKey(conf))
+	made := string(must.Get(os.ReadFile(name)))
+	must.Get(loadKey(conf))
+	if string(must.Get(os.ReadFile(name))) != made || must.Get(os.Stat(name)).Mode().Perm() != 0o400 {
 		t.Error("the key was replaced, or others can read it")
 	}
 	if err := errors.Join(os.Remove(name), os.WriteFile(name, []byte(made[:100]), 0o400)); err != nil {

@@ -8,24 +8,19 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-)
 
-func must(t *testing.T, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
-}
+	"github.com/brinemesh/brine/testbed/must"
+)
 
 // contents lists a folder as "name=text".
 func contents(t *testing.T, dir string) string {
 	t.Helper()
 	entries, err := os.ReadDir(dir)
-	must(t, err)
+	must.Do(t, err)
 	var list []string
 	for _, entry := range entries {
 		text, err := os.ReadFile(filepath.Join(dir, entry.Name()))
-		must(t, err)
+		must.Do(t, err)
 		list = append(list, entry.Name()+"="+string(text))
 	}
 	return strings.Join(list, " ")
@@ -34,7 +29,7 @@ func contents(t *testing.T, dir string) string {
 func wantMode(t *testing.T, path string, want fs.FileMode) {
 	t.Helper()
 	info, err := os.Stat(path)
-	must(t, err)
+	must.Do(t, err)
 	if got := info.Mode().Perm(); got != want {
 		t.Errorf("%s has mode %v, want %v", path, got, want)
 	}
@@ -43,7 +38,7 @@ func wantMode(t *testing.T, path string, want fs.FileMode) {
 func TestAFolderHasOneHolder(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "data")
 	first, err := Open(path, "relay")
-	must(t, err)
+	must.Do(t, err)
 	wantMode(t, path, 0o700)
 	if _, err := Open(path, "relay"); !errors.Is(err, ErrLocked) || !strings.Contains(err.Error(), path) {
 		t.Errorf("a second holder: %v", err)
@@ -51,10 +46,10 @@ func TestAFolderHasOneHolder(t *testing.T) {
 	if _, err := Open(path, "master"); err == nil || !strings.Contains(err.Error(), "belongs to a relay") {
 		t.Errorf("a holder of another kind: %v", err)
 	}
-	must(t, first.Close())
+	must.Do(t, first.Close())
 	second, err := Open(path, "relay")
-	must(t, err)
-	must(t, second.Close())
+	must.Do(t, err)
+	must.Do(t, second.Close())
 	if got, want := contents(t, path), "format=brine relay 1\n lock="; got != want {
 		t.Errorf("the folder holds %q, want %q", got, want)
 	}
@@ -67,7 +62,7 @@ func TestOpenRefusesOtherFormats(t *testing.T) {
 		"brine relay 2\n":  "upgrade Brine",
 		"":                 "not written by Brine",
 	} {
-		must(t, WriteFile(filepath.Join(dir, formatFile), []byte(format), 0o600))
+		must.Do(t, WriteFile(filepath.Join(dir, formatFile), []byte(format), 0o600))
 		if _, err := Open(dir, "relay"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", format, err, want)
 		}
@@ -80,7 +75,7 @@ func TestOpenRefusesOtherFormats(t *testing.T) {
 func TestAFileIsReplacedWholeOrNotAtAll(t *testing.T) {
 	dir := t.TempDir()
 	path, full := filepath.Join(dir, "a"), errors.New("disk full")
-	must(t, WriteFile(path, []byte("first"), 0o600), WriteFile(path, []byte("second"), 0o640))
+	must.Do(t, WriteFile(path, []byte("first"), 0o600), WriteFile(path, []byte("second"), 0o640))
 	wantMode(t, path, 0o640)
 	err := WriteWith(path, 0o600, func(w io.Writer) error {
 		_, err := io.WriteString(w, "half")
@@ -93,7 +88,7 @@ func TestAFileIsReplacedWholeOrNotAtAll(t *testing.T) {
 
 func TestRemovePartial(t *testing.T) {
 	dir := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, ".partial-1"), nil, 0o600), os.WriteFile(filepath.Join(dir, "partial-1"), nil, 0o600))
+	must.Do(t, os.WriteFile(filepath.Join(dir, ".partial-1"), nil, 0o600), os.WriteFile(filepath.Join(dir, "partial-1"), nil, 0o600))
 	RemovePartial(dir)
 	if got := contents(t, dir); got != "partial-1=" {
 		t.Errorf("the folder holds %q", got)

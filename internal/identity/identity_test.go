@@ -12,21 +12,16 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
-)
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
+	"github.com/brinemesh/brine/testbed/must"
+)
 
 func member(ca *CA, role string) *Identity {
 	m := Member{Role: role}
 	if role == RoleRelay {
 		m.Site = "lab"
 	}
-	return must(ca.NewIdentity(m))
+	return must.Get(ca.NewIdentity(m))
 }
 
 func wantError(t *testing.T, err error, want string) {
@@ -37,18 +32,18 @@ func wantError(t *testing.T, err error, want string) {
 }
 
 func TestEveryChangeIsSaved(t *testing.T) {
-	ca, dir := must(NewCA()), t.TempDir()
+	ca, dir := must.Get(NewCA()), t.TempDir()
 	id := member(ca, RoleRelay)
-	renewed := must(ca.Issue(id.Member, KeyOf(id.Cert())))
+	renewed := must.Get(ca.Issue(id.Member, KeyOf(id.Cert())))
 	wantError(t, errors.Join(id.Save(dir), id.Take(Grant{Masters: []string{"a:1"}}), id.Take(Grant{Cert: renewed.Raw}), id.SetSecrets([]byte("s"))), "")
-	got := must(Load(dir))
+	got := must.Get(Load(dir))
 	if got.Member != id.Member || !got.Cert().Equal(renewed) || !slices.Equal(got.Masters(), []string{"a:1"}) || string(got.Secrets()) != "s" {
 		t.Errorf("loaded %+v", got.record)
 	}
 	if !bytes.Equal(got.Derive("a"), id.Derive("a")) || bytes.Equal(id.Derive("a"), id.Derive("b")) {
 		t.Error("a derived secret does not follow from the key and the purpose")
 	}
-	if mode := must(os.Stat(filepath.Join(dir, File))).Mode(); mode != 0o600 {
+	if mode := must.Get(os.Stat(filepath.Join(dir, File))).Mode(); mode != 0o600 {
 		t.Errorf("the file has mode %v", mode)
 	}
 }
@@ -63,18 +58,18 @@ func TestLoadNamesABadFile(t *testing.T) {
 }
 
 func TestARenewalChangesNeitherKeyNorMember(t *testing.T) {
-	ca := must(NewCA())
+	ca := must.Get(NewCA())
 	id := member(ca, RoleRelay)
 	key := KeyOf(id.Cert())
 	wantError(t, id.Take(Grant{Cert: member(ca, RoleRelay).Cert().Raw}), "the key does not match")
-	wantError(t, id.Take(Grant{Cert: must(ca.Issue(Member{Name: "m", Role: RoleMaster}, key)).Raw}), "is for m, not lab-")
-	wantError(t, id.Take(Grant{Cert: must(must(NewCA()).Issue(id.Member, key)).Raw}), ErrForeign.Error())
+	wantError(t, id.Take(Grant{Cert: must.Get(ca.Issue(Member{Name: "m", Role: RoleMaster}, key)).Raw}), "is for m, not lab-")
+	wantError(t, id.Take(Grant{Cert: must.Get(must.Get(NewCA()).Issue(id.Member, key)).Raw}), ErrForeign.Error())
 }
 
 func TestWhomTLSTrusts(t *testing.T) {
-	ca, other := must(NewCA()), must(NewCA())
+	ca, other := must.Get(NewCA()), must.Get(NewCA())
 	master, relay, stranger := member(ca, RoleMaster), member(ca, RoleRelay), member(other, RoleMaster)
-	restored := must(ca.Succeed(master))
+	restored := must.Get(ca.Succeed(master))
 	joiner := NewToken(ca.Cert, nil, RoleRelay, "lab").clientTLS()
 	type chain = []*x509.Certificate
 	for name, c := range map[string]struct {
@@ -87,7 +82,7 @@ func TestWhomTLSTrusts(t *testing.T) {
 		"a master from before a restore": {restored.ClientTLS(RoleMaster), chain{master.Cert()}, "left behind"},
 		"another master than was meant":  {relay.MasterTLS("m"), chain{master.Cert()}, "answers there, not m"},
 		"another cluster's master":       {master.ServerTLS(), chain{stranger.Cert()}, "another cluster"},
-		"the API's certificate":          {master.ServerTLS(), chain{must(ca.IssueServer(nil)).Leaf}, "no member's certificate"},
+		"the API's certificate":          {master.ServerTLS(), chain{must.Get(ca.IssueServer(nil)).Leaf}, "no member's certificate"},
 		"a joiner at a master":           {master.ServerTLS(), nil, ""},
 		"a joiner at a forwarder":        {relay.ServerTLS(), nil, ""},
 		"the token's master":             {joiner, chain{master.Cert(), ca.Cert}, ""},
@@ -102,7 +97,7 @@ func TestWhomTLSTrusts(t *testing.T) {
 
 func TestAnOldCertificateIsDueButTrusted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		ca := must(NewCA())
+		ca := must.Get(NewCA())
 		cert := member(ca, RoleRelay).Cert()
 		for half, want := range []bool{false, false, true, true} {
 			if Due(cert) != want {
@@ -115,10 +110,10 @@ func TestAnOldCertificateIsDueButTrusted(t *testing.T) {
 }
 
 func TestAStoredCAIssuesForHTTPS(t *testing.T) {
-	first := must(NewCA())
-	_, err := ParseCA(first.Cert, must(must(NewCA()).MarshalKey()))
+	first := must.Get(NewCA())
+	_, err := ParseCA(first.Cert, must.Get(must.Get(NewCA()).MarshalKey()))
 	wantError(t, err, "does not match")
-	server := must(must(ParseCA(first.Cert, must(first.MarshalKey()))).IssueServer([]string{"salt.example.com", "192.0.2.1"}))
+	server := must.Get(must.Get(ParseCA(first.Cert, must.Get(first.MarshalKey()))).IssueServer([]string{"salt.example.com", "192.0.2.1"}))
 	roots := x509.NewCertPool()
 	roots.AddCert(first.Cert)
 	for host, want := range map[string]string{"salt.example.com": "", "192.0.2.1": "", "example.com": "not example.com"} {

@@ -11,10 +11,11 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/internal/link"
+	"github.com/brinemesh/brine/testbed/must"
 )
 
 func TestATokenIsReadOnlyWhole(t *testing.T) {
-	token := NewToken(must(NewCA()).Cert, []string{"192.0.2.1:4508"}, RoleRelay, "lab")
+	token := NewToken(must.Get(NewCA()).Cert, []string{"192.0.2.1:4508"}, RoleRelay, "lab")
 	text := token.Encode()
 	if got, err := ParseToken(" " + text + "\r\n"); err != nil || !reflect.DeepEqual(got, token) {
 		t.Errorf("got %+v, %v", got, err)
@@ -41,14 +42,14 @@ func FuzzParseToken(f *testing.F) {
 // serve starts a master that grants each join for which decide gives neither a
 // refusal nor an error, and returns a relay's token for it.
 func serve(t *testing.T, decide func(JoinRequest) (refusal string, err error)) Token {
-	ca := must(NewCA())
-	listener := must(link.Listen("127.0.0.1:0", member(ca, RoleMaster).ServerTLS(), link.Options{}))
+	ca := must.Get(NewCA())
+	listener := must.Get(link.Listen("127.0.0.1:0", member(ca, RoleMaster).ServerTLS(), link.Options{}))
 	addrs := []string{listener.Addr().String()}
 	mux := link.Mux{JoinStream: link.Handle(func(_ context.Context, _ *x509.Certificate, r JoinRequest) (Grant, error) {
 		if refusal, err := decide(r); refusal != "" || err != nil {
 			return Grant{Refusal: refusal}, err
 		}
-		return Grant{CA: ca.Cert.Raw, Cert: must(ca.Issue(NewMember(r.Role, "lab", r.Key), r.Key)).Raw, Masters: addrs}, nil
+		return Grant{CA: ca.Cert.Raw, Cert: must.Get(ca.Issue(NewMember(r.Role, "lab", r.Key), r.Key)).Raw, Masters: addrs}, nil
 	})}
 	var server sync.WaitGroup
 	t.Cleanup(server.Wait)
@@ -92,7 +93,7 @@ func TestAnInterruptedJoinResumesWithItsKey(t *testing.T) {
 func TestJoinSuitsEveryLaterStart(t *testing.T) {
 	var requests atomic.Int32
 	token, options := serve(t, func(JoinRequest) (string, error) { requests.Add(1); return "", nil }), relayIn(t)
-	joined := must(Join(t.Context(), token.Encode(), options))
+	joined := must.Get(Join(t.Context(), token.Encode(), options))
 	fresh, otherSite, otherCluster, otherRole := token, token, token, token
 	fresh.Secret, otherSite.Site, otherRole.Role, otherRole.Site = []byte("new"), "oslo", RoleMaster, ""
 	otherCluster.Fingerprint[0]++
@@ -104,7 +105,7 @@ func TestJoinSuitsEveryLaterStart(t *testing.T) {
 		wantError(t, err, want)
 	}
 	for range 2 {
-		if id := must(Join(t.Context(), fresh.Encode(), options)); id.Member != joined.Member {
+		if id := must.Get(Join(t.Context(), fresh.Encode(), options)); id.Member != joined.Member {
 			t.Errorf("%s became %s", joined.Name, id.Name)
 		}
 	}

@@ -14,12 +14,13 @@ import (
 
 	"github.com/brinemesh/brine/internal/identity"
 	"github.com/brinemesh/brine/internal/link"
+	"github.com/brinemesh/brine/testbed/must"
 )
 
 func TestTCPStandsInForUDP(t *testing.T) {
 	master, relay := members()
 	addr := listen(t, master, link.Options{TCPOnly: true}, basics())
-	conn := must(link.Dial(t.Context(), addr, relay.ClientTLS(identity.RoleMaster), link.Options{Timeout: patient}))
+	conn := must.Get(link.Dial(t.Context(), addr, relay.ClientTLS(identity.RoleMaster), link.Options{Timeout: patient}))
 	defer conn.Close()
 	if wantEcho(t, conn, []byte("x")); conn.Transport() != link.TCP {
 		t.Errorf("connected over %s", conn.Transport())
@@ -46,7 +47,7 @@ func proxy(t *testing.T, addr string, shut *atomic.Bool) *url.URL {
 			w.WriteHeader(http.StatusProxyAuthRequired)
 			return
 		}
-		far := must(net.Dial("tcp", addr))
+		far := must.Get(net.Dial("tcp", addr))
 		defer far.Close()
 		near, _, _ := http.NewResponseController(w).Hijack()
 		defer near.Close()
@@ -55,7 +56,7 @@ func proxy(t *testing.T, addr string, shut *atomic.Bool) *url.URL {
 		_, _ = io.Copy(valve{far, shut}, near)
 	}))
 	t.Cleanup(server.Close)
-	return must(url.Parse(server.URL))
+	return must.Get(url.Parse(server.URL))
 }
 
 func TestAProxyCarriesALinkUntilItFallsSilent(t *testing.T) {
@@ -68,7 +69,7 @@ func TestAProxyCarriesALinkUntilItFallsSilent(t *testing.T) {
 		t.Errorf("without a user: %v", err)
 	}
 	options.Proxy.User = url.User("ops")
-	conn := must(link.Dial(t.Context(), addr, relay.ClientTLS(""), options))
+	conn := must.Get(link.Dial(t.Context(), addr, relay.ClientTLS(""), options))
 	wantEcho(t, conn, []byte("x"))
 	shut.Store(true)
 	if _, err := conn.Accept(t.Context()); !errors.Is(err, link.ErrSilent) {
@@ -80,7 +81,7 @@ func TestABadPeerCostsOnlyItsOwnConnection(t *testing.T) {
 	master, relay := members()
 	_, stranger := members()
 	addr := listen(t, master, link.Options{}, basics())
-	silent, babbler := must(net.Dial("tcp", addr)), must(net.Dial("tcp", addr))
+	silent, babbler := must.Get(net.Dial("tcp", addr)), must.Get(net.Dial("tcp", addr))
 	defer silent.Close()
 	defer babbler.Close()
 	_, _ = io.WriteString(babbler, "GET / HTTP/1.1\r\n\r\n")
@@ -88,7 +89,7 @@ func TestABadPeerCostsOnlyItsOwnConnection(t *testing.T) {
 	if _, err := link.Dial(t.Context(), addr, stranger.ClientTLS(""), link.Options{}); !errors.Is(err, identity.ErrForeign) {
 		t.Errorf("another cluster's relay got %v", err)
 	}
-	conn := must(link.Dial(t.Context(), addr, relay.ClientTLS(""), link.Options{Timeout: time.Minute, TCPOnly: true}))
+	conn := must.Get(link.Dial(t.Context(), addr, relay.ClientTLS(""), link.Options{Timeout: time.Minute, TCPOnly: true}))
 	defer conn.Close()
 	wantEcho(t, conn, []byte("x"))
 }

@@ -15,27 +15,21 @@ import (
 
 	"github.com/brinemesh/brine/internal/identity"
 	"github.com/brinemesh/brine/internal/link"
+	"github.com/brinemesh/brine/testbed/must"
 )
 
 // patient keeps a loaded test machine from looking like a dead peer.
 const patient = time.Minute
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func members() (master, relay *identity.Identity) {
-	ca := must(identity.NewCA())
-	return must(ca.NewIdentity(identity.Member{Name: "m", Role: identity.RoleMaster})),
-		must(ca.NewIdentity(identity.Member{Name: "r", Role: identity.RoleRelay, Site: "lab"}))
+	ca := must.Get(identity.NewCA())
+	return must.Get(ca.NewIdentity(identity.Member{Name: "m", Role: identity.RoleMaster})),
+		must.Get(ca.NewIdentity(identity.Member{Name: "r", Role: identity.RoleRelay, Site: "lab"}))
 }
 
 // listen serves mux until the test ends, and gives its address.
 func listen(t *testing.T, id *identity.Identity, options link.Options, mux link.Mux) string {
-	l := must(link.Listen("127.0.0.1:0", id.ServerTLS(), options))
+	l := must.Get(link.Listen("127.0.0.1:0", id.ServerTLS(), options))
 	var served sync.WaitGroup
 	served.Go(func() {
 		if err := l.Serve(t.Context(), func(ctx context.Context, conn link.Conn) { _ = mux.Serve(ctx, conn) }); err != nil {
@@ -61,7 +55,7 @@ func onEachTransport(t *testing.T, mux func() link.Mux, test func(t *testing.T, 
 			} else {
 				options := link.Options{Timeout: patient, UDPOnly: transport == link.QUIC, TCPOnly: transport == link.TCP}
 				addr := listen(t, master, link.Options{}, mux())
-				conn = must(link.Dial(t.Context(), addr, relay.ClientTLS(identity.RoleMaster), options))
+				conn = must.Get(link.Dial(t.Context(), addr, relay.ClientTLS(identity.RoleMaster), options))
 			}
 			defer conn.Close()
 			if conn.Transport() != transport || identity.Of(conn.Peer()).Name != "m" {
@@ -142,7 +136,7 @@ func TestStreamsAreReleased(t *testing.T) {
 
 func TestMessagesOutliveTheirSendersClose(t *testing.T) {
 	onEachTransport(t, basics, func(t *testing.T, conn link.Conn) {
-		s := must(conn.Open(t.Context(), "count"))
+		s := must.Get(conn.Open(t.Context(), "count"))
 		defer s.Close()
 		<-s.Context().Done()
 		var a, b int
@@ -157,7 +151,7 @@ func TestMessagesOutliveTheirSendersClose(t *testing.T) {
 
 func TestConcurrentSendsStayWhole(t *testing.T) {
 	onEachTransport(t, basics, func(t *testing.T, conn link.Conn) {
-		s := must(conn.Open(t.Context(), "copy"))
+		s := must.Get(conn.Open(t.Context(), "copy"))
 		defer s.Close()
 		data := noise(200 << 10)
 		for range 8 {
@@ -190,7 +184,7 @@ func TestHandlerEndsWithItsStreamOrConnection(t *testing.T) {
 		}
 		<-ended
 
-		s := must(conn.Open(t.Context(), "wait"))
+		s := must.Get(conn.Open(t.Context(), "wait"))
 		<-began
 		conn.Close()
 		<-ended
@@ -203,7 +197,7 @@ func TestHandlerEndsWithItsStreamOrConnection(t *testing.T) {
 
 func TestDeadlineLeavesTheStreamUsable(t *testing.T) {
 	onEachTransport(t, basics, func(t *testing.T, conn link.Conn) {
-		s := must(conn.Open(t.Context(), "copy"))
+		s := must.Get(conn.Open(t.Context(), "copy"))
 		defer s.Close()
 		_ = s.SetReadDeadline(time.Now())
 		if err := s.Recv(nil); !errors.Is(err, os.ErrDeadlineExceeded) {

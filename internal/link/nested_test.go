@@ -9,6 +9,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/identity"
 	"github.com/brinemesh/brine/internal/link"
+	"github.com/brinemesh/brine/testbed/must"
 )
 
 // stalling holds every write, once it is told to, until the connection is closed.
@@ -44,12 +45,12 @@ func TestANestedConnectionClosesWhileTheLinkBelowIsStalled(t *testing.T) {
 	go func() {
 		defer close(served)
 		_ = link.Mux{"nest": func(ctx context.Context, _ *x509.Certificate, s *link.Stream) error {
-			return basics().Serve(ctx, must(link.Server(ctx, s, master.ServerTLS(), options)))
-		}}.Serve(ctx, must(link.Server(ctx, far, master.ServerTLS(), options)))
+			return basics().Serve(ctx, must.Get(link.Server(ctx, s, master.ServerTLS(), options)))
+		}}.Serve(ctx, must.Get(link.Server(ctx, far, master.ServerTLS(), options)))
 	}()
-	outer := must(link.Client(ctx, wire, relay.ClientTLS(identity.RoleMaster), options))
+	outer := must.Get(link.Client(ctx, wire, relay.ClientTLS(identity.RoleMaster), options))
 	defer func() { outer.Close(); <-served }()
-	inner := must(link.Client(ctx, must(outer.Open(ctx, "nest")), relay.ClientTLS(identity.RoleMaster), options))
+	inner := must.Get(link.Client(ctx, must.Get(outer.Open(ctx, "nest")), relay.ClientTLS(identity.RoleMaster), options))
 	wantEcho(t, inner, noise(100<<10))
 
 	wire.stalled.Store(true)

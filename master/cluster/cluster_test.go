@@ -14,14 +14,8 @@ import (
 	"github.com/brinemesh/brine/internal/link"
 	"github.com/brinemesh/brine/master/cluster"
 	"github.com/brinemesh/brine/master/cluster/clustertest"
+	"github.com/brinemesh/brine/testbed/must"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func wantError(t *testing.T, err error, text string) {
 	t.Helper()
@@ -80,7 +74,7 @@ func TestARevokedRelayIsHungUpOn(t *testing.T) {
 	masters := clustertest.Start(t, 2, introductions)
 	relay, other := masters.Relay("lab"), masters.Relay("lab")
 	conn := dial(t, masters.Master(1), relay)
-	must(ask(t, conn, "who"))
+	must.Get(ask(t, conn, "who"))
 	err := masters.Master(0).Revoke(t.Context(), "ops", relay.Name+"x")
 	if wantError(t, err, relay.Name+"'"); !errors.Is(err, cluster.ErrUnknown) {
 		t.Errorf("a mistyped name gave %v", err)
@@ -91,7 +85,7 @@ func TestARevokedRelayIsHungUpOn(t *testing.T) {
 	<-conn.Done()
 	_, err = ask(t, dial(t, masters.Master(1), relay), "who")
 	wantError(t, err, relay.Name+" was revoked")
-	must(ask(t, dial(t, masters.Master(1), other), "who"))
+	must.Get(ask(t, dial(t, masters.Master(1), other), "who"))
 }
 
 func TestBadTokensAreRefusedByName(t *testing.T) {
@@ -103,7 +97,7 @@ func TestBadTokensAreRefusedByName(t *testing.T) {
 		return err
 	}
 	altered := func(change func(*identity.Token)) string {
-		token := must(identity.ParseToken(masters.Token(identity.RoleRelay, "lab")))
+		token := must.Get(identity.ParseToken(masters.Token(identity.RoleRelay, "lab")))
 		change(&token)
 		return token.Encode()
 	}
@@ -140,28 +134,28 @@ func TestBadTokensAreRefusedByName(t *testing.T) {
 func TestALoneMasterGrowsUnderItsRelay(t *testing.T) {
 	t.Parallel()
 	masters, dir := clustertest.Start(t, 1, introductions), t.TempDir()
-	relay := must(masters.Master(0).EnrolLocal(t.Context(), dir, "default"))
+	relay := must.Get(masters.Master(0).EnrolLocal(t.Context(), dir, "default"))
 	conn := masters.Connect(0, relay)
 	go func() { _ = relay.Refresh(t.Context(), conn) }()
 	sealed := masters.Master(0).Seal("test key", []byte("secret"))
-	blob := must(masters.Master(0).Blobs.Put(t.Context(), []byte("pack")))
+	blob := must.Get(masters.Master(0).Blobs.Put(t.Context(), []byte("pack")))
 
 	masters.Join(1)
 	last := masters.Join(2)
-	must(ask(t, conn, "who"))
+	must.Get(ask(t, conn, "who"))
 	masters.Eventually("the relay has heard of the last master", func() bool {
-		return slices.Contains(must(identity.Load(dir)).Masters(), last.Addresses()[0])
+		return slices.Contains(must.Get(identity.Load(dir)).Masters(), last.Addresses()[0])
 	})
-	if got := must(last.Blobs.Get(t.Context(), blob)); string(got) != "pack" {
+	if got := must.Get(last.Blobs.Get(t.Context(), blob)); string(got) != "pack" {
 		t.Errorf("the blob is %q", got)
 	}
-	if got := must(last.Unseal("test key", sealed)); string(got) != "secret" || bytes.Contains(sealed, got) {
+	if got := must.Get(last.Unseal("test key", sealed)); string(got) != "secret" || bytes.Contains(sealed, got) {
 		t.Errorf("%q was sealed as %q", got, sealed)
 	}
 	_, err := last.Unseal("other key", sealed)
 	wantError(t, err, "cannot unseal the other key")
 
-	if again := must(masters.Restart(0).EnrolLocal(t.Context(), dir, "default")); again.Name != relay.Name {
+	if again := must.Get(masters.Restart(0).EnrolLocal(t.Context(), dir, "default")); again.Name != relay.Name {
 		t.Errorf("the relay %s has become %s", relay.Name, again.Name)
 	}
 	masters.Await(0)
@@ -205,7 +199,7 @@ func TestMastersAreReplaced(t *testing.T) {
 	last := masters.Master(left[0])
 	_, err = last.RemoveMaster(t.Context(), "ops", last.Name())
 	wantError(t, err, "it is the last master")
-	if token := must(identity.ParseToken(masters.Token(identity.RoleMaster, ""))); !slices.Equal(token.Addresses, last.Addresses()) {
+	if token := must.Get(identity.ParseToken(masters.Token(identity.RoleMaster, ""))); !slices.Equal(token.Addresses, last.Addresses()) {
 		t.Errorf("tokens name %v", token.Addresses)
 	}
 }
@@ -215,7 +209,7 @@ func TestAMasterThatMovedIsFoundWithoutAQuorum(t *testing.T) {
 	masters := clustertest.Start(t, 2, nil)
 	masters.Restart(1)
 	moved := masters.Await(1)
-	token := must(identity.ParseToken(masters.Token(identity.RoleMaster, "")))
+	token := must.Get(identity.ParseToken(masters.Token(identity.RoleMaster, "")))
 	if !slices.Contains(token.Addresses, moved.Addresses()[0]) {
 		t.Errorf("tokens name %v, and not %v", token.Addresses, moved.Addresses())
 	}

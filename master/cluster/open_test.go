@@ -13,6 +13,7 @@ import (
 	"github.com/brinemesh/brine/internal/identity"
 	"github.com/brinemesh/brine/master/cluster"
 	"github.com/brinemesh/brine/master/cluster/clustertest"
+	"github.com/brinemesh/brine/testbed/must"
 )
 
 const anyPort = "127.0.0.1:0"
@@ -23,7 +24,7 @@ func TestOpenRefusesByName(t *testing.T) {
 	token := masters.Token(identity.RoleMaster, "")
 	without := func(name string) string {
 		dir := t.TempDir()
-		must(cluster.Open(t.Context(), cluster.Config{Dir: dir, Listen: anyPort})).Close()
+		must.Get(cluster.Open(t.Context(), cluster.Config{Dir: dir, Listen: anyPort})).Close()
 		if err := os.RemoveAll(filepath.Join(dir, name)); err != nil {
 			t.Fatal(err)
 		}
@@ -45,12 +46,12 @@ func TestOpenRefusesByName(t *testing.T) {
 		wantError(t, err, want)
 	}
 	// None of that has spent the token, or spoilt the folder.
-	must(cluster.Open(t.Context(), cluster.Config{Dir: dir, Listen: anyPort, Join: token})).Close()
+	must.Get(cluster.Open(t.Context(), cluster.Config{Dir: dir, Listen: anyPort, Join: token})).Close()
 }
 
 func TestHTTPSCertificatesNameTheMasterAndAreRenewed(t *testing.T) {
 	t.Parallel()
-	c := must(cluster.Open(t.Context(), cluster.Config{Dir: t.TempDir(), Listen: anyPort, Advertise: []string{"m1.test:9", "[2001:db8::1]:9"}}))
+	c := must.Get(cluster.Open(t.Context(), cluster.Config{Dir: t.TempDir(), Listen: anyPort, Advertise: []string{"m1.test:9", "[2001:db8::1]:9"}}))
 	defer c.Close()
 	if want := []string{"m1.test:9", "[2001:db8::1]:9"}; !slices.Equal(c.Addresses(), want) {
 		t.Errorf("it advertises %v", c.Addresses())
@@ -59,7 +60,7 @@ func TestHTTPSCertificatesNameTheMasterAndAreRenewed(t *testing.T) {
 	roots.AppendCertsFromPEM(c.CAPEM())
 	synctest.Test(t, func(t *testing.T) {
 		for range 2 {
-			leaf := must(config.GetCertificate(&tls.ClientHelloInfo{})).Leaf
+			leaf := must.Get(config.GetCertificate(&tls.ClientHelloInfo{})).Leaf
 			for _, host := range []string{"m1.test", "2001:db8::1", "api.test", "localhost", "127.0.0.1"} {
 				if _, err := leaf.Verify(x509.VerifyOptions{DNSName: host, Roots: roots}); err != nil {
 					t.Error(err)
@@ -73,24 +74,24 @@ func TestHTTPSCertificatesNameTheMasterAndAreRenewed(t *testing.T) {
 func TestMembersCertificatesAreRenewed(t *testing.T) {
 	t.Parallel()
 	masters, relayDir := clustertest.Start(t, 1, nil), t.TempDir()
-	must(masters.Master(0).EnrolLocal(t.Context(), relayDir, "lab"))
+	must.Get(masters.Master(0).EnrolLocal(t.Context(), relayDir, "lab"))
 	masters.Stop(0)
-	ca := must(cluster.AuthorityOf(must(identity.Load(masters.Dir(0)))))
+	ca := must.Get(cluster.AuthorityOf(must.Get(identity.Load(masters.Dir(0)))))
 	for _, dir := range []string{masters.Dir(0), relayDir} {
 		synctest.Test(t, func(t *testing.T) { // in which it is the year 2000
-			id := must(identity.Load(dir))
-			if err := id.Take(identity.Grant{Cert: must(ca.Issue(id.Member, identity.KeyOf(id.Cert()))).Raw}); err != nil {
+			id := must.Get(identity.Load(dir))
+			if err := id.Take(identity.Grant{Cert: must.Get(ca.Issue(id.Member, identity.KeyOf(id.Cert()))).Raw}); err != nil {
 				t.Fatal(err)
 			}
 		})
 	}
-	relay := must(identity.Load(relayDir))
+	relay := must.Get(identity.Load(relayDir))
 	if time.Now().Before(relay.Cert().NotAfter) {
 		t.Fatal("the certificate has not expired")
 	}
 	conn := dial(t, masters.Restart(0), relay)
 	go func() { _ = relay.Refresh(t.Context(), conn) }()
 	masters.Eventually("both are renewed", func() bool {
-		return !identity.Due(must(identity.Load(relayDir)).Cert()) && !identity.Due(must(identity.Load(masters.Dir(0))).Cert())
+		return !identity.Due(must.Get(identity.Load(relayDir)).Cert()) && !identity.Due(must.Get(identity.Load(masters.Dir(0))).Cert())
 	})
 }

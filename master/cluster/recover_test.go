@@ -18,6 +18,7 @@ import (
 	"github.com/brinemesh/brine/master/cluster"
 	"github.com/brinemesh/brine/master/cluster/archive"
 	"github.com/brinemesh/brine/master/cluster/clustertest"
+	"github.com/brinemesh/brine/testbed/must"
 )
 
 const shelf consensus.Table[bool] = "shelf"
@@ -57,12 +58,12 @@ func shelved(c *cluster.Cluster) (hashes []string) {
 
 func (l *library) shelve(i int, hash string) {
 	command, _ := l.shelves.Load(i)
-	must(command.(consensus.Command[string, bool]).Submit(l.t.Context(), hash))
+	must.Get(command.(consensus.Command[string, bool]).Submit(l.t.Context(), hash))
 }
 
 func (l *library) write(i int, text string) {
 	c := l.Master(i)
-	l.shelve(i, must(c.Blobs.Put(l.t.Context(), c.Seal("text", []byte(text)))))
+	l.shelve(i, must.Get(c.Blobs.Put(l.t.Context(), c.Seal("text", []byte(text)))))
 }
 
 func (l *library) want(i int, want ...string) {
@@ -70,7 +71,7 @@ func (l *library) want(i int, want ...string) {
 	c := l.Await(i)
 	var got []string
 	for _, hash := range shelved(c) {
-		got = append(got, string(must(c.Unseal("text", must(c.Blobs.Get(l.t.Context(), hash))))))
+		got = append(got, string(must.Get(c.Unseal("text", must.Get(c.Blobs.Get(l.t.Context(), hash))))))
 	}
 	if slices.Sort(got); !slices.Equal(got, want) {
 		l.t.Errorf("master %d holds %q, want %q", i, got, want)
@@ -101,11 +102,11 @@ func TestRecoveryFromALostQuorum(t *testing.T) {
 
 	l.Stop(1)
 	l.Stop(2)
-	must(cluster.Recover(t.Context(), l.Dir(0)))
+	must.Get(cluster.Recover(t.Context(), l.Dir(0)))
 	l.RestartInPlace(0)
 	l.want(0, "before")
 	l.write(0, "after")
-	must(ask(t, dial(t, l.Master(0), relay), "who"))
+	must.Get(ask(t, dial(t, l.Master(0), relay), "who"))
 
 	l.Restart(1)
 	err = l.Wait(1)
@@ -123,7 +124,7 @@ func TestBackupAndRestore(t *testing.T) {
 	t.Parallel()
 	l := newLibrary(t, 1)
 	join := func(dir, token string) *identity.Identity {
-		return must(identity.Join(t.Context(), token, identity.JoinOptions{Dir: dir, Role: identity.RoleRelay}))
+		return must.Get(identity.Join(t.Context(), token, identity.JoinOptions{Dir: dir, Role: identity.RoleRelay}))
 	}
 	early, lateDir := l.Relay("lab"), t.TempDir()
 	l.write(0, "kept")
@@ -131,7 +132,7 @@ func TestBackupAndRestore(t *testing.T) {
 	l.write(0, "too late")
 	late := join(lateDir, l.Token(identity.RoleRelay, "lab"))
 
-	if contents := must(cluster.Restore(l.Dir(1), bytes.NewReader(backup))); contents.Blobs != 1 || contents.Stale {
+	if contents := must.Get(cluster.Restore(l.Dir(1), bytes.NewReader(backup))); contents.Blobs != 1 || contents.Stale {
 		t.Errorf("the backup held %+v", contents)
 	}
 	restored := l.Restart(1)
@@ -139,7 +140,7 @@ func TestBackupAndRestore(t *testing.T) {
 	if !bytes.Equal(restored.CAPEM(), l.Master(0).CAPEM()) {
 		t.Error("the CA has changed")
 	}
-	must(ask(t, dial(t, restored, early), "who"))
+	must.Get(ask(t, dial(t, restored, early), "who"))
 
 	// A relay that joined after the backup needs a token, and then shuns the old master.
 	_, err := ask(t, dial(t, restored, late), "who")
@@ -149,7 +150,7 @@ func TestBackupAndRestore(t *testing.T) {
 	if again.Name != late.Name || !slices.Equal(again.Masters(), restored.Addresses()) {
 		t.Errorf("%s has become %s, with the masters %v", late.Name, again.Name, again.Masters())
 	}
-	must(ask(t, dial(t, restored, again), "who"))
+	must.Get(ask(t, dial(t, restored, again), "who"))
 	_, err = link.DialAny(t.Context(), l.Master(0).Addresses(), again.ClientTLS(identity.RoleMaster), link.Options{})
 	wantError(t, err, "was left behind")
 }
@@ -160,7 +161,7 @@ func TestABackupSaysWhatItLacks(t *testing.T) {
 	l.write(0, "kept")
 	l.shelve(0, blobs.Hash([]byte("lost")))
 	l.Stop(1)
-	if got := must(archive.Copy(io.Discard, bytes.NewReader(l.backup(0)))); !got.Stale || got.Blobs != 1 || got.Missing != 1 {
+	if got := must.Get(archive.Copy(io.Discard, bytes.NewReader(l.backup(0)))); !got.Stale || got.Blobs != 1 || got.Missing != 1 {
 		t.Errorf("stale: %v, with %d blobs and %d missing", got.Stale, got.Blobs, got.Missing)
 	}
 	warnings := strings.Join(l.Master(0).Warnings(), "\n")
@@ -186,7 +187,7 @@ func TestAFailedRestoreDestroysNothing(t *testing.T) {
 
 	wantError(t, restore(1, backup[:len(backup)-1]), "damaged or cut short")
 	wantError(t, restore(1, []byte("a shopping list")), "not a backup")
-	if files := must(os.ReadDir(l.Dir(1))); len(files) != 2 {
+	if files := must.Get(os.ReadDir(l.Dir(1))); len(files) != 2 {
 		t.Errorf("beside its lock and format, the folder holds %v", files)
 	}
 

@@ -14,22 +14,16 @@ import (
 
 	"github.com/brinemesh/brine/master/cluster"
 	"github.com/brinemesh/brine/master/cluster/clustertest"
+	"github.com/brinemesh/brine/testbed/must"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func writeKey(t *testing.T, dir string) {
 	entity, err := openpgp.NewEntity("pillar", "", "pillar@example.com", &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA})
-	must(t, err)
+	must.Do(t, err)
 	var ring bytes.Buffer
-	must(t, entity.SerializePrivate(&ring, nil))
-	must(t, os.MkdirAll(dir, 0o700))
-	must(t, os.WriteFile(filepath.Join(dir, "secring.gpg"), ring.Bytes(), 0o600))
+	must.Do(t, entity.SerializePrivate(&ring, nil))
+	must.Do(t, os.MkdirAll(dir, 0o700))
+	must.Do(t, os.WriteFile(filepath.Join(dir, "secring.gpg"), ring.Bytes(), 0o600))
 }
 
 func TestKeysReachOtherMastersSealed(t *testing.T) {
@@ -43,7 +37,7 @@ func TestKeysReachOtherMastersSealed(t *testing.T) {
 	}
 	writeKey(t, dir)
 	own, err := stores[0].Keys()
-	if must(t, err); own.Len() == 0 {
+	if must.Do(t, err); own.Len() == 0 {
 		t.Fatal("the folder's new key is not seen")
 	}
 
@@ -55,23 +49,23 @@ func TestKeysReachOtherMastersSealed(t *testing.T) {
 			if keys, err := stores[1].Keys(); err == nil && keys.Len() == want {
 				return
 			}
-			must(t, masters.Master(1).Group.Sync(t.Context()))
+			must.Do(t, masters.Master(1).Group.Sync(t.Context()))
 		}
 	}
 	awaitKeys(own.Len())
 	state, _, err := masters.Master(1).Group.Export()
-	must(t, err)
+	must.Do(t, err)
 	stored, err := io.ReadAll(state)
-	must(t, err)
-	must(t, state.Close())
+	must.Do(t, err)
+	must.Do(t, state.Close())
 	if bytes.Contains(stored, own.Export()) {
 		t.Error("the keys lie in raft in the clear")
 	}
 
-	must(t, os.Rename(dir, dir+".away"))
+	must.Do(t, os.Rename(dir, dir+".away"))
 	if keys, err := stores[0].Keys(); err != nil || !bytes.Equal(keys.Export(), own.Export()) {
 		t.Errorf("without its folder the master has other keys: %v", err)
 	}
-	must(t, os.Mkdir(dir, 0o700))
+	must.Do(t, os.Mkdir(dir, 0o700))
 	awaitKeys(0)
 }

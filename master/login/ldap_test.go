@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/testbed/must"
 	"github.com/brinemesh/brine/testbed/need"
 	"github.com/brinemesh/brine/testbed/stock"
 )
@@ -50,7 +51,7 @@ func certificate(t *testing.T) (certFile, keyFile, certPEM string) {
 	defer server.Close()
 	pair, dir := server.TLS.Certificates[0], t.TempDir()
 	certPEM = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]}))
-	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(pair.PrivateKey))})
+	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must.Get(x509.MarshalPKCS8PrivateKey(pair.PrivateKey))})
 	return write(t, filepath.Join(dir, "cert.pem"), certPEM), write(t, filepath.Join(dir, "key.pem"), string(keyPEM)), certPEM
 }
 
@@ -106,10 +107,10 @@ external_auth: {ldap: {ops%: [test.ping]}}`)
 		Roles: map[string]string{"leads": "admin", "*": "viewer"},
 	}
 	for name, spec := range map[string]client.LDAPLoginSpec{"search": search, "direct": direct, "untrusted": untrusted, "locked": locked} {
-		must(root.Save(t.Context(), client.Ref{Kind: "ldap-login", Name: name}, spec))
+		must.Get(root.Save(t.Context(), client.Ref{Kind: "ldap-login", Name: name}, spec))
 	}
 	// This account is not the directory's user of that name.
-	must(root.Save(t.Context(), client.Ref{Kind: "user", Name: "two"}, client.UserSpec{Roles: []string{"admin"}}))
+	must.Get(root.Save(t.Context(), client.Ref{Kind: "user", Name: "two"}, client.UserSpec{Roles: []string{"admin"}}))
 	try(t, root,
 		attempt{"ldap:search", "ONE", "first", "one: read run operate"},
 		attempt{"ldap:search", "one", "second", wrong},
@@ -125,6 +126,6 @@ external_auth: {ldap: {ops%: [test.ping]}}`)
 		attempt{"salt:ldap", "two", "second", "two: "},
 		attempt{"salt:ldap", "one", "", wrong},
 	)
-	must(root.Save(t.Context(), client.Ref{Kind: "user", Name: "two"}, client.UserSpec{Roles: []string{"operator"}, Login: "ldap:search"}))
+	must.Get(root.Save(t.Context(), client.Ref{Kind: "user", Name: "two"}, client.UserSpec{Roles: []string{"operator"}, Login: "ldap:search"}))
 	try(t, root, attempt{"ldap:search", "two", "second", "two: read run operate"})
 }

@@ -12,14 +12,8 @@ import (
 	"github.com/brinemesh/brine/master"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/cluster"
+	"github.com/brinemesh/brine/testbed/must"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func write(t *testing.T, path, text string) string {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
@@ -30,20 +24,20 @@ func write(t *testing.T, path, text string) string {
 
 // start runs a master on loopback with some of Salt's options, and gives root's client.
 func start(t *testing.T, options string) (*master.Master, *client.Client) {
-	dir := must(os.MkdirTemp("", "login")) // short enough for a socket
+	dir := must.Get(os.MkdirTemp("", "login")) // short enough for a socket
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	write(t, filepath.Join(dir, "master"), "file_roots: {}\npillar_roots: {}\n"+options)
 	config := master.Config{
-		Cluster: cluster.Config{Dir: filepath.Join(dir, "data"), Listen: "127.0.0.1:0"}, Salt: must(saltconf.ReadMaster(dir)),
+		Cluster: cluster.Config{Dir: filepath.Join(dir, "data"), Listen: "127.0.0.1:0"}, Salt: must.Get(saltconf.ReadMaster(dir)),
 		HTTPS: "127.0.0.1:0", Socket: filepath.Join(dir, "api.sock"), Log: slog.New(slog.DiscardHandler),
 	}
-	m := must(master.Open(t.Context(), config))
+	m := must.Get(master.Open(t.Context(), config))
 	ctx, stop := context.WithCancel(context.Background())
 	ended := make(chan error)
 	go func() { ended <- m.Run(ctx) }()
 	t.Cleanup(func() { stop(); <-ended })
 	<-m.Cluster.Ready()
-	return m, must(client.New(client.Config{URL: "unix:" + config.Socket}))
+	return m, must.Get(client.New(client.Config{URL: "unix:" + config.Socket}))
 }
 
 // attempt is a login, with the user and rights that it gives, or a part of its error.

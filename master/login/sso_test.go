@@ -19,6 +19,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/brinemesh/brine/master/client"
+	"github.com/brinemesh/brine/testbed/must"
 )
 
 // provider simulates an issuer that logs everybody in at once. Its code is the query that it was sent.
@@ -35,7 +36,7 @@ func provider(t *testing.T, changes func() map[string]any) *httptest.Server {
 		http.Redirect(w, r, r.FormValue("redirect_uri")+"?"+back.Encode(), http.StatusFound)
 	})
 	mux.HandleFunc("/token", func(w http.ResponseWriter, r *http.Request) {
-		asked := must(url.ParseQuery(r.FormValue("code")))
+		asked := must.Get(url.ParseQuery(r.FormValue("code")))
 		if _, secret, _ := r.BasicAuth(); secret != "hush" || asked.Get("code_challenge") != oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) {
 			http.Error(w, "invalid_grant", http.StatusBadRequest)
 			return
@@ -50,7 +51,7 @@ func provider(t *testing.T, changes func() map[string]any) *httptest.Server {
 			_, key, _ = ed25519.GenerateKey(nil)
 		}
 		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprintf(w, `{"access_token": "a", "token_type": "Bearer", "id_token": %q}`, oidctest.SignIDToken(key, "k", oidc.EdDSA, string(must(json.Marshal(claims)))))
+		fmt.Fprintf(w, `{"access_token": "a", "token_type": "Bearer", "id_token": %q}`, oidctest.SignIDToken(key, "k", oidc.EdDSA, string(must.Get(json.Marshal(claims)))))
 	})
 	return server
 }
@@ -61,12 +62,12 @@ func TestLoginThroughASimulatedProvider(t *testing.T) {
 	issuer := provider(t, func() map[string]any { return <-changes })
 	certFile, keyFile, ca := certificate(t)
 	m, root := start(t, "brine_api_cert: "+certFile+"\nbrine_api_cert_key: "+keyFile)
-	must(root.Save(t.Context(), client.Ref{Kind: "oidc-login", Name: "corp"}, client.OIDCLoginSpec{
+	must.Get(root.Save(t.Context(), client.Ref{Kind: "oidc-login", Name: "corp"}, client.OIDCLoginSpec{
 		Issuer: issuer.URL, CA: ca, ClientID: "brine", ClientSecret: "hush", Roles: map[string]string{"ops": "operator"},
 	}))
 	base := "https://" + m.HTTPS.String() + "/api/v1/session"
 	visit := func(path string) string {
-		browser := &http.Client{Transport: issuer.Client().Transport, Jar: must(cookiejar.New(nil))}
+		browser := &http.Client{Transport: issuer.Client().Transport, Jar: must.Get(cookiejar.New(nil))}
 		landed, err := browser.Get(base + path)
 		if err != nil {
 			t.Fatal(err)
@@ -77,7 +78,7 @@ func TestLoginThroughASimulatedProvider(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer me.Body.Close()
-		return must(url.QueryUnescape(landed.Request.URL.EscapedFragment())) + fmt.Sprint(" ", me.StatusCode, " ") + string(must(io.ReadAll(me.Body)))
+		return must.Get(url.QueryUnescape(landed.Request.URL.EscapedFragment())) + fmt.Sprint(" ", me.StatusCode, " ") + string(must.Get(io.ReadAll(me.Body)))
 	}
 	for want, changed := range map[string]map[string]any{
 		`200 {"user":"one@example.com","rights":["read","run","operate"]`: nil,

@@ -142,11 +142,11 @@ func about(name client.Ref, err error) error {
 	if err == nil {
 		return nil
 	}
-	code := client.CodeInvalid
+	refusal := apierr.Invalid("%s '%.200s': %v", name.Kind, name.Name, err)
 	if coded, ok := errors.AsType[*client.Error](err); ok {
-		code = coded.Code
+		refusal.Status, refusal.Code = coded.Status, coded.Code
 	}
-	return client.Errorf(code, "%s '%.200s': %v", name.Kind, name.Name, err)
+	return refusal
 }
 
 func (k *kind) writable(ctx context.Context, name string, old row) error {

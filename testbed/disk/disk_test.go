@@ -11,14 +11,8 @@ import (
 
 	"github.com/brinemesh/brine/internal/datadir"
 	"github.com/brinemesh/brine/testbed/disk"
+	"github.com/brinemesh/brine/testbed/must"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func TestOnlyPowerLossDropsWhatWasNotSynced(t *testing.T) {
 	d := disk.New(t)
@@ -27,11 +21,11 @@ func TestOnlyPowerLossDropsWhatWasNotSynced(t *testing.T) {
 		end  func() error
 		want string
 	}{{d.CutPower, "synced"}, {d.Stop, "loose!"}} {
-		must(t, datadir.WriteFile(path, []byte("synced"), 0o600))
+		must.Do(t, datadir.WriteFile(path, []byte("synced"), 0o600))
 		f, err := os.OpenFile(path, os.O_WRONLY, 0)
-		must(t, err)
+		must.Do(t, err)
 		_, err = f.WriteString("loose!")
-		must(t, errors.Join(err, c.end(), d.Restart()))
+		must.Do(t, errors.Join(err, c.end(), d.Restart()))
 		if _, err := f.WriteAt([]byte("late"), 0); err == nil {
 			t.Error("a file that was open can still be written")
 		}
@@ -45,9 +39,9 @@ func TestOnlyPowerLossDropsWhatWasNotSynced(t *testing.T) {
 func TestAFullDiskRefusesWritesUntilItIsFreed(t *testing.T) {
 	d := disk.New(t)
 	write := func() error { return datadir.WriteFile(filepath.Join(d.Path(), "file"), make([]byte, 64<<10), 0o600) }
-	must(t, errors.Join(d.Fill(), d.Fill()))
+	must.Do(t, errors.Join(d.Fill(), d.Fill()))
 	if err := write(); !errors.Is(err, syscall.ENOSPC) {
 		t.Errorf("a write gave %v", err)
 	}
-	must(t, errors.Join(d.Free(), write()))
+	must.Do(t, errors.Join(d.Free(), write()))
 }

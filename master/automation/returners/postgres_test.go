@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/master/automation/returners/sink"
+	"github.com/brinemesh/brine/testbed/must"
 	"github.com/brinemesh/brine/testbed/need"
 	"github.com/brinemesh/brine/testbed/stock"
 )
@@ -31,7 +32,7 @@ func newDatabase(t *testing.T) database {
 		need.Missing(t, "PostgreSQL's server is not installed")
 	}
 	d := database{t, found[len(found)-1], shortDir(t)}
-	must(0, os.Chmod(d.dir, 0o777)) //nolint:gosec // for the user postgres
+	must.Get(0, os.Chmod(d.dir, 0o777)) //nolint:gosec // for the user postgres
 	d.run("initdb", "-N", "-E", "UTF8", "-A", "trust", "-D", d.dir+"/data")
 	d.start()
 	t.Cleanup(func() { _ = d.command("pg_ctl", "-D", d.dir+"/data", "-m", "immediate", "stop").Run() })
@@ -98,10 +99,10 @@ returner.pgjsonb.host: `+d.dir)
 	})
 	batch := sink.Batch{Stream: "s", Records: []sink.Record{{Cursor: 1, Tag: "again", Data: []byte("{}"), AsEvent: true}}}
 	writeTwice := func(user string) string {
-		s := must(sink.Postgres(fmt.Sprintf("host=%s user=%s dbname=postgres", d.dir, user), "", false))
+		s := must.Get(sink.Postgres(fmt.Sprintf("host=%s user=%s dbname=postgres", d.dir, user), "", false))
 		defer s.Close()
-		must(0, s.Write(t.Context(), batch))
-		must(0, s.Write(t.Context(), batch))
+		must.Get(0, s.Write(t.Context(), batch))
+		must.Get(0, s.Write(t.Context(), batch))
 		return d.query("WITH gone AS (DELETE FROM salt_events WHERE tag = 'again' RETURNING 1) SELECT count(*) FROM gone")
 	}
 	if got := writeTwice("postgres"); got != "1" {

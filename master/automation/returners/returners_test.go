@@ -26,6 +26,7 @@ import (
 	"github.com/brinemesh/brine/master"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/cluster"
+	"github.com/brinemesh/brine/testbed/must"
 	"github.com/brinemesh/brine/testbed/stock"
 )
 
@@ -37,16 +38,9 @@ type rig struct {
 	stop func()
 }
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 // shortDir has room for the path of a socket.
 func shortDir(t *testing.T) string {
-	dir := must(os.MkdirTemp("", "brine"))
+	dir := must.Get(os.MkdirTemp("", "brine"))
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	return dir
 }
@@ -54,15 +48,15 @@ func shortDir(t *testing.T) string {
 // start runs a master from a config, in which DIR stands for dir.
 func start(t *testing.T, dir, config string) *rig {
 	config = strings.ReplaceAll("id: m\nfile_roots: {base: [DIR/salt]}\npillar_roots: {base: [DIR/salt]}\n"+config, "DIR", dir)
-	must(0, os.WriteFile(filepath.Join(dir, "master"), []byte(config), 0o600))
+	must.Get(0, os.WriteFile(filepath.Join(dir, "master"), []byte(config), 0o600))
 	socket := filepath.Join(dir, "api.sock")
-	m := must(master.Open(t.Context(), master.Config{
-		Cluster: cluster.Config{Dir: filepath.Join(dir, "data"), Listen: "127.0.0.1:0"}, Salt: must(saltconf.ReadMaster(dir)), Socket: socket, Log: slog.New(slog.DiscardHandler),
+	m := must.Get(master.Open(t.Context(), master.Config{
+		Cluster: cluster.Config{Dir: filepath.Join(dir, "data"), Listen: "127.0.0.1:0"}, Salt: must.Get(saltconf.ReadMaster(dir)), Socket: socket, Log: slog.New(slog.DiscardHandler),
 	}))
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error)
 	go func() { ended <- m.Run(ctx) }()
-	r := &rig{t, must(client.New(client.Config{URL: "unix:" + socket})), dir, sync.OnceFunc(func() { cancel(); <-ended })}
+	r := &rig{t, must.Get(client.New(client.Config{URL: "unix:" + socket})), dir, sync.OnceFunc(func() { cancel(); <-ended })}
 	t.Cleanup(r.stop)
 	<-m.Cluster.Ready()
 	return r
@@ -70,7 +64,7 @@ func start(t *testing.T, dir, config string) *rig {
 
 // send fires an event through a runner, which is also a job.
 func (r *rig) send(tag string, pairs ...any) {
-	must(r.Client.CallRunner(r.Context(), client.RunnerRequest{Call: client.Call{Function: "event.send", PackedArgs: must(value.Pack(value.NewList(tag, value.MapOf(pairs...))))}}))
+	must.Get(r.Client.CallRunner(r.Context(), client.RunnerRequest{Call: client.Call{Function: "event.send", PackedArgs: must.Get(value.Pack(value.NewList(tag, value.MapOf(pairs...))))}}))
 }
 
 func (r *rig) await(what string, holds func(client.Returner) bool) {
@@ -84,7 +78,7 @@ func (r *rig) await(what string, holds func(client.Returner) bool) {
 func inTrouble(r client.Returner) bool { return r.Problem != "" }
 
 func TestAFileAndASyslogGetTheListedTags(t *testing.T) {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
 	r := start(t, shortDir(t), fmt.Sprintf(`event_return: [rawfile_json, syslog]
 event_return_whitelist: [audit/*]
@@ -95,9 +89,9 @@ syslog: {address: 'tcp://%s', facility: LOG_LOCAL0}`, listener.Addr()))
 		r.send(tag, "who", "a\nb")
 	}
 	const want = `{"tag": "audit/door", "data": {"who":"a\nb",`
-	conn := must(listener.Accept())
+	conn := must.Get(listener.Accept())
 	defer conn.Close()
-	if line := must(bufio.NewReader(conn).ReadString('\n')); !strings.HasPrefix(line, "<134>") || !strings.Contains(line, want) {
+	if line := must.Get(bufio.NewReader(conn).ReadString('\n')); !strings.HasPrefix(line, "<134>") || !strings.Contains(line, want) {
 		t.Errorf("the syslog got %q", line)
 	}
 	var text []byte
@@ -117,7 +111,7 @@ type hook struct {
 func (h *hook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h.Lock()
 	defer h.Unlock()
-	body, mac := must(io.ReadAll(r.Body)), hmac.New(sha256.New, []byte("key"))
+	body, mac := must.Get(io.ReadAll(r.Body)), hmac.New(sha256.New, []byte("key"))
 	fmt.Fprintf(mac, "%s.%s", r.Header.Get("Brine-Timestamp"), body)
 	var batch struct{ Events []client.Event }
 	switch {
@@ -138,7 +132,7 @@ func TestAWebhookLosesNothingWhileItAndTheMasterAreDown(t *testing.T) {
 	defer server.Close()
 	r := start(t, shortDir(t), "")
 	r.send("app/before")
-	must(r.Save(t.Context(), client.Ref{Kind: client.KindReturner, Name: "hook"}, client.ReturnerSpec{Type: "webhook", Address: server.URL, Secret: "key", Events: []string{"app/*"}}))
+	must.Get(r.Save(t.Context(), client.Ref{Kind: client.KindReturner, Name: "hook"}, client.ReturnerSpec{Type: "webhook", Address: server.URL, Secret: "key", Events: []string{"app/*"}}))
 	for _, tag := range []string{"app/1", "app/huge", "app/2"} {
 		r.send(tag)
 	}
