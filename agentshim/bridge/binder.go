@@ -94,15 +94,15 @@ func (b *binder) add(c *subscriber) {
 	}
 	b.subscribers[c] = struct{}{}
 	var guess *minion
-	if likely := b.roster.where(func(m *minion) bool { return b.likely(c, m) }); len(likely) == 1 && !likely[0].borrowed {
+	if likely := b.roster.at(c.addr, func(m *minion) bool { return b.likely(c, m) }); len(likely) == 1 && !likely[0].borrowed {
 		guess = likely[0]
 	}
 	b.begin(c, guess)
 }
 
-// likely reports whether m can be expected to open a connection like c.
+// likely reports whether m, at the same address, can be expected to open a connection like c.
 func (b *binder) likely(c *subscriber, m *minion) bool {
-	return m.addr == c.addr && c.fits(m) && (!m.reachable() || time.Since(m.signedIn) < recentBeats*b.beat)
+	return c.fits(m) && (!m.reachable() || time.Since(m.signedIn) < recentBeats*b.beat)
 }
 
 func (b *binder) remove(c *subscriber) {
@@ -227,8 +227,8 @@ func (b *binder) reconsider(s *search) {
 		}
 		return
 	}
-	suspects := b.roster.where(func(m *minion) bool {
-		return m.reachable() && s.subscriber.fits(m) && m.addr == s.subscriber.addr && m.signedIn.After(s.sent)
+	suspects := b.roster.at(s.subscriber.addr, func(m *minion) bool {
+		return m.reachable() && s.subscriber.fits(m) && m.signedIn.After(s.sent)
 	})
 	if len(suspects) > 0 {
 		s.aim(suspects[0])
@@ -261,7 +261,7 @@ func (b *binder) signedIn(m *minion, addr netip.Addr) *publishKey {
 
 func (b *binder) locate(m *minion, addr netip.Addr) {
 	if m.addr != addr {
-		m.addr = addr
+		b.roster.move(m, addr)
 		b.roster.changed.Store(true)
 	}
 }

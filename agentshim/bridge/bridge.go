@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/netip"
 	"strconv"
 	"sync/atomic"
 	"syscall"
@@ -183,7 +184,7 @@ func newServer(ctx context.Context, config Config, site endpoint.Site, secrets e
 		ctx: ctx, config: config, site: site, secrets: secrets, key: key,
 		complaints: complaints{log: config.Log},
 		turns:      newTurns(),
-		roster:     roster{seed: secrets.Seed, minions: map[string]*minion{}},
+		roster:     roster{seed: secrets.Seed, minions: map[string]*minion{}, byAddr: map[netip.Addr][]*minion{}},
 		errands:    errands{waiting: map[string]*errand{}},
 	}
 	s.binder = newBinder(&s.roster, config.Heartbeat, s.sendProbe)

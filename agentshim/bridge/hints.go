@@ -43,7 +43,8 @@ func (s *server) loadHints() {
 	}
 	for id, hint := range saved {
 		if m := s.accepted(id); m != nil {
-			m.addr, _ = netip.AddrFromSlice(hint.Addr)
+			addr, _ := netip.AddrFromSlice(hint.Addr)
+			s.roster.move(m, addr)
 			m.trusting.Store(hint.Trusting)
 			m.publish.proof.Store(&hint.Proof)
 			if hint.Sweep > 0 {

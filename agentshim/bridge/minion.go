@@ -28,7 +28,7 @@ type minion struct {
 	litter   litter
 
 	// Guarded by the binder's lock.
-	addr     netip.Addr  // where it was last heard from
+	addr     netip.Addr  // where it was last heard from; set by the roster, under its lock too
 	signedIn time.Time   // zero unless it has signed in since it was bound
 	borrowed bool        // its last sign-in got the shared key
 	claim    *subscriber // the unbound connection that it has claimed
@@ -64,6 +64,7 @@ type roster struct {
 
 	mu      sync.RWMutex
 	minions map[string]*minion
+	byAddr  map[netip.Addr][]*minion
 }
 
 // get returns the minion with this id and key. Its symmetric keys are derived,
@@ -87,6 +88,7 @@ func (r *roster) get(id, pem string) (*minion, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if m = r.minions[id]; m == nil || m.pem != pem {
+		r.unlist(m)
 		m = &minion{id: id, pem: pem, publish: publishKey{Key: saltcrypt.Key(keys[:size])}, session: saltcrypt.Key(keys[size:])}
 		r.minions[id] = m
 	}
@@ -116,6 +118,34 @@ func (r *roster) remove(m *minion) {
 	defer r.mu.Unlock()
 	if r.minions[m.id] == m {
 		delete(r.minions, m.id)
+		r.unlist(m)
+	}
+}
+
+// at is where for the minions at one address, without a look at the others.
+func (r *roster) at(addr netip.Addr, test func(*minion) bool) []*minion {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return slices.DeleteFunc(slices.Clone(r.byAddr[addr]), func(m *minion) bool { return !test(m) })
+}
+
+// move sets a minion's address.
+func (r *roster) move(m *minion, addr netip.Addr) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.unlist(m)
+	if m.addr = addr; r.minions[m.id] == m {
+		r.byAddr[addr] = append(r.byAddr[addr], m)
+	}
+}
+
+// unlist takes a minion, if there is one, out of byAddr.
+func (r *roster) unlist(m *minion) {
+	if m == nil {
+		return
+	}
+	if r.byAddr[m.addr] = slices.DeleteFunc(r.byAddr[m.addr], func(other *minion) bool { return other == m }); len(r.byAddr[m.addr]) == 0 {
+		delete(r.byAddr, m.addr)
 	}
 }
 

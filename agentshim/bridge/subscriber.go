@@ -63,10 +63,7 @@ func (c *subscriber) Closed() { c.server.binder.remove(c) }
 func (b *binder) author(addr netip.Addr, greeting value.Packed) string {
 	envelope, _ := greeting.Map()
 	sealed := bytesOf(envelope.Get("load"))
-	b.mu.Lock()
-	near := b.roster.where(func(m *minion) bool { return m.addr == addr })
-	b.mu.Unlock()
-	for _, m := range near {
+	for _, m := range b.roster.at(addr, func(*minion) bool { return true }) {
 		if _, err := m.publish.Open("", sealed); err == nil {
 			return m.id
 		}
