@@ -41,7 +41,7 @@ func (m *Master) wirePillar(config Config, gpgKeys string) map[string]sites.Node
 		Accepted: func(tx *consensus.Tx, id string) bool { return fleet.SiteIn(tx, id) != "" },
 		Fleet:    func(ctx context.Context) (mine.Fleet, error) { return m.Pillars.View(ctx, "") },
 	})
-	m.Fleet.OnRemove(pillars.Forget)
+	m.Fleet.OnRemove(m.Pillars.Forget)
 	m.Fleet.OnRemove(mine.Forget)
 	m.Runners = append(m.Runners, nodedata.Runners{Pillars: m.Pillars, Mine: m.mine, Banks: banks.New(m.Cluster.Group), ForgetGrains: m.Fleet.ForgetGrains}.Funcs()...)
 	services := map[string]sites.NodeService{"_master_tops": m.Plugins.Tops}

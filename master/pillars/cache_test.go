@@ -4,6 +4,10 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/brinemesh/brine/consensus"
+	"github.com/brinemesh/brine/master/cluster"
+	"github.com/brinemesh/brine/master/cluster/clustertest"
 )
 
 func TestOnlyPillarFromCommandsGrowsOld(t *testing.T) {
@@ -19,4 +23,20 @@ func TestOnlyPillarFromCommandsGrowsOld(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestThePillarOfANodeGoesWithItsKey(t *testing.T) {
+	s, key := &Service{cache: newCache()}, cacheKey{slot: slot{id: "a"}}
+	var remove consensus.Command[string, struct{}]
+	clustertest.One(t, func(c *cluster.Cluster) {
+		remove = consensus.Define(c.Group, "remove", func(tx *consensus.Tx, id string) (struct{}, error) {
+			s.Forget(tx, id)
+			return struct{}{}, nil
+		})
+	})
+	s.cache.put(key, rendered{})
+	_, err := remove.Submit(t.Context(), "a")
+	if _, kept := s.cache.get(key); kept || err != nil {
+		t.Errorf("kept: %v, %v", kept, err)
+	}
 }

@@ -64,8 +64,11 @@ func applyHome(tx *consensus.Tx, in newHome) (none struct{}, _ error) {
 	return none, nil
 }
 
-// Forget drops what is recorded about a node.
-func Forget(tx *consensus.Tx, id string) { homeTable.Delete(tx, id) }
+// Forget drops what is recorded and cached about a node.
+func (s *Service) Forget(tx *consensus.Tx, id string) {
+	homeTable.Delete(tx, id)
+	tx.After(func() { s.Drop(id) })
+}
 
 func (h *homes) of(id string) (home envs) {
 	h.group.View(func(tx *consensus.Tx) { home, _ = homeTable.Get(tx, id) })
