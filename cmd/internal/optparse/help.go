@@ -33,7 +33,7 @@ func (p *Parser) Help() string {
 		wrap(&b, label, helpColumn, o.help)
 	}
 	if len(refused) > 0 {
-		b.WriteString("\nSalt's options that are refused, each with what to do instead:\n")
+		b.WriteString("\nSalt's options that Brine lacks (give one, to be told what to do instead):\n")
 		wrap(&b, "", 2, strings.Join(refused, ", "))
 	}
 	return b.String()
