@@ -136,6 +136,21 @@ func TestLoopsAndStormsMeetLimits(t *testing.T) {
 	})
 }
 
+func TestTheReactorSaysHowFarBehindItIs(t *testing.T) {
+	inLab(t, 1, files{"master": "reactor: [{app/*: DIR/echo.sls}]", "echo.sls": echoToSender}, func(l lab) {
+		behind := func() uint64 {
+			list, err := l.client().Rules(l.Context())
+			l.Must(err)
+			return list.Behind
+		}
+		l.Eventually("it has caught up", func() bool { return behind() == 0 })
+		l.fire(l.web1, "other/x")
+		l.Eventually("it is behind", func() bool { return behind() > 0 })
+		l.fire(l.web1, "app/x", "n", 1)
+		l.Eventually("it has caught up again", func() bool { return len(l.web1.Executions()) == 1 && behind() == 0 })
+	})
+}
+
 func TestARuleGivesEachNewWebServerItsStateOnce(t *testing.T) {
 	inLab(t, 1, nil, func(l lab) {
 		l.save("group", "web", client.GroupSpec{Pattern: "web*"})

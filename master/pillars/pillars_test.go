@@ -260,7 +260,7 @@ func TestSlowRenderHoldsUpNoOther(t *testing.T) {
 
 func TestTimeoutNamesTheSourceAndTheTime(t *testing.T) {
 	m := start(t, files{"master.d/a.conf": "{brine_pillar_timeout: 0.2, ext_pillar_first: true, ext_pillar: [cmd_json: sleep 1000]}", "pillar/app.sls": ""})
-	m.pillarFails("web1", "still not ready after 200ms")
+	m.pillarFails("web1", "ext_pillar cmd_json: the pillar was still not ready after 200ms")
 }
 
 func TestTemplatesThatAskAboutEachOtherComeToAnEnd(t *testing.T) {

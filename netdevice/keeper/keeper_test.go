@@ -81,6 +81,22 @@ func TestMisbehavingDevicesHarmNothing(t *testing.T) {
 	})
 }
 
+func TestEachResultComesFromTheDeviceThatItNames(t *testing.T) {
+	run(t, nil, func(r *rig) {
+		for i := range 20 {
+			r.Router(fmt.Sprint(i)).Edit(func(s *memdevice.State) { s.Running = []string{fmt.Sprintf("hostname <%d>", i)} })
+			r.add(fmt.Sprint("r", i), pillarOf(fmt.Sprint(i)))
+		}
+		var jids []string
+		for i := range 60 {
+			jids = append(jids, r.start(fmt.Sprint("r", i%20), "net.config", ""))
+		}
+		for i, jid := range jids {
+			r.has(r.await(fmt.Sprint("r", i%20), jid), fmt.Sprintf("hostname <%d>", i%20))
+		}
+	})
+}
+
 func TestHangingDevicesDelayNoOther(t *testing.T) {
 	run(t, nil, func(r *rig) {
 		for i := range 50 {

@@ -187,3 +187,33 @@ func TestTheMineOfACutOffSiteIsOldOrFailsAndCatchesUp(t *testing.T) {
 		portIs("{'web1': 3}")
 	})
 }
+
+func TestEnvironmentsNeverStandInForEachOther(t *testing.T) {
+	run(t, func(s site) {
+		envs := []string{"a", "b", "a_b", "a-b", "A"}
+		for _, env := range envs {
+			s.PublishAs(env, map[string]string{"states/motd": "motd " + env, "pillar/top.sls": env + ": {'*': [own]}", "pillar/own.sls": "env: " + env})
+		}
+		time.Sleep(time.Second) // the relay hears of the last revision
+		check := func() {
+			files, err := s.web1.Site().Files(s.Context(), "web1")
+			s.Must(err)
+			for _, env := range envs {
+				if got, err := files.Read(s.Context(), env, "motd", 0, 100); string(got) != "motd "+env {
+					s.Errorf("%s has %q (%v)", env, got, err)
+				}
+				pillar, err := s.web1.Site().Pillar(s.Context(), "web1", endpoint.PillarRequest{Grains: s.pack("id", "web1"), PillarEnv: env})
+				s.expect("{'env': '"+env+"'}", pillar, err)
+			}
+			if got, err := files.Read(s.Context(), "other", "motd", 0, 100); err == nil {
+				s.Errorf("an unknown environment has %q", got)
+			}
+		}
+		check()
+		s.isolate()
+		check()
+		if pillar, err := s.web1.Site().Pillar(s.Context(), "web1", endpoint.PillarRequest{PillarEnv: "other"}); err == nil {
+			s.expect("_errors", pillar, err)
+		}
+	})
+}

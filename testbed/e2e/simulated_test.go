@@ -6,6 +6,8 @@ import (
 	"errors"
 	"os"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -98,6 +100,29 @@ func TestDeletingAKeyMakesNoOtherMinionSignIn(t *testing.T) {
 		})
 		m.awaitAnswers(len(others))
 		m.expect("the others' sign-ins", others.SignIns()-before, "0")
+	})
+}
+
+func TestStalledPillarHoldsUpNoFileReturnOrSignIn(t *testing.T) {
+	const slow = `ext_pillar: [cmd_json: 'cd DIR; touch asked-%s; while test -e stall; do sleep 0.5; done; echo {}']`
+	withMaster(t, func(m *master) {
+		m.check(errors.Join(m.Write("master.d/slow.conf", strings.ReplaceAll(slow, "DIR", m.Join())), m.Write("salt/motd", "hello")))
+		fleet := m.simulate(20, nil)
+		m.check(m.Write("stall", ""))
+		var stalled sync.WaitGroup
+		var answered atomic.Int32
+		for _, minion := range fleet[1:] {
+			m.check(os.RemoveAll(m.Join("asked-" + minion.ID)))
+			stalled.Go(func() { _, _ = minion.Pillar(m.Context(), minion.Grains); answered.Add(1) })
+			stock.Await(m, "its render has begun", func() bool { _, err := os.Stat(m.Join("asked-" + minion.ID)); return err == nil })
+		}
+		free := fleet[0]
+		m.check(free.SignIn(m.Context()))
+		m.expect("a file", m.ask(free, "_serve_file", "saltenv", "base", "path", "motd", "loc", 0).(*value.Map).Get("data"), "'hello'")
+		m.expect("a job", m.run("salt", "--static", free.ID, "test.ping"), "{'web00000': True}")
+		m.expect("renders that had ended by then", int(answered.Load()), "0")
+		m.check(os.Remove(m.Join("stall")))
+		stalled.Wait()
 	})
 }
 

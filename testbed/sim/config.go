@@ -26,6 +26,12 @@ func (w *World) Delete(kind, name string) {
 // Publish replaces the base environment. Paths begin with states/ or pillar/.
 func (w *World) Publish(files map[string]string) {
 	w.Helper()
+	w.PublishAs("", files)
+}
+
+// PublishAs is Publish for any environment.
+func (w *World) PublishAs(env string, files map[string]string) {
+	w.Helper()
 	tree := fstest.MapFS{}
 	for path, text := range files {
 		tree[path] = &fstest.MapFile{Data: []byte(text), Mode: 0o644}
@@ -33,6 +39,6 @@ func (w *World) Publish(files map[string]string) {
 	var archive bytes.Buffer
 	writer := tar.NewWriter(&archive)
 	w.Must(errors.Join(writer.AddFS(tree), writer.Close()))
-	_, err := w.Leader().Client.Publish(w.ctx, client.PublishRequest{}, &archive)
+	_, err := w.Leader().Client.Publish(w.ctx, client.PublishRequest{Env: env}, &archive)
 	w.Must(err)
 }

@@ -75,12 +75,14 @@ func (c *command) execute(ctx context.Context, words []string) error {
 		return c.executeOnRoster(ctx, words)
 	}
 	if c.preview {
+		c.showArguments(words[min(2, len(words)):])
 		return c.showTargets(ctx, c.targeting.Selector(words[0]))
 	}
 	request, kwargs, err := c.request(words[0], words[1], words[2:])
 	if err != nil {
 		return err
 	}
+	c.warnOfTimes(words[2:])
 	return c.send(ctx, request, kwargs)
 }
 

@@ -43,6 +43,15 @@ func TestResultsAndExitCodes(t *testing.T) {
 	)
 }
 
+func TestHowArgumentsAreReadIsShown(t *testing.T) {
+	fleet(t)
+	check(t,
+		step{Args: "--preview-target web1 system.reboot 16:10 at='16:10'", Out: "- web1\n", Err: "Argument 1 is 970 (int)\nArgument at is '16:10' (str)"},
+		step{Args: "--out=quiet web1 test.ping at=16:10", Err: `16:10 is read as 970; write "'16:10'"`},
+		step{Args: "--out=quiet --no-parse=at web1 test.ping at=16:10 '16:10' 0644"},
+	)
+}
+
 func TestDeadNodeIsNamedInEveryFormat(t *testing.T) {
 	fleet(t)
 	for _, flags := range []string{"", "--static", "--out=json", "--out=yaml", "--out=txt", "--out=raw", "--out=highstate", "-s --out=json"} {
