@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/saltcrypt"
+	"github.com/brinemesh/brine/internal/smallfile"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -29,7 +29,7 @@ const (
 // loadKey reads the minion's key, or makes one as a minion would.
 func loadKey(conf *saltconf.Minion) (tls.Certificate, error) {
 	name := filepath.Join(conf.PKIDir, PrivateKeyFile)
-	text, err := os.ReadFile(name)
+	text, err := smallfile.Read(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		var private string
 		private, _, err = MakeKey(conf)
@@ -74,7 +74,7 @@ func trust(conf *saltconf.Minion, peer *x509.Certificate, welcome agentwire.Welc
 		return err
 	}
 	name := filepath.Join(conf.PKIDir, SiteKeyFile)
-	pinned, err := os.ReadFile(name)
+	pinned, err := smallfile.Read(name)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -110,7 +110,7 @@ func checkSignature(conf *saltconf.Minion, welcome agentwire.Welcome) error {
 		signer = "master_sign"
 	}
 	name := filepath.Join(conf.PKIDir, signer+".pub")
-	text, err := os.ReadFile(name)
+	text, err := smallfile.Read(name)
 	if err != nil {
 		return fmt.Errorf("verify_master_pubkey_sign is set: %w", err)
 	}

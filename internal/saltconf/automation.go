@@ -3,7 +3,6 @@ package saltconf
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -82,9 +81,9 @@ func (m *Master) loadReactor() error {
 	if !isPath {
 		return nil
 	}
-	text, err := os.ReadFile(path)
+	text, err := readText(path)
 	if m.Reactor = nil; err == nil {
-		m.Reactor, err = yaml.Load(string(text))
+		m.Reactor, err = yaml.Load(text)
 	}
 	if m.Opts.Set("reactor", m.Reactor); err != nil {
 		return m.Errorf("reactor", "%s: %v", path, err)

@@ -83,11 +83,21 @@ func New(config Config) (*Client, error) {
 	return c, nil
 }
 
+// readFile reads as much as any bundle of certificates could need.
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, 4<<20))
+}
+
 func readCA(ca string) (*x509.CertPool, error) {
 	text := []byte(ca)
 	if !strings.Contains(ca, "-----BEGIN") {
 		var err error
-		if text, err = os.ReadFile(ca); err != nil {
+		if text, err = readFile(ca); err != nil {
 			return nil, fmt.Errorf("read the cluster's certificate: %w", err)
 		}
 	}

@@ -148,3 +148,22 @@ func TestGrainsAreWrittenOnChangeAndGoWithTheKey(t *testing.T) {
 		t.Errorf("after the key has gone: %v", err)
 	}
 }
+
+func TestKeysThatARuleRejectsAreKeptUpToALimit(t *testing.T) {
+	r := newRig(t)
+	kept := make([]client.Key, fleet.MaxRejected-1)
+	for i := range kept {
+		kept[i] = client.Key{ID: fmt.Sprintf("n%05d", i), State: client.KeyRejected, Site: "lab", PEM: "key"}
+	}
+	if _, err := r.Import(t.Context(), kept); err != nil {
+		t.Fatal(err)
+	}
+	for _, id := range []string{"last", "beyond"} {
+		if state, err := r.SignIn(t.Context(), "lab", sitewire.SignIn{ID: id, Key: sim.KeyOf(id)}, endpoint.Rejected); state != endpoint.Rejected {
+			t.Errorf("%s is %q (%v)", id, state, err)
+		}
+	}
+	if last, beyond := r.KeyState("last"), r.KeyState("beyond"); last != endpoint.Rejected || beyond != "" {
+		t.Errorf("they are stored as %q and %q", last, beyond)
+	}
+}

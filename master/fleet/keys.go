@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	nodes   consensus.Table[node] = "nodes"
-	pending consensus.Table[int]  = "nodes.pending" // how many keys wait, by site
+	nodes    consensus.Table[node] = "nodes"
+	pending  consensus.Table[int]  = "nodes.pending"  // how many keys wait, by site
+	rejected consensus.Table[int]  = "nodes.rejected" // likewise
 
 	// keysAtOnce bounds one raft entry.
 	keysAtOnce = 2000
@@ -61,8 +62,8 @@ func (f *Fleet) put(tx *consensus.Tx, id string, old, next node) {
 			fn(tx, id)
 		}
 	}
-	countPending(tx, old, -1)
-	countPending(tx, next, +1)
+	countKey(tx, old, -1)
+	countKey(tx, next, +1)
 	if next == (node{}) {
 		nodes.Delete(tx, id)
 	} else {
@@ -80,11 +81,15 @@ func (f *Fleet) put(tx *consensus.Tx, id string, old, next node) {
 	})
 }
 
-func countPending(tx *consensus.Tx, n node, step int) {
-	if n.State == endpoint.Pending {
-		count, _ := pending.Get(tx, n.Key.Site)
-		pending.Put(tx, n.Key.Site, count+step)
+func countKey(tx *consensus.Tx, n node, step int) {
+	counts := pending
+	if n.State == endpoint.Rejected {
+		counts = rejected
+	} else if n.State != endpoint.Pending {
+		return
 	}
+	count, _ := counts.Get(tx, n.Key.Site)
+	counts.Put(tx, n.Key.Site, max(count+step, 0))
 }
 
 // PendingKeys counts the keys that wait for a decision.

@@ -14,8 +14,9 @@ import (
 
 // Limits on what strangers can make the masters store.
 const (
-	MaxPending = 20_000 // keys, in each site
-	maxKeyText = 4096
+	MaxPending  = 20_000 // keys, in each site
+	MaxRejected = 20_000 // likewise, of those that a rule rejects
+	maxKeyText  = 4096
 )
 
 type signIn struct {
@@ -67,6 +68,9 @@ func decide(tx *consensus.Tx, in signIn) (old, next node, state endpoint.KeyStat
 	case old.accepted().PEM != in.Key.PEM && isRetired(tx, in):
 		return old, next, endpoint.Pending, nil
 	case old.State == "":
+		if kept, _ := rejected.Get(tx, in.Key.Site); kept >= MaxRejected && in.AutoReject {
+			return old, next, endpoint.Rejected, nil // the rule will turn it away again
+		}
 		if waiting, _ := pending.Get(tx, in.Key.Site); waiting >= MaxPending && !in.AutoAccept {
 			return old, next, "", fmt.Errorf("%d keys are pending in site %s: accept or delete some with salt-key", waiting, in.Key.Site)
 		}

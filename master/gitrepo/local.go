@@ -14,6 +14,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
+
+	"github.com/brinemesh/brine/internal/smallfile"
 )
 
 // Objects are cached up to these sizes: all together, and each.
@@ -72,7 +74,7 @@ func findGitDir(dir string) (string, error) {
 
 // pointedTo returns the folder that a file of Git's names, or fallback if there is no such file.
 func pointedTo(file, fallback string) string {
-	text, err := os.ReadFile(file)
+	text, err := smallfile.Read(file)
 	if err != nil {
 		return fallback
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/saltcrypt"
+	"github.com/brinemesh/brine/internal/smallfile"
 )
 
 // Pair reads the master's key pair from pki_dir, and makes one if there is none.
@@ -43,8 +44,8 @@ func PutBack(conf *saltconf.Master, site endpoint.Secrets) error {
 
 func readPair(conf *saltconf.Master, base string) (private, public string, err error) {
 	path := filepath.Join(conf.PKIDir, base)
-	secret, err := os.ReadFile(path + ".pem")
-	shown, unshown := os.ReadFile(path + ".pub")
+	secret, err := smallfile.Read(path + ".pem")
+	shown, unshown := smallfile.Read(path + ".pub")
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && unshown == nil:
 		return "", "", fmt.Errorf("%s.pem is missing, and minions know its public half: put it back, or remove %[1]s.pub to get a new pair", path)
@@ -88,7 +89,7 @@ func makePair(path string, bits int) (private, public string, err error) {
 // signature proves the master's key to minions that set verify_master_pubkey_sign.
 func signature(conf *saltconf.Master, public string, signing saltcrypt.Signing) (string, error) {
 	if conf.MasterUsePubkeySignature {
-		stored, err := os.ReadFile(filepath.Join(conf.PKIDir, conf.MasterPubkeySignature))
+		stored, err := smallfile.Read(filepath.Join(conf.PKIDir, conf.MasterPubkeySignature))
 		if err != nil {
 			return "", conf.Errorf("master_use_pubkey_signature", "%v; make it with Salt's `salt-key --gen-signature`", err)
 		}

@@ -6,19 +6,19 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/brinemesh/brine/internal/digest"
+	"github.com/brinemesh/brine/internal/smallfile"
 	"github.com/brinemesh/brine/internal/value"
 )
 
 // checkFile is external_auth's back end "file", whose options begin with ^.
 func checkFile(options *value.Map, user, password string) error {
-	text, err := os.ReadFile(options.Text("^filename"))
+	text, err := smallfile.Read(options.Text("^filename"))
 	if err != nil {
 		return err
 	}

@@ -7,9 +7,10 @@ import (
 	"crypto/tls"
 	"fmt"
 	"log/slog"
-	"os"
 	"sync"
 	"time"
+
+	"github.com/brinemesh/brine/internal/smallfile"
 )
 
 // lookEvery is how often, at most, the files are read again.
@@ -46,7 +47,7 @@ func (f Files) load() (*tls.Certificate, error) {
 	var texts [3][]byte
 	for i, name := range []string{f.Key, f.Cert, f.Chain} {
 		var err error
-		if texts[i], err = os.ReadFile(name); err != nil && name != "" {
+		if texts[i], err = smallfile.Read(name); err != nil && name != "" {
 			return nil, fmt.Errorf("read the certificate: %w", err)
 		}
 	}

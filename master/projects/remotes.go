@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/saltconf"
+	"github.com/brinemesh/brine/internal/smallfile"
 	"github.com/brinemesh/brine/internal/tree"
 	"github.com/brinemesh/brine/master/gitrepo"
 	"github.com/brinemesh/brine/policy/pillar"
@@ -25,13 +25,13 @@ func accessTo(r *saltconf.GitRemote, maxBytes int64) (gitrepo.Remote, error) {
 		Proxy: r.Proxy, SSHPassphrase: r.Passphrase, MaxBytes: maxBytes,
 	}
 	if r.PrivateKey != "" {
-		key, err := os.ReadFile(r.PrivateKey)
+		key, err := smallfile.Read(r.PrivateKey)
 		if remote.SSHKey = string(key); err != nil {
 			return remote, fmt.Errorf("read privkey: %w; each master needs that file", err)
 		}
 	}
 	for _, name := range []string{"id_ed25519", "id_ecdsa", "id_rsa"} {
-		if key, err := os.ReadFile(filepath.Join(gitrepo.SSHDir(), name)); err == nil && remote.SSHKey == "" {
+		if key, err := smallfile.Read(filepath.Join(gitrepo.SSHDir(), name)); err == nil && remote.SSHKey == "" {
 			remote.SSHKey = string(key)
 		}
 	}

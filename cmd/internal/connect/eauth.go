@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/cmd/internal/optparse"
+	"github.com/brinemesh/brine/internal/smallfile"
 	"github.com/brinemesh/brine/master/client"
 )
 
@@ -40,7 +41,7 @@ func (e *eauth) apply(m *Master, prompts io.Writer) error {
 		if os.Geteuid() == 0 || m.config.Token != "" || !strings.HasPrefix(m.URL, "unix:") {
 			return nil
 		}
-		kept, _ := os.ReadFile(file)
+		kept, _ := smallfile.Read(file)
 		return m.tryToken(strings.TrimSpace(string(kept)))
 	}
 	if err := e.ask(prompts); err != nil {

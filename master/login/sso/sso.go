@@ -95,7 +95,21 @@ func (p Provider) read(claims map[string]any) (user string, groups []string, _ e
 
 func (p Provider) context(ctx context.Context) context.Context {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: p.TLS, DisableKeepAlives: true}
-	return oidc.ClientContext(ctx, &http.Client{Transport: transport, Timeout: Timeout})
+	return oidc.ClientContext(ctx, &http.Client{Transport: bounded{transport}, Timeout: Timeout})
+}
+
+// maxAnswer is the size of the largest answer that is read from a provider.
+const maxAnswer = 1 << 20
+
+// bounded keeps the library from reading an answer without end.
+type bounded struct{ http.RoundTripper }
+
+func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := b.RoundTripper.RoundTrip(request)
+	if err == nil {
+		response.Body = http.MaxBytesReader(nil, response.Body, maxAnswer)
+	}
+	return response, err
 }
 
 func (p Provider) discover(ctx context.Context) (*oidc.Provider, *oauth2.Config, error) {
