@@ -51,8 +51,9 @@ func LoadFirst(text string) (v any, rest string, err error) {
 }
 
 type reader struct {
-	text string
-	pos  int
+	text   string
+	pos    int
+	values int
 }
 
 func (r *reader) fail(msg string) error {
@@ -81,7 +82,9 @@ func (r *reader) accept(word string) bool {
 }
 
 func (r *reader) value(depth int) (any, error) {
-	switch {
+	switch r.values++; {
+	case r.values > value.MaxElements:
+		return nil, r.fail(fmt.Sprintf("more than %d values; split the data", value.MaxElements))
 	case depth > value.MaxDepth:
 		return nil, r.fail(value.ErrTooDeep.Error())
 	case r.peek() == '"':

@@ -21,6 +21,9 @@ func compose(text string) (*node, error) {
 	if len(text) > MaxBytes {
 		return nil, &Error{1, 1, fmt.Sprintf("the document is larger than %d MiB", MaxBytes>>20)}
 	}
+	if len(text) > MaxMarks && countMarks(text) > MaxMarks {
+		return nil, &Error{1, 1, "the document has too many values, over a million; split it, or serve the data as a file"}
+	}
 	if err := checkCharacters(text); err != nil {
 		return nil, err
 	}
@@ -40,6 +43,21 @@ func compose(text string) (*node, error) {
 		}
 		text, last = repaired, bad
 	}
+}
+
+// countMarks tells, before any memory is spent, about how many values a text can hold at most.
+func countMarks(text string) (marks int) {
+	for i := range len(text) {
+		switch text[i] {
+		case ',', '[', '{':
+			marks++
+		case '-', ':', '?':
+			if next, _ := utf8.DecodeRuneInString(text[i+1:]); unicode.IsSpace(next) {
+				marks++
+			}
+		}
+	}
+	return marks
 }
 
 // checkCharacters finds what YAML forbids, for which the parser gives no position.

@@ -23,6 +23,9 @@ const (
 	MaxBytes = 32 << 20
 	// MaxAliased is the number of values that aliases may stand for, in all.
 	MaxAliased = 1 << 20
+	// MaxMarks is the number of marks that may begin a value, in a document that takes a syntax
+	// tree. One that [Load] reads without may have [value.MaxElements] values.
+	MaxMarks = 1 << 20
 )
 
 // Position is a place in the text. Lines and columns count characters, from 1.

@@ -18,6 +18,7 @@ type quick struct {
 	line   int   // where the current line starts
 	stack  []any // the members of the collections being read
 	depth  int
+	values int
 	failed bool
 }
 
@@ -233,7 +234,12 @@ func (q *quick) open() int {
 	return len(q.stack)
 }
 
-func (q *quick) push(v any) { q.stack = append(q.stack, v) }
+func (q *quick) push(v any) {
+	if q.values++; q.values > value.MaxElements {
+		q.giveUp() // and the full parser refuses it
+	}
+	q.stack = append(q.stack, v)
+}
 
 func (q *quick) pop(base int) []any {
 	members := q.stack[base:]

@@ -57,7 +57,7 @@ var ofJobs = []limit[*lab]{
 		}
 		return l.outcome(started.JID)
 	}},
-	{name: "result", at: 16 * miB, want: "16 MiB", slow: true, try: func(l *lab, n int) error {
+	{name: "result", at: 16 * miB, want: "the limit is 16777216", slow: true, try: func(l *lab, n int) error {
 		packed, err := value.Pack(noise(n - 5))
 		l.Must(err)
 		l.web1.Work = func(endpoint.Job) (time.Duration, endpoint.Result) {
@@ -65,6 +65,9 @@ var ofJobs = []limit[*lab]{
 		}
 		return l.outcome(l.Submit("web1", "test.ping"))
 	}},
+	{name: "values of arguments in JSON", at: 4_000_000, over: 11_000_000, want: "4194304", slow: true, try: job(func(r *client.JobRequest, n int) {
+		r.PackedArgs, r.Args = nil, []byte("[["+strings.Repeat("{},", n)+"1]]")
+	})},
 	{name: "function", at: kiB, want: "1024 bytes", try: job(func(r *client.JobRequest, n int) { r.Fun = "a." + text(n-2) })},
 	{name: "options", at: 64 * kiB, want: "65536", try: job(func(r *client.JobRequest, n int) { r.Options = fmt.Appendf(nil, `{"ret":%q}`, text(n-10)) })},
 	{name: "queue", at: 90 * day, want: "90 days", try: job(func(r *client.JobRequest, n int) { r.QueueSeconds = float64(n) })},

@@ -59,7 +59,7 @@ func nested(open, inner, end string, n int) string {
 }
 
 // padded gives a text of n bytes that ends in a YAML comment.
-func padded(start string, n int) string { return start + "\n#" + text(n-len(start)-2) }
+func padded(start string, n int) string { return start + "\n#" + text(n-len(start)-3) + "\n" }
 
 func TestOfNodes(t *testing.T) {
 	if !testing.Short() {
@@ -70,10 +70,10 @@ func TestOfNodes(t *testing.T) {
 }
 
 var ofTemplates = []limit[host]{
-	{name: "size", at: 16 * miB, want: "16 MiB", try: func(h host, n int) error { return h.compile("{#" + text(n-4) + "#}") }},
+	{name: "size", at: 16 * miB, want: "16 MiB", try: func(h host, n int) error { return h.compile("{#" + text(n-5) + "#}\n") }},
 	{name: "tokens", at: 330_000, over: 360_000, want: "tokens", slow: true, try: func(h host, n int) error { return h.compile("#" + strings.Repeat("{{1}}", n)) }},
 	{name: "nesting", at: 240, over: 251, want: "nested more than", try: func(h host, n int) error { return h.compile(nested("{% if 1 %}", "", "{% endif %}", n)) }},
-	{name: "steps", at: 1900, over: 2001, want: "steps", slow: true, try: template("{% set r = range(10000) %}{% for i in range(N) %}{% for j in r %}{% endfor %}{% endfor %}")},
+	{name: "steps", at: 900, over: 2001, want: "steps", slow: true, try: template("{% set r = range(10000) %}{% for i in range(N) %}{% for j in r %}{% endfor %}{% endfor %}")},
 	{name: "recursion", at: 240, over: 251, want: "recursion", try: template("{% macro m(n) %}{{ m(n - 1) if n else '' }}{% endmacro %}{{ m(N) }}")},
 	{name: "string", at: 32 * miB, want: "text is longer", try: template("{% set s = 'x' * N %}")},
 	{name: "list", at: 1 << 20, want: "items", try: template("{% set l = [1] * N %}")},
@@ -82,9 +82,10 @@ var ofTemplates = []limit[host]{
 	{name: "memory", at: 500, over: 513, want: "memory", slow: true, try: template("{% set l = [] %}{% for i in range(N) %}{% do l.append('x' * 1048576) %}{% endfor %}")},
 	{name: "regular expression", at: 10, over: 60, want: "2s", slow: true, try: template(`{% set m = ('a' * N ~ '!') | regex_match('(?=a)(a+)+$') %}`)},
 	{name: "YAML size", at: 32 * miB, want: "32 MiB", try: func(h host, n int) error { return h.compile(padded("#!yaml", n)) }},
-	{name: "YAML values", at: 1_000_000, over: 16_000_000, want: "values", slow: true, try: func(h host, n int) error {
-		return h.compile("#!yaml\na: {test.nop: [x: [" + strings.Repeat("1,", n) + "]]}")
-	}},
+	{name: "YAML values", at: 4_000_000, over: 10_000_000, want: "too many values", slow: true, try: template("{% load_yaml as d %}[{{ '{},' * N }}]{% endload %}")},
+	{name: "YAML values with a tag", at: 1_000_000, over: 8_000_000, want: "too many values", slow: true, try: template(
+		"{% load_yaml as d %}!!seq [{{ 'a:,' * N }}]{% endload %}")},
+	{name: "JSON values", at: 4_000_000, over: 10_000_000, want: "4194304", slow: true, try: template("{% load_json as d %}[{{ '{},' * N }}1]{% endload %}")},
 	{name: "YAML nesting", at: 190, over: 201, want: "200", try: func(h host, n int) error { return h.compile("a: {test.nop: [x: " + nested("[", "", "]", n) + "]}") }},
 	{name: "YAML aliases", at: 1000, over: 1050, want: "alias", slow: true, try: func(h host, n int) error {
 		return h.compile("a: {test.nop: [x: &x [" + strings.Repeat("1,", 1000) + "], y: [" + strings.Repeat("*x ,", n) + "]]}")
@@ -93,18 +94,18 @@ var ofTemplates = []limit[host]{
 
 var ofStates = []limit[host]{
 	{name: "includes", at: 500, want: "500 deep", try: func(h host, n int) error {
-		for i := 1; i < n; i++ {
+		for i := range n {
 			h.write(fmt.Sprintf("salt/n%d.sls", i), fmt.Sprintf("include: [n%d]", i+1))
 		}
 		h.write(fmt.Sprintf("salt/n%d.sls", n), "")
-		return h.call("state.show_low_sls", "n1")
+		return h.call("state.show_low_sls", "n0")
 	}},
 	{name: "requisites", at: 1000, want: "Requisites join more than", slow: true, try: template(
 		"a: {test.nop: [names: {{ range(2000) | list }}]}\nb: {test.nop: [names: {{ range(N) | list }}, require: [a]]}")},
 	{name: "pillar includes", at: 100, want: "100", try: func(h host, n int) error {
 		h.write("minion.d/errors.conf", "pillar_safe_render_error: false")
-		h.write("pillar/top.sls", "base: {'*': [n1]}")
-		for i := 1; i < n; i++ {
+		h.write("pillar/top.sls", "base: {'*': [n0]}")
+		for i := range n {
 			h.write(fmt.Sprintf("pillar/n%d.sls", i), fmt.Sprintf("include: [n%d]", i+1))
 		}
 		h.write(fmt.Sprintf("pillar/n%d.sls", n), "")

@@ -4,8 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/saltargs"
+	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/gate"
 	"github.com/brinemesh/brine/master/resource"
@@ -23,6 +27,12 @@ type Task struct {
 
 // Local reports whether the task runs on nodes.
 func (t Task) Local() bool { return t.Client == "" || t.Client == reaction.Local }
+
+// argBytes is the size of the arguments as they stand, packed.
+func (t Task) argBytes() int {
+	packed, _ := value.Pack(value.NewList(saltargs.Join(saltargs.Parse(t.Args))...)) // a spec is small enough
+	return len(packed)
+}
 
 // Selector picks the task's nodes. It is zero if the task names none.
 func (t Task) Selector() client.Selector {
@@ -47,6 +57,8 @@ func (o *Doer) Check(ctx context.Context, t Task) error {
 		return errors.New("target_type needs a target")
 	case !t.Local() && (t.Queue != "" || t.Site != ""):
 		return errors.New("queue and site are only for functions that run on nodes")
+	case t.Site != "" && t.argBytes() > sitewire.MaxWorkArgs:
+		return fmt.Errorf("a site runs arguments of up to %d bytes: put large data in a file under salt://", sitewire.MaxWorkArgs)
 	case resource.Length(t.Queue) > gate.MaxQueue:
 		return errors.New("queue may be 90 days at most")
 	case t.Local() && (!strings.Contains(t.Function, ".") || strings.ContainsAny(t.Function, ", \t\n")):
