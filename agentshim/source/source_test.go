@@ -122,3 +122,12 @@ func FuzzFindSum(f *testing.F) {
 		}
 	})
 }
+
+func TestADownloadNeedsATrustedCertificate(t *testing.T) {
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "text") }))
+	defer server.Close()
+	ref := Ref{URL: server.URL + "/file", Env: "base", Trust: Trust{SkipVerify: true}} // of its hash
+	if _, err := read(newCall(t, nil), ref); err == nil || !strings.Contains(err.Error(), "certificate") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -148,6 +148,7 @@ func TestBadConfigNamesFileLineAndKey(t *testing.T) {
 		"brine_api_prot: 1":                  "did you mean 'brine_api_port'?",
 		"reactor: [{a: [b]}]":                "expected an absolute path",
 		"transport: ws":                      "transport: not supported",
+		"file_recv: True":                    "file_recv: not supported",
 		"job_cache: False":                   "job_cache: not supported",
 		"include: x.conf":                    "includes itself",
 		"id: again":                          "found conflicting ID 'id'",

@@ -22,7 +22,7 @@ func compose(text string) (*node, error) {
 		return nil, &Error{1, 1, fmt.Sprintf("the document is larger than %d MiB", MaxBytes>>20)}
 	}
 	if len(text) > MaxMarks && countMarks(text) > MaxMarks {
-		return nil, &Error{1, 1, "the document has too many values, over a million; split it, or serve the data as a file"}
+		return nil, &Error{1, 1, "the document has too many values; split it, or serve the data as a file"}
 	}
 	if err := checkCharacters(text); err != nil {
 		return nil, err

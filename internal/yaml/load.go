@@ -25,7 +25,7 @@ const (
 	MaxAliased = 1 << 20
 	// MaxMarks is the number of marks that may begin a value, in a document that takes a syntax
 	// tree. One that [Load] reads without may have [value.MaxElements] values.
-	MaxMarks = 1 << 20
+	MaxMarks = 1 << 19
 )
 
 // Position is a place in the text. Lines and columns count characters, from 1.

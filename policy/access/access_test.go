@@ -89,6 +89,9 @@ func TestRolesAddUpOverGroups(t *testing.T) {
 	if err := acl.AllowsJob("pkg.install", nil, []string{"web1", "mail1", "mail2"}, byGlob); fmt.Sprint(err) != "run pkg.install on mail1 and 1 more" {
 		t.Error(err)
 	}
+	if acl.AllowsJob("pkg.install", nil, nil, byGlob) == nil {
+		t.Error("an empty list of nodes was allowed")
+	}
 	if acl.AllowsJob("pkgrepo.add", nil, []string{"web1"}, byGlob) == nil {
 		t.Error("a role's glob was read as a regular expression")
 	}

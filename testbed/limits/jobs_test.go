@@ -68,7 +68,7 @@ var ofJobs = []limit[*lab]{
 	{name: "values of arguments in JSON", at: 4_000_000, over: 11_000_000, want: "4194304", slow: true, try: job(func(r *client.JobRequest, n int) {
 		r.PackedArgs, r.Args = nil, []byte("[["+strings.Repeat("{},", n)+"1]]")
 	})},
-	{name: "function", at: kiB, want: "1024 bytes", try: job(func(r *client.JobRequest, n int) { r.Fun = "a." + text(n-2) })},
+	{name: "function", at: kiB, want: "1024 bytes", try: job(func(r *client.JobRequest, n int) { r.Function = "a." + text(n-2) })},
 	{name: "options", at: 64 * kiB, want: "65536", try: job(func(r *client.JobRequest, n int) { r.Options = fmt.Appendf(nil, `{"ret":%q}`, text(n-10)) })},
 	{name: "queue", at: 90 * day, want: "90 days", try: job(func(r *client.JobRequest, n int) { r.QueueSeconds = float64(n) })},
 	{name: "reason", at: 512, want: "512 bytes", try: job(func(r *client.JobRequest, n int) { r.Override = text(n) })},

@@ -83,7 +83,7 @@ var ofTemplates = []limit[host]{
 	{name: "regular expression", at: 10, over: 60, want: "2s", slow: true, try: template(`{% set m = ('a' * N ~ '!') | regex_match('(?=a)(a+)+$') %}`)},
 	{name: "YAML size", at: 32 * miB, want: "32 MiB", try: func(h host, n int) error { return h.compile(padded("#!yaml", n)) }},
 	{name: "YAML values", at: 4_000_000, over: 10_000_000, want: "too many values", slow: true, try: template("{% load_yaml as d %}[{{ '{},' * N }}]{% endload %}")},
-	{name: "YAML values with a tag", at: 1_000_000, over: 8_000_000, want: "too many values", slow: true, try: template(
+	{name: "YAML values with a tag", at: 524_000, over: 8_000_000, want: "too many values", slow: true, try: template(
 		"{% load_yaml as d %}!!seq [{{ 'a:,' * N }}]{% endload %}")},
 	{name: "JSON values", at: 4_000_000, over: 10_000_000, want: "4194304", slow: true, try: template("{% load_json as d %}[{{ '{},' * N }}1]{% endload %}")},
 	{name: "YAML nesting", at: 190, over: 201, want: "200", try: func(h host, n int) error { return h.compile("a: {test.nop: [x: " + nested("[", "", "]", n) + "]}") }},
