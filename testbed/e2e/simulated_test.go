@@ -104,9 +104,9 @@ func TestDeletingAKeyMakesNoOtherMinionSignIn(t *testing.T) {
 }
 
 func TestStalledPillarHoldsUpNoFileReturnOrSignIn(t *testing.T) {
-	const slow = `ext_pillar: [cmd_json: 'cd DIR; touch asked-%s; while test -e stall; do sleep 0.5; done; echo {}']`
 	withMaster(t, func(m *master) {
-		m.check(errors.Join(m.Write("master.d/slow.conf", strings.ReplaceAll(slow, "DIR", m.Join())), m.Write("salt/motd", "hello")))
+		slow := value.MapOf("cmd_yaml", "cd "+m.Join()+"; touch asked-%s; while test -e stall; do sleep 0.5; done; echo {}")
+		m.check(errors.Join(m.ConfigureMaster("ext_pillar", []any{slow}), m.Write("salt/motd", "hello")))
 		fleet := m.simulate(20, nil)
 		m.check(m.Write("stall", ""))
 		var stalled sync.WaitGroup
