@@ -21,7 +21,9 @@ import (
 
 const (
 	rendersAtOnce = 8
-	meetTimeout   = time.Minute
+	// asksAtOnce keeps stalled renders from taking all of the uplink's calls, which files and sign-ins need too.
+	asksAtOnce  = uplink.CallsAtOnce / 2
+	meetTimeout = time.Minute
 	// maxAnswers is how many of the masters' answers of one kind are kept for a node.
 	maxAnswers = 64
 )
@@ -111,6 +113,10 @@ func (s *Services) Pillar(ctx context.Context, id string, request endpoint.Pilla
 }
 
 func (s *Services) render(ctx context.Context, request sitewire.PillarRequest, keep bool) (sitewire.Answer, error) {
+	if err := s.pillarTurns.Acquire(ctx, 1); err != nil {
+		return sitewire.Answer{}, err
+	}
+	defer s.pillarTurns.Release(1)
 	answer, err := s.ask(ctx, sitewire.PillarCall, request)
 	if err == nil && keep && !answer.Broken && lastPillars.keep(s, request.ID, request.Request.PillarEnv, answer.Value) {
 		s.updateRevisions(func(r *revisions) { r.Dropped++ })

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/saltcrypt"
 	"github.com/brinemesh/brine/internal/sitewire"
@@ -55,8 +57,9 @@ type Config struct {
 // Services implements [endpoint.Site] and, but for devices, [uplink.Site].
 type Services struct {
 	Config
-	changed   wake.Signal // the secrets or the revision
-	strangers *wake.Set
+	changed     wake.Signal // the secrets or the revision
+	strangers   *wake.Set
+	pillarTurns *semaphore.Weighted
 
 	mu        sync.Mutex
 	secrets   endpoint.Secrets
@@ -66,7 +69,7 @@ type Services struct {
 
 // Load reads what the spool remembers.
 func Load(config Config) *Services {
-	s := &Services{Config: config, strangers: wake.NewSet()}
+	s := &Services{Config: config, strangers: wake.NewSet(), pillarTurns: semaphore.NewWeighted(asksAtOnce)}
 	s.secrets, _ = secretsTable.Get(s.Spool, "site")
 	s.revisions, _ = revisionTable.Get(s.Spool, "site")
 	s.deferred.load(s.Spool)

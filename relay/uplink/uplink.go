@@ -31,8 +31,8 @@ const (
 	leaderless = 3 * time.Second
 	// failover is how long after losing a master that calls wait for the next.
 	failover = 3 * time.Second
-	// callsAtOnce stays clear of the streams that a master takes from one relay, since it refuses any more.
-	callsAtOnce = link.DefaultMaxStreams * 3 / 4
+	// CallsAtOnce stays clear of the streams that a master takes from one relay, since it refuses any more.
+	CallsAtOnce = link.DefaultMaxStreams * 3 / 4
 )
 
 // ErrDown means that no master answered a call.
@@ -86,7 +86,7 @@ type Uplink struct {
 // New returns an uplink that is not yet connected.
 func New(config Config) *Uplink {
 	return &Uplink{
-		config: config, news: make(chan struct{}, 1), turns: semaphore.NewWeighted(callsAtOnce),
+		config: config, news: make(chan struct{}, 1), turns: semaphore.NewWeighted(CallsAtOnce),
 		lost: time.Now(), state: State{Since: time.Now(), Failure: "it is still dialling"},
 	}
 }
