@@ -13,6 +13,7 @@ import (
 	"github.com/brinemesh/brine/internal/tree/treetest"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/testbed/fakesite"
+	"github.com/brinemesh/brine/testbed/must"
 )
 
 func TestANewAgentWaitsForItsKeyAndThenRunsJobs(t *testing.T) {
@@ -69,20 +70,13 @@ func TestAMinionsKeyIsTakenOver(t *testing.T) {
 	r := newRig(t)
 	r.site.AutoAccept = false
 	private, public := r.newKey()
-	r.site.SetKey("web1", must(saltcrypt.Canonical(public)), endpoint.Accepted)
+	r.site.SetKey("web1", must.Get(saltcrypt.Canonical(public)), endpoint.Accepted)
 	r.write("etc/salt/pki/minion/minion.pem", private)
 	r.write("etc/salt/pki/minion/minion_master.pub", r.secrets.PublicKey)
 	r.write("minion.d/_schedule.conf", "schedule:\n  __mine_interval: {enabled: true, function: mine.update, minutes: 60}\n")
 	r.startRelay(false)
 	r.startAgent("")
 	r.want("True", "test.ping")
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
 }
 
 func TestAResultOutlivesAnOutageAndARestartAndNoJobRunsTwice(t *testing.T) {
@@ -94,7 +88,7 @@ func TestAResultOutlivesAnOutageAndARestartAndNoJobRunsTwice(t *testing.T) {
 	}
 	stopRelay()
 	r.write("go", "")
-	waiting := func() bool { return len(must(filepath.Glob(r.path("var/cache/salt/minion/brine/*.result")))) > 0 }
+	waiting := func() bool { return len(must.Get(filepath.Glob(r.path("var/cache/salt/minion/brine/*.result")))) > 0 }
 	r.until("the result to reach the disk", waiting)
 	stopAgent()
 
@@ -164,7 +158,7 @@ func TestJobsCanBeListedAndEndedOnABusyAgent(t *testing.T) {
 func TestGrainsAndPillarChangeOnRefresh(t *testing.T) {
 	r := newRig(t)
 	r.site.OnPillar = func(_ string, request endpoint.PillarRequest) (any, error) {
-		role := must(request.Grains.Map()).Text("role")
+		role := must.Get(request.Grains.Map()).Text("role")
 		return value.MapOf("minion_blackout", role == "retired", "minion_blackout_whitelist", []string{"saltutil.refresh_grains"},
 			"role", role, "extra", request.Extra), nil
 	}

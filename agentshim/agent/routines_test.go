@@ -11,6 +11,7 @@ import (
 	"github.com/brinemesh/brine/internal/tree/treetest"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/testbed/fakesite"
+	"github.com/brinemesh/brine/testbed/must"
 	"github.com/brinemesh/brine/testbed/need"
 )
 
@@ -51,7 +52,7 @@ schedule:
   early: {function: test.echo, args: [alone], hours: 1, returner: rawfile_json}`, r.path("ran")))
 	r.until("the returner", func() bool { return strings.Contains(r.runs(), `"return": "alone"`) })
 	r.startRelay(false)
-	if got := r.scheduled("early"); got.JID != "" || got.Fun != "test.echo" || must(got.Return.Unpack()) != "alone" {
+	if got := r.scheduled("early"); got.JID != "" || got.Fun != "test.echo" || must.Get(got.Return.Unpack()) != "alone" {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -138,38 +138,6 @@ const (
 	CodeInternal     = "internal"
 )
 
-// Errorf makes an [Error] with that code, and the HTTP status that goes with it.
-func Errorf(code, format string, args ...any) *Error {
-	status := http.StatusInternalServerError
-	switch code {
-	case CodeInvalid:
-		status = http.StatusBadRequest
-	case CodeUnauthorized:
-		status = http.StatusUnauthorized
-	case CodeForbidden:
-		status = http.StatusForbidden
-	case CodeConflict:
-		status = http.StatusConflict
-	case CodeNotFound, CodeNoMatch:
-		status = http.StatusNotFound
-	case CodeHeld:
-		status = http.StatusLocked
-	case CodeGap:
-		status = http.StatusGone
-	case CodeUnavailable:
-		status = http.StatusServiceUnavailable
-	case CodeUncertain:
-		status = http.StatusGatewayTimeout
-	}
-	return &Error{Status: status, Code: code, Message: fmt.Sprintf(format, args...)}
-}
-
-// Throttled makes an [Error] for a caller who must wait.
-func Throttled(wait time.Duration, why string) *Error {
-	seconds := int((wait + time.Second - 1) / time.Second)
-	return &Error{Status: http.StatusTooManyRequests, Code: CodeThrottled, Message: fmt.Sprintf("%s: wait %d s", why, seconds), RetryAfter: seconds}
-}
-
 // HasCode reports whether err is an [Error] with that code.
 func HasCode(err error, code string) bool {
 	var e *Error

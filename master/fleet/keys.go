@@ -9,6 +9,7 @@ import (
 	"github.com/brinemesh/brine/internal/endpoint"
 	"github.com/brinemesh/brine/internal/saltcrypt"
 	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/audit"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/events"
@@ -170,9 +171,9 @@ func listed(keys []client.Key) []listedKey {
 }
 
 // ChangeKeys accepts, rejects or deletes keys, and gives those that it changed.
-func (f *Fleet) ChangeKeys(ctx context.Context, user string, change client.KeyChange) ([]client.Key, error) {
+func (f *Fleet) ChangeKeys(ctx context.Context, user string, change client.KeysRequest) ([]client.Key, error) {
 	if !slices.Contains([]string{"accept", "reject", "delete"}, change.Action) {
-		return nil, client.Errorf(client.CodeInvalid, "%.40q is not an action on keys: use accept, reject or delete", change.Action)
+		return nil, apierr.Invalid("%.40q is not an action on keys: use accept, reject or delete", change.Action)
 	}
 	changed := []client.Key{}
 	for keys := range slices.Chunk(listed(change.Keys), keysAtOnce) {
@@ -271,13 +272,13 @@ func (f *Fleet) Move(ctx context.Context, user, id, site string) error {
 func (f *Fleet) applyMove(tx *consensus.Tx, in move) (none struct{}, _ error) {
 	old, _ := nodes.Get(tx, in.ID)
 	if old.isDevice() {
-		return none, client.Errorf(client.CodeInvalid, "%s is a device: move it with `brine device add %[1]s --site SITE`", in.ID)
+		return none, apierr.Invalid("%s is a device: move it with `brine device add %[1]s --site SITE`", in.ID)
 	}
 	if old.State != endpoint.Accepted {
-		return none, client.Errorf(client.CodeNotFound, "%.80q is not an accepted node: `brine node list` shows them", in.ID)
+		return none, apierr.NotFound("%.80q is not an accepted node: `brine node list` shows them", in.ID)
 	}
 	if _, known := sites.Get(tx, in.Site); !known {
-		return none, client.Errorf(client.CodeNotFound, "no relay has joined a site %.80q: `brine status` lists the sites", in.Site)
+		return none, apierr.NotFound("no relay has joined a site %.80q: `brine status` lists the sites", in.Site)
 	}
 	next := old
 	if next.Key.Site = in.Site; next.Denied.Site == in.Site && saltcrypt.Same(next.Denied.PEM, next.Key.PEM) {

@@ -123,7 +123,7 @@ var ofAPI = []limit[*lab]{
 	}},
 	{name: "devices in a request", at: 10_000, want: "10000", slow: true, try: func(l *lab, n int) error {
 		l.Must(l.Relays[0].Kill())
-		specs := make([]client.DeviceSpec, n)
+		specs := make([]client.DeviceRequest, n)
 		for i := range specs {
 			specs[i].ID = fmt.Sprint("r", i)
 		}

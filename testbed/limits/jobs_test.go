@@ -20,7 +20,7 @@ func job(edit func(r *client.JobRequest, n int)) func(*lab, int) error {
 	return func(l *lab, n int) error {
 		request := sim.Request(0, "web1", "test.ping")
 		edit(&request, n)
-		return errOf(l.api.Submit(l.Context(), request))
+		return errOf(l.api.SubmitJob(l.Context(), request))
 	}
 }
 
@@ -31,7 +31,7 @@ func compound(expression func(n int) string) func(*lab, int) error {
 // outcome waits for a job on web1, and gives the reason or the result of one that does not succeed.
 func (l *lab) outcome(jid string) error {
 	var last client.Target
-	for target, err := range l.api.Watch(l.Context(), jid, time.Minute) {
+	for target, err := range l.api.WatchJob(l.Context(), jid, time.Minute) {
 		l.Must(err)
 		last = target
 	}
@@ -51,7 +51,7 @@ func noise(n int) []byte {
 var ofJobs = []limit[*lab]{
 	{name: "arguments", at: 16 * miB, want: "the limit is 16777216", slow: true, try: func(l *lab, n int) error {
 		l.web1.Work = func(endpoint.Job) (time.Duration, endpoint.Result) { return 0, endpoint.Result{Success: true} }
-		started, err := l.api.Submit(l.Context(), sim.Request(0, "web1", "test.echo", noise(n-6)))
+		started, err := l.api.SubmitJob(l.Context(), sim.Request(0, "web1", "test.echo", noise(n-6)))
 		if err != nil {
 			return err
 		}
@@ -76,7 +76,7 @@ var ofJobs = []limit[*lab]{
 	{name: "words of a target", at: 49_999, want: "100000", try: compound(func(n int) string { return strings.Repeat("w* or ", n) + "web1" })},
 	{name: "nesting of a target", at: 99, over: 101, want: "100", try: compound(func(n int) string { return nested("( ", "w*", " )", n) })},
 	{name: "waiting for approval", at: 1000, want: "1000 jobs await approval", slow: true, try: upTo(func(l *lab, _ int) error {
-		return errOf(l.api.Submit(l.Context(), sim.Request(0, "web1", "disk.wipe", "/dev/sdb")))
+		return errOf(l.api.SubmitJob(l.Context(), sim.Request(0, "web1", "disk.wipe", "/dev/sdb")))
 	})},
 	{name: "open targets", at: 100, want: "1000000 targets", slow: true, try: upTo(func(l *lab, i int) error {
 		if i == 0 {
@@ -86,7 +86,7 @@ var ofJobs = []limit[*lab]{
 			}
 			l.Must(errOf(l.Leader().Parts.Fleet.Import(l.Context(), keys)))
 		}
-		return errOf(l.api.Submit(l.Context(), sim.Request(time.Second, "n*", "test.ping")))
+		return errOf(l.api.SubmitJob(l.Context(), sim.Request(time.Second, "n*", "test.ping")))
 	})},
 	{name: "open arguments at a relay", at: 16, want: "256 MiB", slow: true, try: upTo(func(l *lab, i int) error {
 		l.web1.Work = func(endpoint.Job) (time.Duration, endpoint.Result) { return time.Hour, endpoint.Result{} }
@@ -106,7 +106,7 @@ func (l *lab) rollout(request client.JobRequest) error {
 
 // run calls a runner, and gives the result of one that fails as the error.
 func (l *lab) run(fun string, args ...any) error {
-	result, err := l.api.Run(l.Context(), client.RunnerRequest{Call: sim.Request(0, "", fun, args...).Call})
+	result, err := l.api.CallRunner(l.Context(), client.RunnerRequest{Call: sim.Request(0, "", fun, args...).Call})
 	if returned, _ := value.Packed(result.PackedReturn).Unpack(); err == nil && result.Retcode != 0 {
 		return fmt.Errorf("%.4000s", value.Repr(returned))
 	}
@@ -125,7 +125,7 @@ var ofAutomation = []limit[*lab]{
 	{name: "orchestrations at once", at: 128, want: "128 orchestrations", slow: true, try: func(l *lab, n int) error {
 		l.Publish(map[string]string{"states/long.sls": "a: {salt.wait_for_event: [id_list: [a], timeout: 600]}", "states/short.sls": "a: test.nop"})
 		for ; l.made < n-1; l.made++ {
-			l.Must(errOf(l.api.Run(l.Context(), client.RunnerRequest{Call: sim.Request(0, "", "state.orchestrate", "long").Call, Async: true})))
+			l.Must(errOf(l.api.CallRunner(l.Context(), client.RunnerRequest{Call: sim.Request(0, "", "state.orchestrate", "long").Call, Async: true})))
 		}
 		time.Sleep(time.Second)
 		return l.run("state.orchestrate", "short")

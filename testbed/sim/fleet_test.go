@@ -34,7 +34,7 @@ func TestEveryAcceptedNodeIsListedWithItsSiteAndLastContact(t *testing.T) {
 
 func TestDeletingAThousandKeysCostsNoSignInAndEveryMasterAgrees(t *testing.T) {
 	lab(t, 3, func(w *sim.World, _ *sim.Relay, web1 *sim.Node) {
-		change := client.KeyChange{Action: "delete"}
+		change := client.KeysRequest{Action: "delete"}
 		for _, id := range addAbsent(w, 1000) {
 			change.Keys = append(change.Keys, client.Key{ID: id, State: client.KeyAccepted, Site: "lab", PEM: sim.KeyOf(id)})
 		}
@@ -90,7 +90,7 @@ func TestThePreviewedNodesAreThoseThatRunAndAreReported(t *testing.T) {
 			if w.Must(err); fmt.Sprint(preview.Matched, preview.Undecided) != "[web1] [x0000]" {
 				w.Errorf("%s: the preview is %+v", target, preview)
 			}
-			job, err := w.Leader().Client.Submit(w.Context(), request)
+			job, err := w.Leader().Client.SubmitJob(w.Context(), request)
 			w.Must(err)
 			w.Await(job.JID, "web1", client.Succeeded)
 			if reported := slices.Sorted(maps.Keys(w.Job(job.JID).Targets)); !slices.Equal(reported, preview.Matched) {

@@ -2,6 +2,7 @@ package nodedata
 
 import (
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/caller"
 	"github.com/brinemesh/brine/policy/access"
 	"github.com/brinemesh/brine/policy/funcs"
@@ -24,7 +25,7 @@ func (r Runners) commandFuncs() []*funcs.Func {
 		}
 		result, err := view.MasterNode().Copy().NewCall(c.Ctx).Invoke(a.Function, a.Args, a.Kwargs)
 		if err != nil {
-			return nil, invalid(err)
+			return nil, apierr.Invalid("%v", err)
 		}
 		return result, nil
 	})}

@@ -45,18 +45,16 @@ func (r Runners) choose(ctx context.Context, a selectArgs) (*pillars.View, []str
 	}
 	m, err := target.Compile(a.Target, a.TargetType, target.Options{Nodegroups: view.Settings().Nodegroups})
 	if err != nil {
-		return nil, nil, invalid(err)
+		return nil, nil, apierr.Invalid("%v", err)
 	}
 	ids, _, err := view.Select(ctx, m)
 	return view, ids, err
 }
 
-func invalid(err error) error { return apierr.Invalid("%v", err) }
-
 // blameCaller marks the errors of the mine that the caller can cure.
 func blameCaller(err error) error {
 	if _, refused := errors.AsType[*mine.RefusedError](err); refused || errors.Is(err, mine.ErrTooLarge) {
-		return invalid(err)
+		return apierr.Invalid("%v", err)
 	}
 	return err
 }
