@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/brinemesh/brine/testbed/need"
 	"github.com/brinemesh/brine/testbed/sandbox"
@@ -77,10 +78,7 @@ func step(b Block, file string) string {
 
 // script gives the files that follow a guide from top to bottom, in one shell.
 func script(page Page) (files []sandbox.File) {
-	lines := `set -aeo pipefail
-. /run/helpers.sh; . /run/guides.sh
-exec 3>&1; trap '(($? == 0)) || tail -n 20 /run/shown /run/*.log >&3' EXIT
-`
+	lines := "set -aeo pipefail\n. /run/helpers.sh\n. /run/guides.sh\n"
 	for i, block := range page.Blocks {
 		if runs(block) || block.Marks[markFile] != "" {
 			file := fmt.Sprint("/run/blocks/", i)
@@ -128,8 +126,10 @@ func follow(t *testing.T, page Page, programs, salt string) {
 	}
 	reader := box.Command(t.Context(), shell...)
 	reader.Env = []string{"PATH=/run/brine:/run/links:/usr/sbin:/usr/bin:/sbin:/bin", "LANG=C.UTF-8", "HOME=/srv/home", "SALT=" + salt}
+	reader.WaitDelay = time.Minute // a daemon that kept the output open would hold the test for ever
 	if out, err := reader.CombinedOutput(); err != nil {
-		t.Errorf("as %s, the last of these blocks failed, or its %q did not come true (%v):\n%s", user, markThen, err, out)
+		logs, _ := box.Command(t.Context(), "sh", "-c", "tail -n 20 /run/shown /run/*.log").CombinedOutput() // whatever there is
+		t.Errorf("as %s, the last of these blocks failed, or its %q did not come true (%v):\n%s%s", user, markThen, err, out, logs)
 	}
 }
 
