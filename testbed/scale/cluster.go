@@ -11,9 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/internal/agentwire"
-	"github.com/brinemesh/brine/internal/link"
-	"github.com/brinemesh/brine/internal/saltcrypt"
 	"github.com/brinemesh/brine/internal/wake"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/testbed/stock"
@@ -113,37 +110,6 @@ func (c *cluster) addRelays(ctx context.Context, count int) error {
 }
 
 func siteName(relay int) string { return fmt.Sprint("site", relay+1) }
-
-// shortenKey gives a relay's site a short key pair, and waits until the relay has it.
-func (c *cluster) shortenKey(ctx context.Context, relay int) error {
-	private, _, err := saltcrypt.Generate(saltcrypt.MinBits)
-	if err != nil {
-		return err
-	}
-	if _, err := c.api.RekeySite(ctx, client.RekeyRequest{Site: siteName(relay), PrivateKey: private}); err != nil {
-		return err
-	}
-	key, err := saltcrypt.ParsePrivate(private)
-	if err != nil {
-		return err
-	}
-	// A relay shows its key to whoever dials as an agent.
-	certificate, err := agentwire.Certificate(private)
-	if err != nil {
-		return err
-	}
-	return retry(ctx, func() error {
-		conn, err := link.Dial(ctx, c.relays[relay].address+":4506", agentwire.TLS(certificate), link.Options{TCPOnly: true})
-		if err != nil {
-			return err
-		}
-		defer conn.Close()
-		if !key.PublicKey.Equal(conn.Peer().PublicKey) {
-			return fmt.Errorf("%s has its old key", c.relays[relay].name)
-		}
-		return nil
-	})
-}
 
 // awaitWhole waits until every master and site is up, and just those nodes that should be.
 func (c *cluster) awaitWhole(ctx context.Context) error {

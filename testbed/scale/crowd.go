@@ -30,17 +30,28 @@ type Node struct {
 	ID    string
 	Seat  int    // decides its host and its address
 	Relay string // an address
-	Agent bool
+	Kind  Kind
 	Pause time.Duration // a minion's, before it connects again
 }
 
+// Kind is what a node simulates.
+type Kind int
+
+// The kinds of nodes.
+const (
+	Minion Kind = iota
+	Agent
+	LeanAgent
+)
+
 // crowd is the simulated nodes, which run in other processes: the hosts.
 type crowd struct {
-	dir     string
-	perHost int
-	hosts   map[int]*hostProcess
-	up      map[string]Node
-	named   uint32
+	dir      string
+	agentKey string // public
+	perHost  int
+	hosts    map[int]*hostProcess
+	up       map[string]Node
+	named    uint32
 }
 
 type hostProcess struct {
@@ -51,8 +62,8 @@ type hostProcess struct {
 // newCrowd makes the one key pair of all the agents. It is short, which saves
 // the simulation much and the servers next to nothing.
 func newCrowd(dir string) (*crowd, error) {
-	_, _, err := siteclient.MakeKey(&saltconf.Minion{Paths: saltconf.Paths{PKIDir: dir}, KeySize: saltcrypt.MinBits})
-	return &crowd{dir: dir, perHost: perHost, hosts: map[int]*hostProcess{}, up: map[string]Node{}}, err
+	_, public, err := siteclient.MakeKey(&saltconf.Minion{Paths: saltconf.Paths{PKIDir: dir}, KeySize: saltcrypt.MinBits})
+	return &crowd{dir: dir, agentKey: public, perHost: perHost, hosts: map[int]*hostProcess{}, up: map[string]Node{}}, err
 }
 
 // newID gives an id that no node has had. In their order, those of the sites are mixed, as in real fleets.

@@ -16,7 +16,7 @@ import (
 const (
 	// maxGrowth is how much more a node may cost in a fleet of ten times the size.
 	maxGrowth = 1.5
-	// pausePerNode spreads the minions' attempts to reconnect: over 10 s for 50,000, as Salt's recon_max does.
+	// pausePerNode spreads the minions' attempts to reconnect: over 1.6 s for 8,000, where Salt takes up to 10 s.
 	pausePerNode = 200 * time.Microsecond
 )
 
@@ -27,9 +27,9 @@ func measureFleet(ctx context.Context, s *settings, r *report) error {
 	return withCluster(ctx, s, autoAccept, func(c *cluster) error {
 		var pings [2]cost
 		for i, relays := range []int{max(1, s.relays/10), s.relays} {
-			r.heading("%d minions on %d relays", relays*s.perRelay, relays)
+			r.heading("%d lean agents on %d relays", relays*s.perRelay, relays)
 			var err error
-			l := layout{relays: relays, each: s.perRelay, spread: s.relays * s.perRelay, shortKeys: true}
+			l := layout{relays: relays, each: s.perRelay, kind: LeanAgent}
 			if pings[i], err = c.survey(ctx, r, l, s.rounds*min(3, s.relays/relays)); err != nil {
 				return err
 			}
@@ -53,13 +53,13 @@ func measureFleet(ctx context.Context, s *settings, r *report) error {
 // measureRelay puts many stock minions on one relay.
 func measureRelay(ctx context.Context, s *settings, r *report) error {
 	r.heading("%d minions on one relay", s.minions)
-	return oneRelay(ctx, s, r, layout{relays: 1, each: s.minions, spread: s.minions})
+	return oneRelay(ctx, s, r, layout{relays: 1, each: s.minions, kind: Minion})
 }
 
 // measureAgents does the same with native agents.
 func measureAgents(ctx context.Context, s *settings, r *report) error {
 	r.heading("%d agents on one relay", s.agents)
-	return oneRelay(ctx, s, r, layout{relays: 1, each: s.agents, agents: true})
+	return oneRelay(ctx, s, r, layout{relays: 1, each: s.agents, kind: Agent})
 }
 
 func oneRelay(ctx context.Context, s *settings, r *report, l layout) error {
@@ -82,44 +82,43 @@ func oneRelay(ctx context.Context, s *settings, r *report, l layout) error {
 // layout says what a cluster is to grow to.
 type layout struct {
 	relays, each int
-	agents       bool
-	shortKeys    bool // the sites have RSA keys of 1024 bits, which saves most of the set-up
-	spread       int  // the nodes that there will be in the end
+	kind         Kind
 }
 
-// grow adds relays with their nodes.
-func (c *cluster) grow(ctx context.Context, l layout) error {
-	had := len(c.relays)
-	if err := c.addRelays(ctx, l.relays); err != nil {
-		return err
+// grow adds relays with their nodes, and gives what it cost the nodes to join.
+func (c *cluster) grow(ctx context.Context, l layout) (joined cost, err error) {
+	if l.kind == LeanAgent {
+		err = c.seedSites(ctx, l.relays)
 	}
-	for i := had; l.shortKeys && i < l.relays; i++ {
-		if err := c.shortenKey(ctx, i); err != nil {
-			return err
-		}
+	if err = errors.Join(err, c.addRelays(ctx, l.relays)); err != nil {
+		return joined, err
 	}
 	var nodes []Node
 	for seat := len(c.up); seat < l.relays*l.each; seat++ {
-		pause := 200*time.Millisecond + pausePerNode*time.Duration(rand.N(1+l.spread))
-		nodes = append(nodes, Node{ID: c.newID(), Seat: seat, Relay: c.relays[seat/l.each].address, Agent: l.agents, Pause: pause})
+		pause := 200*time.Millisecond + rand.N(pausePerNode*time.Duration(l.each))
+		nodes = append(nodes, Node{ID: c.newID(), Seat: seat, Relay: c.relays[seat/l.each].address, Kind: l.kind, Pause: pause})
 	}
-	if err := c.enter(ctx, nodes...); err != nil {
-		return err
+	if l.kind == LeanAgent {
+		if err := c.seedAgents(ctx, nodes, l.each); err != nil {
+			return joined, err
+		}
 	}
-	return c.awaitWhole(ctx)
+	return c.measure(func() error {
+		if err := c.enter(ctx, nodes...); err != nil {
+			return err
+		}
+		return c.awaitWhole(ctx)
+	})
 }
 
 // survey grows the cluster, reports what its nodes cost, and gives that of one node's ping.
 func (c *cluster) survey(ctx context.Context, r *report, l layout, pings int) (cost, error) {
 	added := l.relays*l.each - len(c.up)
-	joined, err := c.measure(func() error { return c.grow(ctx, l) })
+	joined, err := c.grow(ctx, l)
 	if err != nil {
 		return cost{}, err
 	}
-	r.note("Joining: key, grains, pillar; a node", "%v; %v in all", joined.per(max(1, added)), short(joined.wall))
-	if _, err := c.run(ctx, ping()); err != nil { // each minion's first return opens a connection
-		return cost{}, err
-	}
+	r.note("Joining; a node", "%v; %v in all", joined.per(max(1, added)), short(joined.wall))
 	// A small fleet is not worth the wait for a whole heartbeat.
 	rest := min(5*time.Second, time.Duration(len(c.up))*5*time.Millisecond)
 	wake.Sleep(ctx, rest)

@@ -9,20 +9,17 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/brinemesh/brine/master"
 	"github.com/brinemesh/brine/master/client"
 )
 
 const (
 	// roomPerResult makes a cap that a ping's results fit under, with little to spare.
 	roomPerResult = 200
-	jobsAtOnce    = 4
 	// What counts as quick.
 	quickRead    = 100 * time.Millisecond
 	quickRestart = 10 * time.Second
@@ -42,17 +39,12 @@ func measureHistory(ctx context.Context, s *settings, r *report) error {
 	r.heading("%d stored results: %d jobs on %d minions", jobs*s.perRelay, jobs, s.perRelay)
 	return withCluster(ctx, s, []any{"auto_accept", true, "brine_job_bytes", limit}, func(c *cluster) error {
 		h := &history{cluster: c}
-		if err := c.grow(ctx, layout{relays: 1, each: s.perRelay, shortKeys: true}); err != nil {
+		if _, err := c.grow(ctx, layout{relays: 1, each: s.perRelay, kind: Minion}); err != nil {
 			return err
 		}
 		empty := h.disk()
-		leader, err := c.leader(ctx)
-		if err != nil {
-			return err
-		}
-		laggard := c.masters[(leader+1)%masterCount]
+		laggard := c.masters[1]
 		laggard.kill()
-		c.api = c.clients[leader]
 		if err := h.fill(ctx, r, jobs); err != nil {
 			return err
 		}
@@ -62,21 +54,15 @@ func measureHistory(ctx context.Context, s *settings, r *report) error {
 
 func (h *history) fill(ctx context.Context, r *report, jobs int) error {
 	before := h.disk()
-	h.jids = make([]string, jobs)
-	spent, err := h.measure(func() error {
-		pings, ctx := errgroup.WithContext(ctx)
-		pings.SetLimit(jobsAtOnce)
-		for i := range h.jids {
-			pings.Go(func() (err error) { h.jids[i], err = h.run(ctx, ping()); return err })
-		}
-		return pings.Wait()
+	took, err := timed(func() error {
+		return h.seed(ctx, func(m *master.Master) (err error) { h.jids, err = seedPings(ctx, m, jobs); return err })
 	})
-	if slices.Sort(h.jids); err != nil {
+	if err != nil {
 		return err
 	}
 	status, err := h.api.Status(ctx)
 	results := int64(jobs * len(h.up))
-	r.note("Storing on two masters; a result", "%v; %v in all", spent.per(int(results)), short(spent.wall))
+	r.note("Storing them, past the relay", "%v", short(took))
 	r.note("A result and its event on disk", "%d bytes; it counts as %d", (h.disk()-before)/results, status.JobBytes/results)
 	return err
 }

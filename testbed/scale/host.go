@@ -41,6 +41,7 @@ type Order struct {
 type Host struct {
 	dir      string
 	identity *simminion.Identity
+	lean     *simagent.Lean
 	guests   sync.Map // by id
 }
 
@@ -63,8 +64,10 @@ func serveIfHost() {
 	if dir == "" {
 		return
 	}
-	identity, err := simminion.NewIdentity(saltcrypt.MinBits)
-	if err = errors.Join(err, rpc.Register(&Host{dir: dir, identity: identity})); err != nil {
+	identity, errMinions := simminion.NewIdentity(saltcrypt.MinBits)
+	key, errKey := os.ReadFile(filepath.Join(dir, siteclient.PrivateKeyFile))
+	lean, errLean := simagent.NewLean(string(key), atOnce)
+	if err := errors.Join(errMinions, errKey, errLean, rpc.Register(&Host{dir: dir, identity: identity, lean: lean})); err != nil {
 		fmt.Fprintln(os.Stderr, "scale:", err)
 		os.Exit(1)
 	}
@@ -134,8 +137,11 @@ func each(nodes []Node, task func(context.Context, Node) error) error {
 }
 
 func (h *Host) simulate(n Node) (simulated, error) {
+	if n.Kind == LeanAgent {
+		return h.lean.New(n.ID, n.Relay+":4506"), nil
+	}
 	grains := simminion.HostGrains(n.ID, n.Seat)
-	if n.Agent {
+	if n.Kind == Agent {
 		// The agents of a relay share a pki_dir, where they keep their site's key.
 		conf := &saltconf.Minion{ID: n.ID, Master: []string{n.Relay + ":4506"}, AcceptanceWaitTime: n.Pause}
 		conf.PKIDir = filepath.Join(h.dir, "agents-"+n.Relay)

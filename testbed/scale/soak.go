@@ -70,7 +70,7 @@ func (w *workload) seat(ctx context.Context, nodes int) error {
 	}
 	w.perHost = (nodes + 1) / 2
 	for i := range nodes {
-		w.seats = append(w.seats, Node{ID: w.newID(), Seat: i, Relay: w.relays[i%soakRelays].address, Agent: i%2 == 0, Pause: 200 * time.Millisecond})
+		w.seats = append(w.seats, Node{ID: w.newID(), Seat: i, Relay: w.relays[i%soakRelays].address, Kind: []Kind{Agent, Minion}[i%2], Pause: 200 * time.Millisecond})
 	}
 	return w.admit(ctx, w.seats...)
 }

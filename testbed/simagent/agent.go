@@ -1,6 +1,7 @@
 // Package simagent simulates native agents, cheaply enough to run thousands in
 // one process. Each signs in and reconnects with the real agent's client, but
-// keeps no journal and knows only test.ping and test.echo. Start at [New].
+// keeps no journal and knows only test.ping and test.echo. Start at [New],
+// or at [Lean] for still more of them.
 package simagent
 
 import (
@@ -25,7 +26,8 @@ import (
 type Agent struct {
 	id      string
 	grains  value.Packed
-	site    *siteclient.Client
+	site    *siteclient.Client // nil for a lean one
+	stay    func(ctx context.Context, serve func(context.Context, link.Conn) error)
 	started atomic.Bool
 	results sync.Map // those that the relay has yet to take, by jid
 	tasks   sync.WaitGroup
@@ -36,6 +38,7 @@ func New(conf *saltconf.Minion, grains *value.Map) (a *Agent, err error) {
 	a = &Agent{id: conf.ID}
 	if a.grains, err = value.Pack(grains); err == nil {
 		a.site, err = siteclient.New(conf, slog.New(slog.DiscardHandler))
+		a.stay = a.site.Run
 	}
 	return a, err
 }
@@ -56,7 +59,7 @@ func (a *Agent) Fire(ctx context.Context, tag string, data any) error {
 // Run stays connected until ctx ends.
 func (a *Agent) Run(ctx context.Context) {
 	defer a.tasks.Wait()
-	a.site.Run(ctx, func(ctx context.Context, conn link.Conn) error {
+	a.stay(ctx, func(ctx context.Context, conn link.Conn) error {
 		group, ctx := errgroup.WithContext(ctx)
 		group.Go(func() error { return a.calls().Serve(ctx, conn) })
 		group.Go(func() error { return a.takeJobs(ctx, conn) })
@@ -76,6 +79,10 @@ func (a *Agent) calls() link.Mux {
 }
 
 func (a *Agent) start(ctx context.Context) error {
+	if a.site == nil {
+		a.started.Store(true)
+		return nil
+	}
 	_, err := a.Pillar(ctx)
 	if err == nil {
 		err = a.Fire(ctx, "salt/minion/"+a.id+"/start", "Simulated agent "+a.id+" started")
