@@ -6,6 +6,9 @@ Salt's own loader finds the plugins, so they see what they saw under salt-master
 
 from __future__ import annotations
 
+import base64
+import contextlib
+import contextvars
 import copy
 import functools
 import io
@@ -17,6 +20,7 @@ import tempfile
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
+from unittest import mock
 
 Function = Callable[..., Any]
 Message = dict[str, Any]
@@ -34,30 +38,55 @@ import salt.loader
 import salt.pillar
 import salt.runner
 import salt.utils.args
+import salt.utils.event
 
 # Those of Salt's own runners that need no running salt-master.
 STANDALONE_RUNNERS = ("http.", "nacl.", "sdb.", "winrepo.", "saltutil.sync_")
+# What JSON lacks travels under these keys; see tags.go.
+PAIRS, BYTES = "__brine_pairs__", "__brine_bytes__"
 
 
-def plain(value: object) -> object:
+def tag(value: object) -> object:
     """Give JSON a form for what it lacks."""
     if isinstance(value, bytes):
-        return value.decode(errors="replace")
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            return {BYTES: base64.b64encode(value).decode()}
     if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, (set, frozenset, Iterator)):
-        return list(value)
-    return str(value)
+        pairs = [(tag(key), tag(item)) for key, item in value.items()]
+        if all(isinstance(key, str) and key not in (PAIRS, BYTES) for key, _ in pairs):
+            return dict(pairs)
+        return {PAIRS: pairs}
+    if isinstance(value, (list, tuple, set, frozenset, Iterator)):
+        return [tag(item) for item in value]
+    return value
+
+
+def untag(found: Message) -> object:
+    if BYTES in found:
+        return base64.b64decode(found[BYTES])
+    if PAIRS in found:
+        return {tuple(k) if isinstance(k, list) else k: v for k, v in found[PAIRS]}
+    return found
 
 
 def send(message: Message) -> None:
-    ANSWERS.write(json.dumps(message, default=plain).encode() + b"\n")
+    ANSWERS.write(json.dumps(tag(message), default=str).encode() + b"\n")
     ANSWERS.flush()
 
 
 def receive() -> Message:
-    message: Message = json.loads(REQUESTS.readline() or sys.exit(0))
+    message: Message = json.loads(REQUESTS.readline() or sys.exit(0), object_hook=untag)
     return message
+
+
+def unmask_pillar() -> None:
+    """Have pillar.get give values and not stars, as Salt 3008 does while it renders pillar."""
+    with contextlib.suppress(ImportError):
+        from salt.utils.secret import mask_pillar
+
+        mask_pillar.set(False)
 
 
 def call_master(name: str, /, *args: Any, **kwargs: Any) -> Any:
@@ -99,14 +128,18 @@ class LocalClient(Client):
         timeout: float | None = None,
         tgt_type: str = "glob",
         kwarg: Message | None = None,
+        full_return: bool = False,
     ) -> Any:
+        more = {"kwarg": kwarg or {}, "full_return": full_return}
         return call_master(
-            "salt.execute", tgt, fun, arg, timeout or 0, tgt_type, kwarg=kwarg or {}
+            "salt.execute", tgt, fun, arg, timeout or 0, tgt_type, **more
         )
 
     def cmd_iter(self, *args: Any, **kwargs: Any) -> Iterator[Message]:
+        kwargs["full_return"] = True
         for node, result in self.cmd(*args, **kwargs).items():
-            yield {node: {"ret": result}}
+            if result:
+                yield {node: result}
 
 
 class RunnerClient(Client):
@@ -118,6 +151,15 @@ class RunnerClient(Client):
         print_event: bool = False,
     ) -> Any:
         return call_master(fun, *(arg or ()), **(kwarg or {}))
+
+
+class MasterEvent(Client):
+    """Fires a runner's events on Brine's bus."""
+
+    def fire_event(self, data: Message, tag: str, timeout: int = 0) -> bool:
+        if not tag.startswith("salt/wheel/"):  # those may hold private keys
+            call_master("event.send", tag, data)
+        return True
 
 
 class Runners(dict[str, Function]):
@@ -148,6 +190,8 @@ class Plugins:
         known = {key: value for key, value in given.items() if value is not None}
         self.opts = salt.config.apply_master_config(copy.deepcopy(known))
         self.opts.update(grains={}, pillar={})
+        salt.config.apply_sdb(self.opts)
+        self.context: Message = {}  # the runners' __context__
 
     @functools.cached_property
     def utils(self) -> Any:
@@ -160,7 +204,7 @@ class Plugins:
 
     @functools.cached_property
     def runners(self) -> Any:
-        return salt.loader.runner(self.opts, utils=self.utils)
+        return salt.loader.runner(self.opts, utils=self.utils, context=self.context)
 
     def compiler(self, request: Message) -> Any:
         """Make what Salt would render this node's pillar with."""
@@ -203,11 +247,15 @@ class Plugins:
         reason = getattr(lazy, "missing_modules", {}).get(name.partition(".")[0])
         return f"it did not load: {reason}" if reason else "it is not available"
 
-    def answer(self, request: Message) -> Any:
+    def answer(self, request: Message) -> Message:
+        if request["kind"] in ("ext_pillar", "renderer"):
+            unmask_pillar()
         owner, function = self.find(request)
         if request["op"] == "check":
-            return True
-        return getattr(self, "call_" + request["kind"])(owner, function, request)
+            return {"return": True}
+        self.context.pop("retcode", None)
+        result = getattr(self, "call_" + request["kind"])(owner, function, request)
+        return {"return": result, "retcode": self.context.get("retcode")}
 
     def call_ext_pillar(self, compiler: Any, _: Function, request: Message) -> Any:
         pillar, settings = request["pillar"], request["settings"]
@@ -238,7 +286,8 @@ class Plugins:
         if not is_salts(runner):
             names["__salt__"] = Runners()
         sys.modules[runner.__module__].__dict__.update(names)
-        return runner(*request["args"], **request["kwargs"])
+        with mock.patch.object(salt.utils.event, "MasterEvent", MasterEvent):
+            return runner(*request["args"], **request["kwargs"])
 
     def call_returner(self, _: Any, returner: Function, request: Message) -> None:
         returner(*request["args"])
@@ -297,7 +346,7 @@ def serve() -> None:
                 continue
             if plugins is None or plugins.given != request["opts"]:
                 plugins = Plugins(request["opts"])
-            send({"return": plugins.answer(request)})
+            send(contextvars.copy_context().run(plugins.answer, request))
         except Exception as error:  # noqa: BLE001 - a plugin may raise anything
             send({"error": explain(error)})
 

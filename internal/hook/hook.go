@@ -57,6 +57,8 @@ type Request struct {
 	Fields     *value.Map
 	// Serve runs the runners that the plugin calls. If it is nil, the plugin can call none.
 	Serve func(name string, args []any, kwargs *value.Map) (any, error)
+	// SetRetcode, if not nil, is given the exit status that a runner asks for.
+	SetRetcode func(int)
 	// Patient lifts brine_plugin_timeout, and leaves only the context's.
 	Patient bool
 }
@@ -120,18 +122,45 @@ func (p *Pool) converse(ctx context.Context, opts *value.Map, r Request, message
 			return nil, err
 		}
 	}
+	answer, err := r.send(ctx, running, message, opts.Text("brine_plugins") == "salt")
+	if err != nil {
+		running.Stop()
+		return nil, err
+	}
+	p.put(command, running, epoch)
+	if retcode, given := answer.Get("retcode").(int64); given && r.SetRetcode != nil {
+		r.SetRetcode(int(retcode))
+	}
+	return dialog.Result(answer)
+}
+
+// send holds one conversation. With the adapter, values are tagged both ways.
+func (r Request) send(ctx context.Context, running *dialog.Program, message *value.Map, tagged bool) (*value.Map, error) {
+	if tagged {
+		sent, err := Tag(message)
+		if err != nil {
+			return nil, err
+		}
+		message = sent.(*value.Map)
+	}
 	answer, err := running.Ask(ctx, message, func(asked *value.Map) (any, error) {
 		if r.Serve == nil {
 			return nil, errors.New("only a runner can call the master")
 		}
+		if tagged {
+			Untag(asked)
+		}
 		args, _ := value.Items(asked.Get("args"))
-		return r.Serve(asked.Text("call"), args, asked.Map("kwargs"))
+		result, err := r.Serve(asked.Text("call"), args, asked.Map("kwargs"))
+		if err != nil || !tagged {
+			return result, err
+		}
+		return Tag(result)
 	})
-	if err != nil {
-		return nil, err
+	if err == nil && tagged {
+		Untag(answer)
 	}
-	p.put(command, running, epoch)
-	return dialog.Result(answer)
+	return answer, err
 }
 
 // turnsOf gives a plugin's turns. Runners share theirs, since callers choose those names.

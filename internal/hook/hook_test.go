@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/brinemesh/brine/internal/pyjson"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -86,5 +87,25 @@ func TestAProcessServesAgainUntilItIsRetired(t *testing.T) {
 	first, second := pid(), pid()
 	if pool.Retire(); first != second || pid() == first {
 		t.Errorf("the processes were %v and %v", first, second)
+	}
+}
+
+func TestTagsCarryKeysAndBytesThroughJSON(t *testing.T) {
+	data := value.MapOf(
+		"ports", value.NewList(value.MapOf(80, "http", "80", "text", true, value.MapOf(nil, []byte{0xff, 0}))),
+		"posing", value.MapOf(bytesTag, "AAAA"), "too", value.MapOf(pairsTag, value.NewList(value.NewList(1, 2))))
+	tagged, err := Tag(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	text, _ := pyjson.Dump(tagged, pyjson.Options{})
+	loaded, _ := pyjson.Load(text)
+	if got := value.Repr(Untag(loaded)); got != value.Repr(data) {
+		t.Errorf("%s came back as %s", text, got)
+	}
+	loop := value.NewList()
+	loop.Items = []any{loop, loop}
+	if _, err := Tag(loop); err == nil {
+		t.Error("a list that holds itself was tagged")
 	}
 }

@@ -90,7 +90,7 @@ func (p *Plugins) Runner(name string, call func(ctx context.Context, name string
 			defer p.Pool.Retire() // they hold the code from before
 		}
 		fields := value.MapOf("args", value.NewList(a.Args...), "kwargs", a.Kwargs.Clone(), "jid", c.Published.Text("jid"), "user", caller.Of(c.Ctx).User)
-		return p.Ask(c.Ctx, hook.Request{Kind: hook.Runner, Name: name, Fields: fields, Patient: true,
+		return p.Ask(c.Ctx, hook.Request{Kind: hook.Runner, Name: name, Fields: fields, Patient: true, SetRetcode: c.SetRetcode,
 			Serve: func(name string, args []any, kwargs *value.Map) (any, error) { return call(c.Ctx, name, args, kwargs) },
 		})
 	})

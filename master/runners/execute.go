@@ -22,6 +22,7 @@ type executeArgs struct {
 	Timeout    float64    `arg:"timeout" help:"Seconds to wait for a silent node."`
 	TargetType string     `arg:"tgt_type" default:"glob" help:"How the target is read."`
 	Kwargs     *value.Map `arg:"kwarg,keyword" help:"A dict of its keyword arguments."`
+	Full       bool       `arg:"full_return,keyword" help:"Give each result as ret, beside its retcode and jid."`
 }
 
 func (r *Runners) executeFuncs() []*funcs.Func {
@@ -35,11 +36,29 @@ func (r *Runners) execute(c *funcs.Call, a executeArgs) (any, error) {
 	if !isList && a.Args != nil {
 		return nil, apierr.Invalid("arg must be a list, as in arg='[%s]'", value.Str(a.Args))
 	}
-	return r.results(c.Ctx, selector(a.Target, a.TargetType), a.Function, saltargs.Join(args, a.Kwargs), seconds(c, a.Timeout, "timeout"))
+	form := bareReturn
+	if a.Full {
+		form = fullReturn
+	}
+	return r.resultsAs(c.Ctx, form, selector(a.Target, a.TargetType), a.Function, saltargs.Join(args, a.Kwargs), seconds(c, a.Timeout, "timeout"))
+}
+
+func bareReturn(_ string, t client.Target) any { return returned(t) }
+
+func fullReturn(jid string, t client.Target) any {
+	full := value.MapOf("ret", returned(t), "retcode", t.Retcode, "jid", jid)
+	if t.Out != "" {
+		full.Set("out", t.Out)
+	}
+	return full
 }
 
 // results runs a job and returns each target's result, by id, or False for one without.
 func (r *Runners) results(ctx context.Context, on client.Selector, function string, args []any, patience time.Duration) (*value.Map, error) {
+	return r.resultsAs(ctx, bareReturn, on, function, args, patience)
+}
+
+func (r *Runners) resultsAs(ctx context.Context, form func(jid string, t client.Target) any, on client.Selector, function string, args []any, patience time.Duration) (*value.Map, error) {
 	packed, err := value.Pack(value.NewList(args...))
 	if err != nil {
 		return nil, err
@@ -57,7 +76,7 @@ func (r *Runners) results(ctx context.Context, on client.Selector, function stri
 			return nil, err
 		}
 		if results[t.ID] = false; t.State.Returned() {
-			results[t.ID] = returned(t)
+			results[t.ID] = form(job.JID, t)
 		}
 	}
 	byID := value.NewMap(len(results))
