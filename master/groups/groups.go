@@ -147,6 +147,37 @@ func (s *Store) Among(ctx context.Context, name string, ids []string) (members, 
 	return s.Select(ctx, client.Selector{Target: name, TargetType: client.ByGroup}, ids)
 }
 
+// Memberships gives each node's groups, and then its nodegroups of Salt's config.
+// A nodegroup that is faulty, or has the name of a group, is left out.
+func (s *Store) Memberships(ctx context.Context) (map[string][]string, error) {
+	settings, err := s.config.Revisions.Settings(ctx, s.config.Revisions.Current())
+	if err != nil {
+		return nil, err
+	}
+	var sets []client.Selector
+	for _, group := range s.List() {
+		sets = append(sets, client.Selector{Target: group.Name, TargetType: client.ByGroup})
+	}
+	for _, name := range settings.Nodegroups.Names() {
+		set := client.Selector{Target: name, TargetType: "nodegroup"}
+		_, taken := s.Find(name)
+		if _, err := s.Compile(set, settings.Nodegroups); err == nil && !taken {
+			sets = append(sets, set)
+		}
+	}
+	groupsOf, ids := map[string][]string{}, s.config.Fleet.IDs()
+	for _, set := range sets {
+		members, _, err := s.Select(ctx, set, ids)
+		if err != nil {
+			return nil, err
+		}
+		for _, id := range members {
+			groupsOf[id] = append(groupsOf[id], set.Target)
+		}
+	}
+	return groupsOf, nil
+}
+
 // Members lists, in order, the nodes that are known to be in a group.
 func (s *Store) Members(ctx context.Context, name string) ([]string, error) {
 	members, _, err := s.Among(ctx, name, s.config.Fleet.IDs())

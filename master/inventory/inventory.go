@@ -43,7 +43,7 @@ func (l Lister) List(ctx context.Context, q client.InventoryQuery) ([]client.Inv
 	if err != nil {
 		return nil, err
 	}
-	groupsOf, err := l.memberships(ctx)
+	groupsOf, err := l.Groups.Memberships(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -69,20 +69,6 @@ func (l Lister) pick(ctx context.Context, selector client.Selector) ([]client.No
 		_, matched := slices.BinarySearch(picked.Matched, n.ID)
 		return !matched
 	}), err
-}
-
-func (l Lister) memberships(ctx context.Context) (map[string][]string, error) {
-	groupsOf := map[string][]string{}
-	for _, group := range l.Groups.List() {
-		members, err := l.Groups.Members(ctx, group.Name)
-		if err != nil {
-			return nil, err
-		}
-		for _, id := range members {
-			groupsOf[id] = append(groupsOf[id], group.Name)
-		}
-	}
-	return groupsOf, nil
 }
 
 // addressOf prefers the address of the node's own name. It takes nothing but an IP address that others could reach.

@@ -88,8 +88,12 @@ func fromCSV(text string) (specs []client.DeviceRequest, err error) {
 		}
 		var spec client.DeviceRequest
 		for i, name := range columns {
-			to, _ := field(&spec, name) // readColumns has checked it
-			*to = strings.TrimSpace(cells[i])
+			if to, err := field(&spec, name); err == nil {
+				*to = strings.TrimSpace(cells[i])
+			} else if strings.TrimSpace(cells[i]) != "" {
+				line, _ := r.FieldPos(i)
+				return nil, fmt.Errorf("line %d: column %d has a value and no name", line, i+1)
+			}
 		}
 		if err := endpoint.CheckID(spec.ID); err != nil {
 			line, _ := r.FieldPos(0)
@@ -109,12 +113,15 @@ func readColumns(r *csv.Reader) ([]string, error) {
 		return nil, err
 	}
 	for i, name := range columns {
-		columns[i] = strings.ToLower(strings.TrimSpace(name))
+		columns[i] = strings.ToLower(strings.Join(strings.Fields(name), "_"))
 	}
 	if !slices.Contains(columns, "id") {
-		return nil, errors.New("its first line must name the columns, and one of them id")
+		return nil, errors.New("its first line must name the columns, and one of them id; remove any title above them")
 	}
 	for i, name := range columns {
+		if name == "" {
+			continue // spreadsheets save columns that were once used
+		}
 		if _, err := field(new(client.DeviceRequest), name); err != nil {
 			return nil, fmt.Errorf("the column %w", err)
 		}

@@ -14,13 +14,16 @@ import (
 	"github.com/brinemesh/brine/master/client"
 )
 
-// WriteCSV writes a row for each node, with a column for each grain that any has.
-func WriteCSV(w io.Writer, nodes []client.InventoryNode) error {
-	seen := map[string]json.RawMessage{}
-	for _, n := range nodes {
-		maps.Copy(seen, n.Grains)
+// WriteCSV writes a row for each node, with a column for each named grain, in
+// that order. Without names, or with *, there is one for each grain that any node has.
+func WriteCSV(w io.Writer, nodes []client.InventoryNode, grains []string) error {
+	if len(grains) == 0 || slices.Contains(grains, "*") {
+		seen := map[string]json.RawMessage{}
+		for _, n := range nodes {
+			maps.Copy(seen, n.Grains)
+		}
+		grains = slices.Sorted(maps.Keys(seen))
 	}
-	grains := slices.Sorted(maps.Keys(seen))
 	rows := [][]string{append([]string{"id", "site", "up", "last_seen", "address", "groups"}, grains...)}
 	for _, n := range nodes {
 		row := []string{n.ID, n.Site, strconv.FormatBool(n.Up), "", n.Address, strings.Join(n.Groups, " ")}

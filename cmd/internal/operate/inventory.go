@@ -69,7 +69,7 @@ func (s *session) inventory(ctx context.Context, o inventoryOptions) error {
 	case o.list || o.format == "ansible":
 		return s.show(inventory.Ansible(nodes), nil)
 	case o.format == "csv":
-		return inventory.WriteCSV(s.stdout, nodes)
+		return inventory.WriteCSV(s.stdout, nodes, o.Grains)
 	}
 	return s.show(nodes, nil)
 }
