@@ -17,6 +17,8 @@ func TestTheSwapStateGoesBackUnlessTheAgentConnects(t *testing.T) {
 	m.awaitAnswers(time.Now(), "db1")
 	m.expect("brine check --json /srv/salt | jq -r .states.swap.risk", "red")
 
+	m.sh("salt db1 state.apply swap pillar='{swap_to: minion}' >/srv/refused; grep 'swap_to must be' /srv/refused")
+
 	// This agent runs, but dials a port where nothing listens.
 	m.sh(`cd /srv/salt/swap; mv brine-agent-* /srv/agent
 		printf '#!/bin/sh\nexec /srv/agent "$@" --master 127.0.0.1:9\n' >brine-agent-$(uname -m)`)

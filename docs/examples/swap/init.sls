@@ -1,6 +1,9 @@
 {#- Swaps salt-minion for brine-agent on a host with systemd, or back with pillar='{swap_to: salt-minion}'.
     Put the agent beside this file, as brine-agent-x86_64 or brine-agent-aarch64. #}
 {%- set wanted = pillar.get('swap_to', 'brine-agent') %}
+{%- if wanted not in ['brine-agent', 'salt-minion'] %}
+{{ raise('swap_to must be brine-agent or salt-minion') }}
+{%- endif %}
 {%- set running = 'salt-minion' if wanted == 'brine-agent' else 'brine-agent' %}
 
 {%- if wanted == 'brine-agent' %}
@@ -20,7 +23,8 @@
 
         [Service]
         ExecStart=/usr/local/bin/brine-agent -c {{ salt['file.dirname'](opts.conf_file) }}
-        Restart=on-failure
+        Restart=always
+        RestartSec=2
         KillMode=process
 
         [Install]
