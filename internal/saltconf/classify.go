@@ -110,6 +110,31 @@ func (c *Config) refuse(known map[string]entry, kind class) error {
 	return errors.Join(errs...)
 }
 
+// refuseSDB refuses the honoured options that Salt would look up in a secret store.
+// Taken as text, such an address could become a password.
+func (m *Master) refuseSDB() error {
+	var errs []error
+	for name, e := range masterCatalogue().all() {
+		if e.class == honoured && holdsSDB(m.Opts.Get(name)) {
+			errs = append(errs, m.Errorf(name, "Brine does not look up sdb:// values; give the value itself, in a file that only the master's user can read"))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func holdsSDB(v any) bool {
+	items, _ := value.Items(v)
+	switch v := v.(type) {
+	case string:
+		return strings.HasPrefix(v, "sdb://")
+	case *value.Map:
+		for _, item := range v.All() {
+			items = append(items, item)
+		}
+	}
+	return slices.ContainsFunc(items, holdsSDB)
+}
+
 // unknown keeps a key as the user's own data, as Salt does, unless it claims to be Brine's.
 func (c *Config) unknown(name string, known []string) error {
 	hint := suggest.Hint(name, known)

@@ -10,6 +10,7 @@ import (
 type Client struct {
 	Config
 	RootDir string `opt:"root_dir" default:"/"`
+	PKIDir  string `opt:"pki_dir" default:"/etc/salt/pki/master" rooted:"true"`
 	SockDir string `opt:"sock_dir" default:"/var/run/salt/master" rooted:"true"`
 	Jobs
 	Display

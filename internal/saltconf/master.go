@@ -83,7 +83,7 @@ func masterFrom(config Config) (_ *Master, err error) {
 	m := &Master{Config: config}
 	m.Opts.Set("__role", "master")
 	err = errors.Join(m.classify(masterCatalogue()), m.keepJobsInHours(), m.bind(m, "master"))
-	if err = errors.Join(err, m.checkNetwork(), m.checkFiles(&m.Files, "roots", "gitfs", "git"), m.checkLog(&m.Paths), m.checkPlugins(), m.checkExtPillar(), m.checkGit(), m.checkMineGet(), m.checkAutomation(), m.checkAccess()); err != nil {
+	if err = errors.Join(err, m.checkNetwork(), m.checkFiles(&m.Files, "roots", "gitfs", "git"), m.checkLog(&m.Paths), m.checkPlugins(), m.checkExtPillar(), m.checkGit(), m.checkMineGet(), m.checkAutomation(), m.checkAccess(), m.refuseSDB()); err != nil {
 		return nil, err
 	}
 	if current := m.otherUser(); current != "" && current != "root" {

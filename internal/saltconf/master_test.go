@@ -239,3 +239,9 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestACommandKnowsTheDefaultPKIDir(t *testing.T) {
+	if c, err := ReadClient(t.TempDir()); err != nil || c.PKIDir != "/etc/salt/pki/master" {
+		t.Errorf("got %+v, %v", c, err)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -59,6 +60,8 @@ func openDropIn(ctx context.Context, conf *saltconf.Master, log *slog.Logger) (d
 	})
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fmt.Errorf("%w (brine_mesh_port is %d, and brine_api_port is %d)", err, conf.BrineMeshPort, conf.BrineAPIPort)
+	} else if errors.Is(err, fs.ErrPermission) && os.Geteuid() > 0 {
+		return nil, fmt.Errorf("%w; start it as root, and it becomes the config's user once it has made its folders", err)
 	} else if err != nil {
 		return nil, err
 	}

@@ -134,6 +134,40 @@ func TestCheckNamesAllThatIsInTheWay(t *testing.T) {
 	}
 }
 
+func TestCheckNamesAutomationThatWouldStop(t *testing.T) {
+	t.Setenv("PATH", "")
+	folder := t.TempDir()
+	r := newSaltRoot(t, "sharedsecret", "sdb://vault/secret",
+		"reactor", []any{value.MapOf("app/*", []string{folder + "/good.sls", folder + "/python.sls"})},
+		"schedule", value.MapOf("prune", value.MapOf("function", "cloud.destroy", "seconds", 1)),
+		"rest_cherrypy", value.MapOf("port", 0, "ssl_crt", folder+"/gone.crt", "ssl_key", folder+"/gone.key"))
+	r.must(os.WriteFile(folder+"/good.sls", []byte("ping: {local.test.ping: [tgt: {{ data.id }}]}"), 0o600))
+	r.must(os.WriteFile(folder+"/python.sls", []byte("#!py\ndef run():\n    return {'a': {'local.test.ping': [{'tgt': 'b'}]}}\n"), 0o600))
+	r.must(r.Write("cache/extmods/runners/shop.py", ""))
+	code, stdout, _ := r.untouched([]string{"."}, "--check")
+	for _, want := range []string{"BLOCKING  sharedsecret", "python.sls", "cloud.destroy", "read the certificate", "shop.py"} {
+		if code != 1 || !strings.Contains(stdout, want) || strings.Contains(stdout, "good.sls") {
+			t.Errorf("status %d; want %q and no good.sls in:\n%s", code, want, stdout)
+		}
+	}
+}
+
+func TestPluginsGiveThePillarThatSaltGives(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs real Salt")
+	}
+	plugins := stock.NewRoot(t)
+	r := newSaltRoot(t, "brine_python", filepath.Join(need.Salt(t, "3008"), "bin", "python"), "brine_plugins", "salt",
+		"module_dirs", []string{plugins.Join(".")}, "ext_pillar", []any{value.MapOf("shelf", nil)}, "event_return", "gone")
+	r.must(r.Write("pillar/role.sls", "{word: salty, ports: {80: http}}"))
+	r.must(plugins.Write("pillar/shelf.py", `def ext_pillar(minion_id, pillar, *_):
+    return {"ports": {443: pillar["ports"][80]}, "blob": b"\xff", "big": 2**70, "seen": __salt__["pillar.get"]("lacking", "none")}`))
+	report := r.expectCheck(1, "[{mute no-grains []} {new same []} {old same []}]")
+	if len(report.Problems) != 1 || !strings.Contains(report.Problems[0], "gone.event_return") {
+		t.Errorf("problems: %q", report.Problems)
+	}
+}
+
 func TestAFailedFirstStartLeavesSaltsFiles(t *testing.T) {
 	held, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

@@ -21,9 +21,7 @@ func (t *trial) comparePillars(ctx context.Context) error {
 	if _, err := t.master.Revisions.Refresh(ctx); err != nil {
 		return err
 	}
-	for _, err := range t.master.Projects.FetchRemotes(ctx) {
-		t.report.Problems = append(t.report.Problems, err.Error())
-	}
+	t.note(t.master.Projects.FetchRemotes(ctx)...)
 	view, err := t.master.Pillars.View(ctx, "")
 	if err != nil {
 		return err
@@ -66,17 +64,18 @@ func compare(ctx context.Context, view *pillars.View, salt *installed, id string
 	if failures := theirs.Get(pillar.ErrorsKey); failures != nil {
 		return Node{ID: id, Pillar: SaltFailed, Details: value.Strings(failures)}
 	}
-	if keys := differences(asJSON(ours), theirs, ""); len(keys) > 0 {
+	if keys := differences(asJSON(ours), asJSON(theirs), ""); len(keys) > 0 {
 		return Node{ID: id, Pillar: Different, Details: keys[:min(len(keys), maxDifferences)]}
 	}
 	return Node{ID: id, Pillar: Same}
 }
 
-// asJSON gives data as it would have come through the hook.
+// asJSON gives data in one form, whether or not it came through the hook.
 func asJSON(data *value.Map) any {
-	packed, _ := value.Pack(data) // it has been packed before
+	tagged, _ := hook.Tag(data) // neither fails for what was packed or read before
+	packed, _ := value.Pack(tagged)
 	plain, _ := pyjson.Load(string(pyjson.Strict(packed)))
-	return plain
+	return hook.Untag(plain)
 }
 
 // differences names the keys at which two pillars differ, and none of their values.

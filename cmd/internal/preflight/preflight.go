@@ -17,12 +17,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/agentshim/modules"
-	"github.com/brinemesh/brine/internal/hook"
 	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/master"
 	"github.com/brinemesh/brine/master/cluster"
 	"github.com/brinemesh/brine/master/keydir"
-	"github.com/brinemesh/brine/policy/pillar"
 )
 
 // active lists the options that would have the trial master act, or listen.
@@ -34,14 +32,18 @@ func Run(ctx context.Context, dir string, settings ...saltconf.Setting) (*Report
 	if err != nil {
 		return nil, err
 	}
+	_, whole, err := saltconf.SurveyMaster(dir, nil, settings...)
+	if err != nil {
+		return nil, err
+	}
 	scratch, err := os.MkdirTemp("", "brine-check-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
-	t := &trial{conf: conf, scratch: scratch, report: &Report{Options: options, Problems: []string{}, Nodes: []Node{}}}
+	t := &trial{conf: conf, whole: whole, scratch: scratch, report: &Report{Options: options, Problems: []string{}, Nodes: []Node{}}}
 	if err := t.run(ctx); err != nil && ctx.Err() == nil {
-		t.report.Problems = append(t.report.Problems, err.Error())
+		t.note(err)
 	}
 	t.report.conclude()
 	return t.report, ctx.Err()
@@ -49,7 +51,8 @@ func Run(ctx context.Context, dir string, settings ...saltconf.Setting) (*Report
 
 // trial is one master that serves nobody.
 type trial struct {
-	conf    *saltconf.Master
+	conf    *saltconf.Master // without the active options
+	whole   *saltconf.Master
 	scratch string
 	master  *master.Master
 	report  *Report
@@ -73,6 +76,7 @@ func (t *trial) run(ctx context.Context) (err error) {
 			return err
 		}
 		t.checkPlugins(ctx)
+		t.checkActive(ctx)
 		return t.comparePillars(ctx)
 	})
 	return group.Wait()
@@ -125,17 +129,4 @@ func copyFolder(to, from string) error {
 		}
 		return os.WriteFile(filepath.Join(to, name), data, 0o600)
 	})
-}
-
-// checkPlugins loads each plugin that the config names.
-func (t *trial) checkPlugins(ctx context.Context) {
-	check := func(kind string, names []string) {
-		for _, name := range names {
-			if err := t.master.Plugins.Pool.Check(ctx, t.conf.Opts, kind, name); err != nil {
-				t.report.Problems = append(t.report.Problems, err.Error())
-			}
-		}
-	}
-	check(hook.Pillar, pillar.Plugins(t.conf.Opts))
-	check(hook.Tops, t.conf.MasterTops.Names())
 }

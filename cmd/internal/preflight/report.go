@@ -26,7 +26,7 @@ const (
 type Report struct {
 	Ready   bool               `json:"ready"`
 	Options []saltconf.Verdict `json:"options"`
-	// Problems are those of keys, plugins and sources.
+	// Problems are those of keys, plugins, sources and automation.
 	Problems []string `json:"problems"`
 	// Salt is the Python of the Salt that pillar was compared with, if any.
 	Salt  string `json:"salt,omitempty"`

@@ -67,6 +67,8 @@ func (o *rosterOptions) declare(p *optparse.Parser) {
 	p.Refuse("--ssh-option --remote-port-forwards VALUE", "no options are passed to SSH")
 	p.Refuse("-r --raw --raw-shell", "use cmd.run, which needs no Python on the host")
 	p.Refuse("--passwd --priv-passwd TEXT", "other users could see it; put it in the roster")
+	p.Refuse("-w --wipe -W --rand-thin-dir --regen-thin", "the agent is kept in ~/.cache/brine-ssh, and replaced when it is out of date")
+	p.Refuse("--max-procs N", "use --batch-size")
 	p.Refuse("--key-deploy", "apply an ssh_auth.present state")
 }
 

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/brinemesh/brine/internal/pyjson"
+	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/automation/deeds"
@@ -54,6 +56,25 @@ func (r *Reactor) problems(ctx context.Context, b *book) (map[string]string, err
 		r.mu.Unlock()
 	}
 	return now.problems, ctx.Err()
+}
+
+// Check says which of another config's files could not run, as they are on this machine's disk.
+func (r *Reactor) Check(ctx context.Context, settings *saltconf.Master) (problems []error) {
+	b := &book{config: r.config, settings: settings}
+	ctx, err := b.freshen(ctx)
+	if err != nil {
+		return []error{err}
+	}
+	b.disk = os.DirFS("/")
+	for _, entry := range settings.Reactions {
+		for _, name := range entry.Files {
+			if err := b.check(ctx, name); err != nil {
+				first, _, _ := strings.Cut(err.Error(), "\n")
+				problems = append(problems, fmt.Errorf("the reaction to %s cannot run: %s", entry.Tag, first))
+			}
+		}
+	}
+	return problems
 }
 
 func (b *book) check(ctx context.Context, name string) error {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/saltargs"
+	"github.com/brinemesh/brine/internal/saltconf"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/master/automation/deeds"
 	"github.com/brinemesh/brine/master/client"
@@ -43,6 +44,24 @@ func (s *Scheduler) entries(ctx context.Context) (all []entry, _ error) {
 	if err != nil {
 		return nil, err
 	}
+	all = s.inConfig(ctx, settings)
+	for _, item := range s.Schedules.List() {
+		all = append(all, fromResource(item))
+	}
+	return all, nil
+}
+
+// Check says which of another config's schedules could not run.
+func (s *Scheduler) Check(ctx context.Context, settings *saltconf.Master) (problems []error) {
+	for _, e := range s.inConfig(ctx, settings) {
+		if e.enabled && e.problem != nil {
+			problems = append(problems, e.problem)
+		}
+	}
+	return problems
+}
+
+func (s *Scheduler) inConfig(ctx context.Context, settings *saltconf.Master) (all []entry) {
 	for key, options := range settings.Schedule.All() {
 		if name := value.Str(key); timing.IsJob(name) {
 			e := s.fromConfig(ctx, name, settings.Schedule, options)
@@ -52,10 +71,7 @@ func (s *Scheduler) entries(ctx context.Context) (all []entry, _ error) {
 			all = append(all, e)
 		}
 	}
-	for _, item := range s.Schedules.List() {
-		all = append(all, fromResource(item))
-	}
-	return all, nil
+	return all
 }
 
 func (s *Scheduler) fromConfig(ctx context.Context, name string, schedule *value.Map, options any) entry {
