@@ -2,6 +2,7 @@ package agentwire_test
 
 import (
 	"errors"
+	"runtime"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -18,6 +19,9 @@ func TestAnIdleAgentsLinkOutlastsALoadBalancer(t *testing.T) {
 	if err := errors.Join(err, failed); err != nil {
 		t.Fatal(err)
 	}
+	// yamux pools timers, which belong to one bubble. Two collections empty a pool.
+	defer runtime.GC()
+	defer runtime.GC()
 	synctest.Test(t, func(t *testing.T) {
 		network := memnet.New(t.Context())
 		listener := network.Listen("10.0.0.1:4506")
