@@ -21,7 +21,7 @@ func (call Plugin) Write(ctx context.Context, b Batch) error {
 		if job, _ := data.(*value.Map); err == nil && r.Part == Load {
 			err = call(ctx, "save_load", job.Get("jid"), job)
 		} else if err == nil && r.Part == Return {
-			err = call(ctx, "returner", job)
+			err = call(ctx, "returner", withID(job, b.Master))
 		}
 		if err != nil {
 			return err
@@ -34,4 +34,12 @@ func (call Plugin) Write(ctx context.Context, b Batch) error {
 		return nil
 	}
 	return call(ctx, "event_return", events)
+}
+
+// withID wraps a runner's result, which has no id, as Salt does: as a return of the master's.
+func withID(result *value.Map, master string) *value.Map {
+	if result.Has("id") {
+		return result
+	}
+	return value.MapOf("id", master, "tgt", master, "jid", result.Get("jid"), "return", result, "fun", result.Get("fun"), "user", result.Get("user"))
 }
