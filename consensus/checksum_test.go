@@ -45,7 +45,7 @@ func TestAChangedByteInTheStateIsNeverUsedOrCopied(t *testing.T) {
 	b := changedByte(t, "state.db")
 	n := b.Start(0)
 	b.Leader()
-	copied, _, err := n.Group.Export()
+	copied, _, err := n.Export()
 	if err == nil {
 		_, err = io.Copy(io.Discard, copied)
 	}
@@ -65,7 +65,7 @@ func TestAViewOfAChangedByteStopsTheMaster(t *testing.T) {
 		wantError(t, fmt.Errorf("%v", recover()), want)
 		wantError(t, n.Wait(), want)
 	}()
-	n.Group.View(func(tx *consensus.Tx) {
+	n.View(func(tx *consensus.Tx) {
 		for key, sum := range counters.Scan(tx, "", "") {
 			t.Errorf("%s was read as %x", key, sum)
 		}

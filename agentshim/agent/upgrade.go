@@ -118,9 +118,12 @@ func stage(c *funcs.Call, args upgradeArgs, patience time.Duration) (*successor.
 func (a *agent) awaitOthers(ctx context.Context, patience time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	for len(a.jobs.ids()) > 1 && wake.Sleep(ctx, 50*time.Millisecond) {
+	for len(a.jobs.ids()) > 1 {
+		if !wake.Sleep(ctx, 50*time.Millisecond) {
+			return false
+		}
 	}
-	return ctx.Err() == nil
+	return true
 }
 
 // runUpgrade is finish(work) for a job of agent.upgrade. If a successor is ready, it ends the agent's service.

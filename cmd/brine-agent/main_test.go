@@ -37,7 +37,7 @@ func TestABadStartNamesItsCause(t *testing.T) {
 // answer runs a command line that ends in --help, and so does nothing.
 func answer(t *testing.T, argv ...string) string {
 	var out strings.Builder
-	code := 0
+	var code int
 	if args, ok := saltCallArgs(argv); ok {
 		code = saltCall().Main(args, nil, &out, &out)
 	} else {

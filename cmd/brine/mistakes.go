@@ -50,12 +50,12 @@ func explainBadFlag(c *cobra.Command, err error) error {
 		return err
 	}
 	name := unknown.GetSpecifiedName()
-	switch {
-	case name == "yes" || name == "y":
+	switch name {
+	case "yes", "y":
 		return fmt.Errorf("%w; leave it out, as this command asks no question", err)
-	case name == "out" || name == "output" || name == "o":
+	case "out", "output", "o":
 		name = "json"
-	case name == "test":
+	case "test":
 		name = "dry-run"
 	}
 	var known []string

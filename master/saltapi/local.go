@@ -33,7 +33,7 @@ func (c command) jobRequest() (request client.JobRequest, err error) {
 		return request, refusal(http.StatusBadRequest, "arg: %v", err)
 	}
 	if c.Text("client") == "local_subset" {
-		if request.Subset, err = strconv.Atoi(cmp.Or(value.Text(c.Map.Get("sub")), value.Text(c.Map.Get("subset")), "3")); err != nil || request.Subset < 1 {
+		if request.Subset, err = strconv.Atoi(cmp.Or(value.Text(c.Get("sub")), value.Text(c.Get("subset")), "3")); err != nil || request.Subset < 1 {
 			return request, refusal(http.StatusBadRequest, "subset must be a number above zero")
 		}
 	}
@@ -142,7 +142,7 @@ func (c command) localBatch(ctx context.Context) (results []any, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := client.RolloutPlan{Size: cmp.Or(value.Text(c.Map.Get("batch")), "10%"), Sliding: true, WaitSeconds: seconds(c.Get("batch_wait")).Seconds()}
+	plan := client.RolloutPlan{Size: cmp.Or(value.Text(c.Get("batch")), "10%"), Sliding: true, WaitSeconds: seconds(c.Get("batch_wait")).Seconds()}
 	if value.Truthy(c.Get("failhard")) {
 		plan.MaxFailures = "0"
 	}

@@ -37,7 +37,7 @@ func (c command) onMasters(ctx context.Context) ([]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := client.RunnerRequest{Call: client.Call{Function: value.Text(c.Map.Get("fun"))}}
+	request := client.RunnerRequest{Call: client.Call{Function: value.Text(c.Get("fun"))}}
 	request.Client, request.Async = strings.CutSuffix(c.Text("client"), "_async")
 	if request.PackedArgs, err = value.Pack(args); err != nil {
 		return nil, refusal(http.StatusBadRequest, "arg: %v", err)

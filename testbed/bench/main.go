@@ -181,12 +181,14 @@ func (s *settings) runHere(ctx context.Context, b benchmark) error {
 // side is Salt or Brine, with a root of its own.
 type side struct {
 	stock.Root
-	tool  func(program string) stock.Tool
+	tool   func(program string) stock.Tool
 	tuning []any // options of its master
 }
 
 // configure writes the master's config.
-func (s side) configure(options ...any) error { return s.ConfigureMaster(slices.Concat(s.tuning, options)...) }
+func (s side) configure(options ...any) error {
+	return s.ConfigureMaster(slices.Concat(s.tuning, options)...)
+}
 
 func (s *settings) salt() side {
 	var tuning []any

@@ -88,7 +88,7 @@ var ofJobs = []limit[*lab]{
 		}
 		return errOf(l.api.SubmitJob(l.Context(), sim.Request(time.Second, "n*", "test.ping")))
 	})},
-	{name: "open arguments at a relay", at: 16, want: "256 MiB", slow: true, try: upTo(func(l *lab, i int) error {
+	{name: "open arguments at a relay", at: 16, want: "256 MiB", slow: true, try: upTo(func(l *lab, _ int) error {
 		l.web1.Work = func(endpoint.Job) (time.Duration, endpoint.Result) { return time.Hour, endpoint.Result{} }
 		l.web1.Disconnect()
 		jid := l.Queue(time.Hour, "web1", "test.echo", noise(16*miB-kiB))

@@ -67,7 +67,10 @@ func TestWrongAnswersAreCaught(t *testing.T) {
 		"c is away or has answered": {right("a"), right("b"), right("c")},
 	} {
 		err := checkAnswers(func(yield func(client.Target, error) bool) {
-			for i := 0; i < len(targets) && yield(targets[i], nil); i++ {
+			for _, target := range targets {
+				if !yield(target, nil) {
+					return
+				}
 			}
 		}, map[string]Node{"a": {}, "b": {}}, ping().answer, func(int) {})
 		if (err == nil) != (want == "") || !strings.Contains(errors.Join(err, errors.New("")).Error(), want) {

@@ -64,7 +64,7 @@ func start(t *testing.T, dir, config string) *rig {
 
 // send fires an event through a runner, which is also a job.
 func (r *rig) send(tag string, pairs ...any) {
-	must.Get(r.Client.CallRunner(r.Context(), client.RunnerRequest{Call: client.Call{Function: "event.send", PackedArgs: must.Get(value.Pack(value.NewList(tag, value.MapOf(pairs...))))}}))
+	must.Get(r.CallRunner(r.Context(), client.RunnerRequest{Call: client.Call{Function: "event.send", PackedArgs: must.Get(value.Pack(value.NewList(tag, value.MapOf(pairs...))))}}))
 }
 
 func (r *rig) await(what string, holds func(client.Returner) bool) {
