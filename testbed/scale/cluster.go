@@ -35,7 +35,7 @@ type cluster struct {
 // withCluster founds a cluster with Salt's options, as keys and values in turn, and lends it to a part.
 func withCluster(ctx context.Context, s *settings, options []any, use func(*cluster) error) (err error) {
 	c := &cluster{root: stock.Root(s.dir), settings: s}
-	if c.crowd, err = newCrowd(s.dir); err != nil {
+	if c.crowd, err = newCrowd(s.dir, s.nice); err != nil {
 		return err
 	}
 	defer c.close()
@@ -81,7 +81,7 @@ func (c *cluster) newServer(role string, i int, address string) *server {
 	program := filepath.Join(c.settings.bin, "brine")
 	argv := []string{program, role, fmt.Sprint("--election-timeout=", c.settings.election)}
 	if role == "relay" {
-		argv = yielding(program, role, fmt.Sprint("--link-timeout=", 5*c.settings.election))
+		argv = yielding(c.settings.nice, program, role, fmt.Sprint("--link-timeout=", c.settings.link))
 	}
 	return &server{name: name, address: address, dir: c.root.Join(name), argv: argv}
 }

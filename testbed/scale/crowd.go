@@ -46,12 +46,12 @@ const (
 
 // crowd is the simulated nodes, which run in other processes: the hosts.
 type crowd struct {
-	dir      string
-	agentKey string // public
-	perHost  int
-	hosts    map[int]*hostProcess
-	up       map[string]Node
-	named    uint32
+	dir           string
+	agentKey      string // public
+	nice, perHost int
+	hosts         map[int]*hostProcess
+	up            map[string]Node
+	named         uint32
 }
 
 type hostProcess struct {
@@ -61,9 +61,9 @@ type hostProcess struct {
 
 // newCrowd makes the one key pair of all the agents. It is short, which saves
 // the simulation much and the servers next to nothing.
-func newCrowd(dir string) (*crowd, error) {
+func newCrowd(dir string, nice int) (*crowd, error) {
 	_, public, err := siteclient.MakeKey(&saltconf.Minion{Paths: saltconf.Paths{PKIDir: dir}, KeySize: saltcrypt.MinBits})
-	return &crowd{dir: dir, agentKey: public, perHost: perHost, hosts: map[int]*hostProcess{}, up: map[string]Node{}}, err
+	return &crowd{dir: dir, nice: nice, agentKey: public, perHost: perHost, hosts: map[int]*hostProcess{}, up: map[string]Node{}}, err
 }
 
 // newID gives an id that no node has had. In their order, those of the sites are mixed, as in real fleets.
@@ -134,7 +134,7 @@ func (c *crowd) host(i int) (*hostProcess, error) {
 	if err != nil {
 		return nil, err
 	}
-	argv := yielding(self)
+	argv := yielding(c.nice, self)
 	process := exec.Command(argv[0], argv[1:]...)
 	process.Env, process.Stdin, process.Stderr = append(os.Environ(), hostVariable+"="+c.dir), theirs, os.Stderr
 	if err := process.Start(); err != nil {

@@ -167,29 +167,32 @@ func (c *cluster) publishPillar(ctx context.Context, r *report) error {
 	return err
 }
 
-// killLeaderMidway kills the leader at the first answer past a quarter of a ping's.
+// killLeaderMidway kills the leader at the first answer past a quarter of a ping's. It is
+// started again, as its unit would do, and that tells its relays long before their timeout.
 func (c *cluster) killLeaderMidway(ctx context.Context, r *report) error {
 	leader, err := c.leader(ctx)
 	if err != nil {
 		return err
 	}
 	c.api = c.clients[(leader+1)%masterCount]
+	var restarted error
 	took, err := timed(func() error {
 		job, err := c.api.SubmitJob(ctx, ping().JobRequest)
 		if err != nil {
 			return err
 		}
 		return c.collect(ctx, job.JID, ping(), func(answers int) {
-			if answers > len(c.up)/4 {
+			if answers == 1+len(c.up)/4 {
 				c.masters[leader].kill()
+				restarted = c.masters[leader].start()
 			}
 		})
 	})
-	if err != nil {
+	if err = errors.Join(err, restarted); err != nil {
 		return err
 	}
 	r.note("A ping, with the leader killed midway", "all %d answered once, in %v", len(c.up), short(took))
-	return errors.Join(c.masters[leader].start(), c.awaitWhole(ctx))
+	return c.awaitWhole(ctx)
 }
 
 // reconnectAll kills every relay, queues a job, and starts them again.

@@ -36,7 +36,8 @@ type settings struct {
 	minions, agents          int // on one relay
 	results                  int
 	soakNodes                int
-	soakFor, election        time.Duration
+	soakFor, election, link  time.Duration
+	nice                     int
 	keep                     bool
 	dir                      string // the scratch folder, within the namespace
 }
@@ -54,7 +55,9 @@ func main() {
 	flag.IntVar(&s.results, "results", 1_000_000, "stored results, for history")
 	flag.IntVar(&s.soakNodes, "soak-nodes", 300, "nodes, for soak; half are agents")
 	flag.DurationVar(&s.soakFor, "soak-for", time.Hour, "how long soak runs")
-	flag.DurationVar(&s.election, "election-timeout", 2*time.Second, "that of the masters, which share their cores with everything else; links get five times as long")
+	flag.DurationVar(&s.election, "election-timeout", 2*time.Second, "that of the masters, which share their cores with everything else")
+	flag.DurationVar(&s.link, "link-timeout", time.Minute, "that of the relays, each of which may get a fiftieth of the machine")
+	flag.IntVar(&s.nice, "nice", 19, "how far relays and nodes give way to the masters, from 0 to 19")
 	flag.BoolVar(&s.keep, "keep", false, "keep the servers' folders and logs")
 	flag.StringVar(&s.dir, "inside", "", "used by scale itself")
 	flag.Parse()

@@ -43,7 +43,7 @@ func TestEachPartAtATinySize(t *testing.T) {
 			defer os.RemoveAll(dir)
 			var out strings.Builder
 			err = parts[name](t.Context(), &settings{
-				bin: bin, dir: dir, election: time.Second, relays: 2, perRelay: 10, rounds: 1,
+				bin: bin, dir: dir, election: time.Second, link: 5 * time.Second, relays: 2, perRelay: 10, rounds: 1,
 				minions: 12, agents: 6, results: 100, soakNodes: minSoakNodes, soakFor: time.Second,
 			}, &report{out: &out})
 			if err != nil || !strings.Contains(strings.Join(strings.Fields(out.String()), " "), last) {

@@ -29,7 +29,10 @@ type server struct {
 }
 
 // yielding has a program give way to the masters, which would have machines of their own.
-func yielding(argv ...string) []string { return append([]string{"nice", "-n", "5"}, argv...) }
+// Among sixty busy processes, a leader would otherwise get a twentieth of a core.
+func yielding(nice int, argv ...string) []string {
+	return append([]string{"nice", "-n", strconv.Itoa(nice)}, argv...)
+}
 
 func (s *server) start(flags ...string) error {
 	log, err := os.OpenFile(s.dir+".log", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
