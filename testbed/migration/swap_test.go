@@ -17,7 +17,7 @@ func TestTheSwapStateGoesBackUnlessTheAgentConnects(t *testing.T) {
 	m.awaitAnswers(time.Now(), "db1")
 	m.expect("brine check --json /srv/salt | jq -r .states.swap.risk", "red")
 
-	m.sh("salt db1 state.apply swap pillar='{swap_to: minion}' >/srv/refused; grep 'swap_to must be' /srv/refused")
+	m.sh("salt db1 state.apply swap pillar='{swap_to: minion}' >/srv/refused || true; grep 'swap_to must be' /srv/refused")
 
 	// This agent runs, but dials a port where nothing listens.
 	m.sh(`cd /srv/salt/swap; mv brine-agent-* /srv/agent

@@ -87,6 +87,12 @@ func TestCommandsRunOnlyIfAskedFor(t *testing.T) {
 	)
 }
 
+func TestTemplatesSeeWhereAMinionsConfigIs(t *testing.T) {
+	run(t, map[string]string{"a.sls": "{{ opts.config_dir }}/x: {file.symlink: [target: {{ opts.conf_file }}]}"},
+		step{Args: ".", Out: "1 SLS: 1 compiled..."},
+	)
+}
+
 func TestWhatCannotBeChecked(t *testing.T) {
 	run(t, map[string]string{"s/a.sls": "", "empty/README": "", "list.yaml": "- a"},
 		step{Args: "nowhere", Code: 2, Err: "no such file"},

@@ -62,6 +62,8 @@ func (o *options) config() (*saltconf.Minion, error) {
 		{Key: "id", Value: o.id},
 		{Key: "file_roots", Value: baseRoots(append([]string{o.states}, o.roots...)...)},
 		{Key: "pillar_roots", Value: baseRoots(o.pillar)},
+		{Key: "config_dir", Value: saltconf.DefaultDir}, // for templates; no file there is read
+		{Key: "conf_file", Value: saltconf.DefaultDir + "/minion"},
 		{Key: "pillar_safe_render_error", Value: false},
 	}
 	for _, setting := range o.settings {
