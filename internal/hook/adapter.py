@@ -42,6 +42,8 @@ import salt.utils.event
 
 # Those of Salt's own runners that need no running salt-master.
 STANDALONE_RUNNERS = ("http.", "nacl.", "sdb.", "winrepo.", "saltutil.sync_")
+# A returner that raises one of these would do so at each try, and hold up all that follows.
+RECORD_FAULTS = (AttributeError, LookupError, TypeError, ValueError)
 # What JSON lacks travels under these keys; see tags.go.
 PAIRS, BYTES = "__brine_pairs__", "__brine_bytes__"
 
@@ -290,7 +292,15 @@ class Plugins:
             return runner(*request["args"], **request["kwargs"])
 
     def call_returner(self, _: Any, returner: Function, request: Message) -> None:
-        returner(*request["args"])
+        try:
+            returner(*request["args"])
+        except RECORD_FAULTS:
+            batch = request["args"][0]
+            if not isinstance(batch, list) or len(batch) == 1:
+                logging.getLogger(request["name"]).exception("passed over a record")
+                return
+            for event in batch:  # so that only those at fault are lost
+                self.call_returner(None, returner, {**request, "args": [[event]]})
 
     def call_outputter(self, _: Any, outputter: Function, request: Message) -> Any:
         return outputter(request["data"])

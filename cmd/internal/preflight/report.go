@@ -72,6 +72,9 @@ func (r *Report) Print(w io.Writer) error {
 			fmt.Fprintf(table, "  %s\t%s\t%s\n", n.Pillar, remote.Word(n.ID), remote.Word(strings.Join(n.Details, "; ")))
 		}
 	}
+	if n := counts[NoGrains]; n > 0 {
+		fmt.Fprintf(table, "\nThe pillar of %d minions was not checked. To check it, run `salt '*' saltutil.refresh_pillar` under salt-master first.\n", n)
+	}
 	for _, problem := range r.Problems {
 		fmt.Fprintf(table, "\nProblem: %s\n", remote.Word(problem))
 	}
