@@ -136,6 +136,8 @@ func (c *cluster) survey(ctx context.Context, r *report, l layout, pings int) (c
 	}
 	pinged = pinged.per(pings)
 	r.note("A ping of all; a node", "%v; %v in all", pinged.per(len(c.up)), short(pinged.wall))
+	resting := idle.times(float64(pinged.wall) / float64(idle.wall))
+	r.note("Of that, what rest costs for as long", "%v", resting.per(len(c.up)))
 	selecting, err := timed(func() error {
 		picked, err := c.api.Preview(ctx, client.Selector{Target: "os:Debian", TargetType: "grain"})
 		return expect(err, len(picked.Matched), len(c.up), "nodes with the grain")
