@@ -74,6 +74,8 @@ func TestCancellingEndsChildrenToo(t *testing.T) {
 	cancelWithChild(t, `sleep 1000 >"$0" & wait`)
 	if runtime.GOOS == "linux" {
 		cancelWithChild(t, `setsid sh -c 'sleep 1000 >"$0"; :' "$0" & wait`)
+		// This one starts more children while they are being looked for.
+		cancelWithChild(t, `setsid sh -c 'exec >"$0"; for _ in $(seq 200); do sleep 1000 & done; wait' "$0" & wait`)
 	}
 }
 
@@ -93,6 +95,7 @@ func cancelWithChild(t *testing.T, line string) {
 	}
 	defer held.Close()
 	cancel()
+	defer time.AfterFunc(time.Minute, func() { held.Close() }).Stop() // fails the read
 	if _, err := io.ReadAll(held); err != nil { // and this once it has gone
 		t.Error(err)
 	}
