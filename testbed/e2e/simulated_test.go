@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"context"
 	"errors"
 	"os"
 	"strings"
@@ -95,7 +96,10 @@ func TestDeletingAKeyMakesNoOtherMinionSignIn(t *testing.T) {
 		before := others.SignIns()
 		m.check(m.Command(m.Context(), m.tool("salt-key"), "--yes", "--delete", gone.ID).Run())
 		stock.Await(m, "its requests are refused", func() bool {
-			_, err := gone.Pillar(m.Context(), gone.Grains)
+			// Until the relay has heard of the deletion, it leaves the request to be repeated.
+			attempt, cancel := context.WithTimeout(m.Context(), 5*time.Second)
+			defer cancel()
+			_, err := gone.Pillar(attempt, gone.Grains)
 			return errors.Is(err, simminion.ErrPending)
 		})
 		m.awaitAnswers(len(others))
