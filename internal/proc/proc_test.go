@@ -96,7 +96,7 @@ func cancelWithChild(t *testing.T, line string) {
 	defer held.Close()
 	cancel()
 	defer time.AfterFunc(time.Minute, func() { held.Close() }).Stop() // fails the read
-	if _, err := io.ReadAll(held); err != nil { // and this once it has gone
+	if _, err := io.ReadAll(held); err != nil {                       // and this once it has gone
 		t.Error(err)
 	}
 	if err := <-done; !errors.Is(err, context.Canceled) {

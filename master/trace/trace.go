@@ -144,7 +144,7 @@ func (t Tracer) addRelays(w *way, sites []client.Site) {
 			forwarder := all[name]
 			forwarder.Name = name
 			w.add(relayHop("forwarder", forwarder, w.Reached || heard(relay)))
-		} else if hop, linked := t.overLink(client.Hop{Role: "master", Name: name}, name, t.Cluster.Name()); linked {
+		} else if hop, linked := t.overLink(client.Hop{Role: "master", Name: name}, name, t.Cluster.Name()); linked && name != t.Cluster.Name() {
 			w.add(hop) // a master that is down breaks nothing, since a relay can use any
 		}
 	}
