@@ -18,17 +18,21 @@ import (
 // highstateBytes is the size of one return, as it is packed for the wire.
 const highstateBytes = 50_000
 
-// fillingReturns are enough to bring Brine's raft log and spool to the sizes at which they stay.
-const fillingReturns = 12_000
+const (
+	// highstateMinions are few, since Salt's event bus drops its salt command when 500 return at once.
+	highstateMinions = 50
+	// fillingReturns are enough to bring Brine's raft log and spool to the sizes at which they stay.
+	fillingReturns = 12_000
+)
 
-// compareHighstate has a quarter of the minions return a large highstate, round after round.
+// compareHighstate has each minion return a large highstate, round after round.
 func compareHighstate(ctx context.Context, s *settings) ([]row, error) {
 	type figures struct {
 		cpu  time.Duration
 		disk int64
 	}
-	minions := max(1, s.minions/4)
-	salt, brine, err := withMaster(ctx, s, minions, func(ctx context.Context, m *master) (f figures, err error) {
+	rounds := 8 * s.rounds
+	salt, brine, err := withMaster(ctx, s, highstateMinions, func(ctx context.Context, m *master) (f figures, err error) {
 		for _, minion := range m.fleet {
 			minion.Functions = map[string]simminion.Function{"state.apply": func(_ context.Context, call simminion.Call) (any, error) {
 				return highstateOf(minion.ID, call.Job.Text("jid"))
@@ -47,14 +51,14 @@ func compareHighstate(ctx context.Context, s *settings) ([]row, error) {
 		}
 		uncounted := 1
 		if m.Root == s.brine().Root {
-			uncounted += fillingReturns / minions
+			uncounted += fillingReturns / highstateMinions
 		}
 		if _, err := apply(uncounted); err != nil {
 			return f, err
 		}
 		before := diskUsed(m.Join())
-		total, err := apply(s.rounds)
-		returns := s.rounds * minions
+		total, err := apply(rounds)
+		returns := rounds * highstateMinions
 		return figures{total / time.Duration(returns), (diskUsed(m.Join()) - before) / int64(returns)}, err
 	})
 	return []row{

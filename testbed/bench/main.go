@@ -76,7 +76,7 @@ func main() {
 	flag.BoolVar(&s.alone, "alone", false, "leave Salt out, except from trees")
 	flag.BoolVar(&s.untuned, "untuned", false, "leave Salt's master at its default settings")
 	flag.StringVar(&s.publish, "publish", "", "put the figures in the table and the chart of the manual in this `folder`")
-	flag.IntVar(&s.minions, "minions", 2000, "simulated minions, for fleet, highstate and signin")
+	flag.IntVar(&s.minions, "minions", 2000, "simulated minions, for fleet and signin")
 	flag.BoolVar(&s.nat, "nat", false, "put all the minions behind one address")
 	flag.IntVar(&s.rounds, "rounds", 5, "repeats of each timed command; ping makes ten times as many")
 	flag.IntVar(&s.requests, "requests", 300, "pillar requests")
