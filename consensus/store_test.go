@@ -8,7 +8,7 @@ import (
 )
 
 func TestFootprintIsNoLessThanTheFileTakesAndNotFarMore(t *testing.T) {
-	if os.Getpagesize() != 4096 {
+	if os.Getpagesize() != 4096 && os.Getenv("CI") == "" {
 		t.Skip("Footprint counts pages of 4 KiB")
 	}
 	const keyAndHeader = 8 + 16
