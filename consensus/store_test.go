@@ -5,11 +5,13 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/brinemesh/brine/testbed/need"
 )
 
 func TestFootprintIsNoLessThanTheFileTakesAndNotFarMore(t *testing.T) {
-	if os.Getpagesize() != 4096 && os.Getenv("CI") == "" {
-		t.Skip("Footprint counts pages of 4 KiB")
+	if os.Getpagesize() != 4096 {
+		need.Missing(t, "pages of 4 KiB, which Footprint counts")
 	}
 	const keyAndHeader = 8 + 16
 	for _, row := range []int{100, 700, 1100, 1700, 2100, 4200, 9000, 32 << 10} {
