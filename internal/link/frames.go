@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"slices"
 )
 
 // The parts of a yamux frame that say how long it is.
@@ -41,7 +42,7 @@ func (f *wholeFrames) next() error {
 		return err
 	}
 	frame := f.header[:]
-	if length := binary.BigEndian.Uint32(frame[8:]); frame[1] == dataFrame && length > 0 {
+	if length := bodyLength(frame); length > 0 {
 		if length > streamWindow {
 			return fmt.Errorf("the peer began a frame of %d bytes, and the limit is %d", length, streamWindow)
 		}
@@ -52,4 +53,49 @@ func (f *wholeFrames) next() error {
 	}
 	f.unread = frame
 	return nil
+}
+
+// joinedFrames writes a short frame in one piece. yamux writes a header and its
+// body apart, which would make two TLS records and two packets of each message.
+type joinedFrames struct {
+	to     io.Writer
+	header [frameHeader]byte
+	next   part
+}
+
+// part is what yamux writes next.
+type part uint8
+
+const (
+	aHeader   part = iota
+	shortBody      // its header has been held back
+	longBody
+)
+
+// maxJoined is the longest body that is worth copying.
+const maxJoined = 8 << 10
+
+func (f *joinedFrames) Write(p []byte) (int, error) {
+	this := f.next
+	f.next = aHeader
+	switch {
+	case this == shortBody:
+		n, err := f.to.Write(slices.Concat(f.header[:], p))
+		return max(0, n-frameHeader), err
+	case this == longBody || bodyLength(p) == 0:
+	case bodyLength(p) > maxJoined:
+		f.next = longBody
+	default:
+		f.next = shortBody
+		return copy(f.header[:], p), nil
+	}
+	return f.to.Write(p)
+}
+
+// bodyLength is how many bytes follow a header.
+func bodyLength(header []byte) uint32 {
+	if header[1] != dataFrame {
+		return 0
+	}
+	return binary.BigEndian.Uint32(header[8:])
 }

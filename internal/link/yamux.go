@@ -110,7 +110,7 @@ func newMuxCarrier(nc net.Conn, wire *meter, dialler bool) *muxCarrier {
 	if dialler {
 		side = yamux.Client
 	}
-	session, err := side(&muxWire{Conn: nc, frames: wholeFrames{from: nc}, carrier: m}, &yamux.Config{
+	session, err := side(&muxWire{Conn: nc, in: wholeFrames{from: nc}, out: joinedFrames{to: nc}, carrier: m}, &yamux.Config{
 		AcceptBacklog:          256,
 		KeepAliveInterval:      time.Hour, // unused, but must be set
 		ConnectionWriteTimeout: MaxTimeout,
@@ -128,12 +128,13 @@ func newMuxCarrier(nc net.Conn, wire *meter, dialler bool) *muxCarrier {
 // muxWire is the connection as yamux sees it. It records why the connection ended.
 type muxWire struct {
 	net.Conn
-	frames  wholeFrames
+	in      wholeFrames
+	out     joinedFrames
 	carrier *muxCarrier
 }
 
 func (w *muxWire) Read(p []byte) (int, error) {
-	n, err := w.frames.Read(p)
+	n, err := w.in.Read(p)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		w.carrier.cancel(errors.New("closed by the peer"))
 	} else if err != nil {
@@ -141,6 +142,8 @@ func (w *muxWire) Read(p []byte) (int, error) {
 	}
 	return n, err
 }
+
+func (w *muxWire) Write(p []byte) (int, error) { return w.out.Write(p) }
 
 // Close bypasses TLS, whose farewell could wait for a peer that is gone.
 func (w *muxWire) Close() error {
