@@ -155,9 +155,12 @@ func Table() *funcs.Table { return new(agent).table() }
 // serve uses one connection until it fails.
 func (a *agent) serve(ctx context.Context, conn link.Conn) error {
 	group, ctx := errgroup.WithContext(ctx) // no loop ever returns nil
+	var taken atomic.Uint64
 	group.Go(func() error {
 		return link.Mux{
-			agentwire.RunningCall: handle(func(struct{}) ([]string, error) { return a.jobs.ids(), nil }),
+			agentwire.RunningCall: handle(func(struct{}) (agentwire.Running, error) {
+				return agentwire.Running{Taken: taken.Load(), JIDs: a.jobs.ids()}, nil
+			}),
 			agentwire.RecoverCall: handle(a.journal.Result),
 			agentwire.GrainsCall:  handle(func(struct{}) (value.Packed, error) { return value.Pack(a.facts.now().Grains) }),
 		}.Serve(ctx, conn)
@@ -165,7 +168,7 @@ func (a *agent) serve(ctx context.Context, conn link.Conn) error {
 	group.Go(func() error { return a.sendResults(ctx, conn) })
 	group.Go(func() error {
 		a.started.Do(func() { a.start(ctx) })
-		return a.takeJobs(ctx, conn)
+		return a.takeJobs(ctx, conn, &taken)
 	})
 	return group.Wait()
 }
@@ -194,7 +197,7 @@ func (a *agent) start(ctx context.Context) {
 	<-waiting.Done()
 }
 
-func (a *agent) takeJobs(ctx context.Context, conn link.Conn) error {
+func (a *agent) takeJobs(ctx context.Context, conn link.Conn, taken *atomic.Uint64) error {
 	stream, err := conn.Open(ctx, agentwire.JobStream)
 	if err != nil {
 		return err
@@ -210,7 +213,8 @@ func (a *agent) takeJobs(ctx context.Context, conn link.Conn) error {
 		if err := stream.Recv(&job); err != nil {
 			return err
 		}
-		a.take(ctx, conn, &job, func() { _ = stream.Send(agentwire.Started{JID: job.JID}) }) // the relay also asks
+		a.take(ctx, conn, &job, func() { _ = stream.Send(agentwire.Started{JID: job.JID}) }) // lost only with the connection
+		taken.Add(1)
 	}
 }
 

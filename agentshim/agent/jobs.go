@@ -114,12 +114,12 @@ func (a *agent) take(ctx context.Context, conn link.Conn, job *endpoint.Job, sta
 }
 
 func (a *agent) work(ctx context.Context, job *endpoint.Job, started func()) endpoint.Result {
+	started() // one that waits for its turn counts as running
 	release, err := a.jobs.awaitTurn(ctx, job)
 	if err != nil {
 		return jobrun.NotRun(job, err)
 	}
 	defer release()
-	started()
 	a.log.Info("running a job", "jid", job.JID, "function", job.Fun, "user", job.User)
 	return jobrun.Execute(ctx, a.facts.forJob(ctx), job)
 }

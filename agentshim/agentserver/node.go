@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/brinemesh/brine/internal/agentwire"
 	"github.com/brinemesh/brine/internal/endpoint"
@@ -18,8 +19,9 @@ const maxQueued = 256
 // node is an agent that takes jobs.
 type node struct {
 	*session
-	ctx  context.Context // ends with the job stream
-	jobs chan *endpoint.Job
+	ctx       context.Context // ends with the job stream
+	jobs      chan *endpoint.Job
+	delivered atomic.Uint64
 }
 
 // serveJobs keeps the agent attached for as long as its job stream is open.
@@ -50,7 +52,7 @@ func (a *session) serveJobs(ctx context.Context, stream *link.Stream) error {
 			}
 		case <-a.suspect:
 			site.Detach(a.id, n)
-			if _, err := n.Running(ctx); err != nil {
+			if err := link.Call(ctx, n.conn, agentwire.RunningCall, nil, new(agentwire.Running)); err != nil {
 				return err
 			}
 			site.Attach(a.id, n)
@@ -67,15 +69,22 @@ func (n *node) Deliver(job *endpoint.Job) error {
 	}
 	select {
 	case n.jobs <- new(*job):
+		n.delivered.Add(1)
 		return nil
 	default:
 		return fmt.Errorf("%d jobs are waiting to be sent to the agent", maxQueued)
 	}
 }
 
-func (n *node) Running(ctx context.Context) (jids []string, err error) {
-	err = link.Call(ctx, n.conn, agentwire.RunningCall, nil, &jids)
-	return jids, err
+func (n *node) Running(ctx context.Context) ([]string, error) {
+	delivered, running := n.delivered.Load(), agentwire.Running{}
+	if err := link.Call(ctx, n.conn, agentwire.RunningCall, nil, &running); err != nil {
+		return nil, err
+	}
+	if running.Taken < delivered {
+		return nil, errors.New("a job is still on its way to the agent")
+	}
+	return running.JIDs, nil
 }
 
 func (n *node) Recover(ctx context.Context, jid string) (result *endpoint.Result, err error) {
@@ -90,5 +99,7 @@ func (n *node) Grains(ctx context.Context) (grains value.Packed, err error) {
 	err = link.Call(ctx, n.conn, agentwire.GrainsCall, nil, &grains)
 	return grains, err
 }
+
+func (n *node) Outspoken() {}
 
 func (n *node) Close() { n.cancel() }

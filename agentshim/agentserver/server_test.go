@@ -150,13 +150,40 @@ func TestABrokenLifelineMakesAnAgentAwayUntilItAnswers(t *testing.T) {
 	r.awaitPresence("web1", false)
 
 	check := must.Get(conn.Accept(t.Context()))
-	if err := errors.Join(check.Recv(nil), check.Send([]string{})); err != nil {
+	if err := errors.Join(check.Recv(nil), check.Send(agentwire.Running{})); err != nil {
 		t.Fatal(err)
 	}
 	r.awaitPresence("web1", true)
 	r.site.DeleteKey("web1")
 	r.awaitPresence("web1", false)
 	<-conn.Done()
+}
+
+// Otherwise a job that is slow to arrive would be taken for lost.
+func TestAnAnswerThatOvertakesAJobIsNotBelieved(t *testing.T) {
+	r := newRig(t)
+	conn, _ := r.signIn("web1")
+	if err := must.Get(conn.Open(t.Context(), agentwire.JobStream)).Send(agentwire.Started{}); err != nil {
+		t.Fatal(err)
+	}
+	r.awaitPresence("web1", true)
+	node := r.site.Node("web1")
+	if err := node.Deliver(&endpoint.Job{JID: "20270101000000000000", Fun: "test.ping"}); err != nil {
+		t.Fatal(err)
+	}
+	for taken := range uint64(2) {
+		answered := make(chan error)
+		go func() {
+			check := must.Get(conn.Accept(t.Context()))
+			answered <- errors.Join(check.Recv(nil), check.Send(agentwire.Running{Taken: taken}))
+		}()
+		if _, err := node.Running(t.Context()); (err == nil) != (taken == 1) {
+			t.Errorf("with %d of 1 jobs taken: %v", taken, err)
+		}
+		if err := <-answered; err != nil {
+			t.Fatal(err)
+		}
+	}
 }
 
 func TestAStrangersLifelineIsClosed(t *testing.T) {

@@ -56,7 +56,7 @@ const (
 
 // The calls that a relay makes.
 const (
-	RunningCall = "node/running" // nothing, job ids
+	RunningCall = "node/running" // nothing, Running
 	RecoverCall = "node/recover" // a job id, an endpoint.Result or nil
 	GrainsCall  = "node/grains"  // nothing, value.Packed
 )
@@ -91,9 +91,17 @@ const (
 	LifelineToken = 16 // bytes
 )
 
-// Started says that a job is under way.
+// Started says that the agent has taken a job.
 type Started struct {
 	JID string `cbor:"1,keyasint"`
+}
+
+// Running is what an agent is at work on. The question can overtake a job,
+// which travels on another stream, so the answer says how many have arrived.
+type Running struct {
+	JIDs []string `cbor:"1,keyasint,omitempty"`
+	// Taken counts the jobs of this connection, before JIDs was drawn up.
+	Taken uint64 `cbor:"2,keyasint,omitempty"`
 }
 
 // Request is an event's tag and data, or the command and load of one of Salt's requests.

@@ -18,7 +18,8 @@ type Node interface {
 	// that no byte of it left, so it may be offered again; nil means that it
 	// must never be.
 	Deliver(job *Job) error
-	// Running asks the node which jobs it is running now.
+	// Running asks the node which jobs it is running now. The answer takes
+	// account of every job that was delivered before.
 	Running(ctx context.Context) (jids []string, err error)
 	// Recover asks for the result of a job that ended unreported. It returns
 	// nil if the node has none.
@@ -27,6 +28,13 @@ type Node interface {
 	Grains(ctx context.Context) (value.Packed, error)
 	// Close drops the node's connection, because its key is no longer accepted.
 	Close()
+}
+
+// Outspoken is a node that says when it has taken a job, and offers each result until
+// that is accepted. While its connection stands, it need seldom be asked what it runs.
+type Outspoken interface {
+	Node
+	Outspoken()
 }
 
 // Site is what a relay does for nodes. It is safe for concurrent use.

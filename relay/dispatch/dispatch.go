@@ -21,7 +21,10 @@ import (
 )
 
 const (
-	tick = 250 * time.Millisecond
+	// The open targets are looked at every tick, which grows with their number.
+	tick          = 250 * time.Millisecond
+	tickPerTarget = 2 * time.Millisecond // a generous time for taking one result
+	slowestTick   = time.Second
 	// bootHold is how long a starting relay waits to hear of cancellations before
 	// it acts as a site on its own.
 	bootHold = 10 * time.Second
@@ -125,6 +128,7 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 			return ctx.Err()
 		}
 		d.update(func(s *step) {
+			ticker.Reset(min(tickFor(len(d.nodes)), slowestTick))
 			for _, n := range d.nodes {
 				s.advance(n)
 				s.reportProgress(n)
@@ -135,6 +139,8 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 		})
 	}
 }
+
+func tickFor(targets int) time.Duration { return tick + time.Duration(max(0, targets-1))*tickPerTarget }
 
 // Arrived sends a node that has attached what is waiting for it.
 func (d *Dispatcher) Arrived(id string) {

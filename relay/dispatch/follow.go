@@ -17,9 +17,13 @@ const (
 	checkSoonest = 4 * time.Second
 	checkLatest  = 30 * time.Second
 	checkTimeout = 20 * time.Second
-	// While a job's results come closer together than this, silence more likely
-	// means a queue than a loss, and asking every node would double the load.
-	lull = 2 * time.Second
+	// An outspoken node is first asked after this long, unless it has reconnected.
+	outspokenSoonest = 2 * time.Minute
+	// While a job's results come closer together than lull, silence more likely means
+	// a queue than a loss, and asking every node would double the load. So a node is
+	// not asked, for up to queueLatest.
+	lull        = 2 * time.Second
+	queueLatest = time.Minute
 	// A job that the node is not running is given up after this long. After a
 	// reconnection the wait is longer: a stock minion spends half a minute trying
 	// to return a result before it keeps a copy.
@@ -73,6 +77,12 @@ func (d *Dispatcher) Return(ctx context.Context, id string, result endpoint.Resu
 	return receipt.Wait(ctx)
 }
 
+// inQueue reports whether a target's result is probably waiting behind others,
+// since the job has had one within that long.
+func (t *target) inQueue(within time.Duration) bool {
+	return time.Since(t.sentAt) < queueLatest && time.Since(t.returned) < within
+}
+
 // check is one round of asking a node about the jobs that it was sent.
 type check struct {
 	node    *node
@@ -90,10 +100,11 @@ func (s *step) dueCheck(n *node) *check {
 	if at.Node == nil {
 		return nil
 	}
+	_, outspoken := at.Node.(endpoint.Outspoken)
 	c, due := &check{node: n, link: at.Node, since: at.Since}, false
 	for _, t := range n.targets {
 		age := time.Since(t.sentAt)
-		if !t.left() || age < checkSoonest || age < checkLatest && time.Since(t.returned) < lull {
+		if !t.left() || age < checkSoonest || !at.Since.After(t.sentAt) && (t.inQueue(lull) || outspoken && age < outspokenSoonest) {
 			continue
 		}
 		c.targets = append(c.targets, t)

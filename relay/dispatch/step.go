@@ -81,11 +81,13 @@ func (s *step) set(t *target, state sitewire.State) {
 	targetTable.Put(&s.change, t.key(), state)
 }
 
-// reportProgress tells the masters of targets that are sent or running. It runs
-// on the tick, so that a quick job costs them one report and not three.
+// reportProgress tells the masters of targets that are sent or running. It
+// waits a little, the longer the more are open, and then while results keep coming.
+// A quick job so costs the masters one report for a target, and not three.
 func (s *step) reportProgress(n *node) {
 	for _, t := range n.targets {
-		if t.left() && t.state != t.reported && time.Since(t.sentAt) >= tick {
+		wait := min(lull, tickFor(t.open))
+		if t.left() && t.state != t.reported && time.Since(t.sentAt) >= wait && !t.inQueue(wait) {
 			t.reported = t.state
 			s.change.Report(sitewire.Report{Node: n.id, Time: s.now, JID: t.Job.JID, State: t.state, Run: t.Run})
 		}

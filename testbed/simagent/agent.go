@@ -61,16 +61,19 @@ func (a *Agent) Run(ctx context.Context) {
 	defer a.tasks.Wait()
 	a.stay(ctx, func(ctx context.Context, conn link.Conn) error {
 		group, ctx := errgroup.WithContext(ctx)
-		group.Go(func() error { return a.calls().Serve(ctx, conn) })
-		group.Go(func() error { return a.takeJobs(ctx, conn) })
+		var taken atomic.Uint64
+		group.Go(func() error { return a.calls(&taken).Serve(ctx, conn) })
+		group.Go(func() error { return a.takeJobs(ctx, conn, &taken) })
 		return group.Wait()
 	})
 }
 
-func (a *Agent) calls() link.Mux {
+func (a *Agent) calls(taken *atomic.Uint64) link.Mux {
 	return link.Mux{
-		agentwire.RunningCall: link.Handle(func(context.Context, *x509.Certificate, struct{}) ([]string, error) { return nil, nil }),
-		agentwire.GrainsCall:  link.Handle(func(context.Context, *x509.Certificate, struct{}) (value.Packed, error) { return a.grains, nil }),
+		agentwire.RunningCall: link.Handle(func(context.Context, *x509.Certificate, struct{}) (agentwire.Running, error) {
+			return agentwire.Running{Taken: taken.Load()}, nil
+		}),
+		agentwire.GrainsCall: link.Handle(func(context.Context, *x509.Certificate, struct{}) (value.Packed, error) { return a.grains, nil }),
 		agentwire.RecoverCall: link.Handle(func(_ context.Context, _ *x509.Certificate, jid string) (any, error) {
 			result, _ := a.results.LoadAndDelete(jid)
 			return result, nil
@@ -91,7 +94,7 @@ func (a *Agent) start(ctx context.Context) error {
 	return err
 }
 
-func (a *Agent) takeJobs(ctx context.Context, conn link.Conn) error {
+func (a *Agent) takeJobs(ctx context.Context, conn link.Conn, taken *atomic.Uint64) error {
 	stream, err := conn.Open(ctx, agentwire.JobStream)
 	if err != nil {
 		return err
@@ -109,8 +112,9 @@ func (a *Agent) takeJobs(ctx context.Context, conn link.Conn) error {
 		}
 		result := execute(job)
 		a.results.Store(job.JID, result)
+		taken.Add(1)
 		a.tasks.Go(func() {
-			_ = stream.Send(agentwire.Started{JID: job.JID}) // the relay also asks
+			_ = stream.Send(agentwire.Started{JID: job.JID}) // lost only with the connection
 			if _, err := siteclient.Ask(ctx, conn, agentwire.ReturnCall, result); err == nil || errors.Is(err, endpoint.ErrRefused) {
 				a.results.Delete(job.JID)
 			}
