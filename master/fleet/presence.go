@@ -20,6 +20,8 @@ const settleTime = 10 * time.Second
 type Presence struct {
 	// Changed fires when a relay or a node has come or gone.
 	Changed wake.Signal
+	// Linked fires when a relay has come.
+	Linked wake.Signal
 
 	fleet *Fleet
 
@@ -73,6 +75,7 @@ func (p *Presence) Arrive(name, site string, hello sitewire.Hello, evict func())
 		state: RelayState{Name: name, Site: site, Up: true, Path: hello.Path, Transport: hello.Transport, Release: hello.Release},
 	}
 	defer p.Changed.Fire()
+	defer p.Linked.Fire()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	v.note(hello.Nodes)

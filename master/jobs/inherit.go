@@ -68,14 +68,13 @@ func (s *Store) doubts() (d doubts) {
 	s.config.Group.View(func(tx *consensus.Tx) {
 		past, _ := inheritances.Get(tx, "")
 		for oldest := range openIndex.Scan(tx, "", "") {
-			if oldest > past.LastJID {
-				return
+			if oldest <= past.LastJID {
+				d = doubts{past.LastJID, map[string]bool{}}
+				for _, l := range ledgers.Scan(tx, "", "") {
+					d.sites[l.Site] = d.sites[l.Site] || l.Unproven
+				}
 			}
-			break
-		}
-		d = doubts{past.LastJID, map[string]bool{}}
-		for _, l := range ledgers.Scan(tx, "", "") {
-			d.sites[l.Site] = d.sites[l.Site] || l.Unproven
+			return
 		}
 	})
 	return d

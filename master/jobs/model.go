@@ -19,11 +19,11 @@ const (
 )
 
 // large reports whether a result is worth storing against a model, or being one.
-func large(body sitewire.Body) bool { return body.Zstd && len(body.Data) >= minModelled }
+func (v stored) large() bool { return v.Body.Zstd && int64(len(v.Body.Data))+v.Size >= minModelled }
 
 // offerModel makes a target's result the model of its job, if that has none yet.
 func (j *edited) offerModel(id string, result stored) {
-	if j.Model == "" && j.Open > 0 && result.Body.Zstd && int64(len(result.Body.Data))+result.Size >= minModelled {
+	if j.Model == "" && j.Open > 0 && result.large() {
 		j.Model = id
 	}
 }
@@ -32,7 +32,7 @@ func (j *edited) offerModel(id string, result stored) {
 func (s *Store) stowResult(ctx context.Context, r sitewire.Report) (stored, error) {
 	body, like := r.Result.Return, ""
 	// The id of a job that a relay has started may yet change.
-	if large(body) && r.JID != "" && r.Run == nil {
+	if (stored{Body: body}).large() && r.JID != "" && r.Run == nil {
 		if shrunk, key := s.shrink(ctx, r.JID, body); shrunk != nil && len(shrunk) < len(body.Data) {
 			body, like = sitewire.Body{Data: shrunk}, key
 		}

@@ -169,13 +169,21 @@ func (p *plan) follow(job *openJob, t standing, at fleet.Whereabouts) move {
 	return move{}
 }
 
-func (s *Store) plan() moves {
+// restAfter is how long to leave so many open targets alone after a look at where
+// each one's node is. Such looks then take a few hundredths of a core.
+func restAfter(targets int) time.Duration {
+	return min(time.Duration(targets)*50*time.Microsecond, 10*time.Second)
+}
+
+// plan gives the moves that are due, and how many targets it looked at.
+func (s *Store) plan() (planned moves, looked int) {
 	p := plan{now: s.Now(), holders: map[string]string{}, doubts: s.doubts(), relays: s.relaysOfQueues()}
-	planned := moves{Time: p.now}
+	planned.Time = p.now
 	s.open.mu.RLock()
 	defer s.open.mu.RUnlock()
 	for _, jid := range slices.Sorted(maps.Keys(s.open.jobs)) {
 		job := s.open.jobs[jid]
+		looked += len(job.targets)
 		for id, t := range job.targets {
 			if t.Owner == onMasters {
 				continue
@@ -183,12 +191,12 @@ func (s *Store) plan() moves {
 			if m := p.next(job, id, t, s.config.Fleet.Presence.Find(id)); m.Kind != 0 {
 				m.JID, m.ID, m.From = jid, id, t.Owner
 				if planned.Moves = append(planned.Moves, m); len(planned.Moves) == movesAtOnce {
-					return planned
+					return planned, looked
 				}
 			}
 		}
 	}
-	return planned
+	return planned, looked
 }
 
 // relaysOfQueues counts the relays of each site, if any queued job is open.
@@ -212,13 +220,13 @@ func (s *Store) keepSteering(ctx context.Context) {
 	}
 	for {
 		orphaned, moved, began := s.open.orphaned.Next(), s.config.Fleet.Presence.Changed.Next(), time.Now()
-		planned := s.plan()
+		planned, looked := s.plan()
 		rest := max(steerGap, 4*time.Since(began)) // so that many open targets cannot take a whole core
-		if len(planned.Moves) > 0 {
-			if _, err := s.steer.Submit(ctx, planned); err != nil && ctx.Err() == nil {
-				s.config.Log.Warn("cannot steer the open jobs", "error", err)
-				rest = steerEvery
-			}
+		if len(planned.Moves) == 0 {
+			rest = max(rest, restAfter(looked))
+		} else if _, err := s.steer.Submit(ctx, planned); err != nil && ctx.Err() == nil {
+			s.config.Log.Warn("cannot steer the open jobs", "error", err)
+			rest = steerEvery
 		}
 		if !wake.Sleep(ctx, rest) {
 			return

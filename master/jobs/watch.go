@@ -47,6 +47,7 @@ type watcher struct {
 
 	open     map[string]waiting
 	stirred  <-chan struct{} // closed once any node has come or gone
+	looked   time.Time       // at who has
 	line     client.JobProgress
 	lineSize int
 	sent     time.Time
@@ -89,10 +90,10 @@ func (w *watcher) follow(ctx context.Context, changes *wake.Set) error {
 
 // moved lists the open targets whose nodes have come or gone.
 func (w *watcher) moved() (ids []string) {
-	if !wake.Closed(w.stirred) {
+	if !wake.Closed(w.stirred) || time.Since(w.looked) < restAfter(len(w.open)) {
 		return nil
 	}
-	w.stirred = w.store.config.Fleet.Presence.Changed.Next()
+	w.stirred, w.looked = w.store.config.Fleet.Presence.Changed.Next(), time.Now()
 	for id, was := range w.open {
 		if w.store.config.Fleet.Presence.Find(id).Up() == was.away {
 			ids = append(ids, id)

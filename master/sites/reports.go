@@ -3,12 +3,14 @@ package sites
 import (
 	"context"
 	"crypto/x509"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/brinemesh/brine/internal/link"
 	"github.com/brinemesh/brine/internal/sitewire"
+	"github.com/brinemesh/brine/internal/wake"
 )
 
 const (
@@ -45,6 +47,9 @@ func (s *Server) takeReports(ctx context.Context, peer *x509.Certificate, stream
 		for err == nil {
 			select {
 			case first := <-arrived:
+				if pause := s.pace.pause(name, time.Now()); pause > 0 {
+					wake.Sleep(ctx, pause)
+				}
 				batches := withWaiting(first, arrived)
 				if err = s.Jobs.Record(ctx, name, batches); err == nil {
 					err = stream.Send(sitewire.Ack{Batches: len(batches)})

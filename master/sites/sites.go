@@ -44,6 +44,8 @@ type Server struct {
 	// Services has Salt's other requests, by command.
 	Services map[string]NodeService
 	Log      *slog.Logger
+
+	pace pace
 }
 
 // relay is who a session is with.

@@ -99,19 +99,19 @@ func (s *Issuer) ran(tx *consensus.Tx, site string, run sitewire.Run, jid string
 func (s *Issuer) keepIssuing(ctx context.Context) {
 	defer s.publish(nil, nil)
 	for ratings := map[deeds.Source]rating{}; ctx.Err() == nil; {
-		schedules, rules, moved := s.config.Schedules.Changed(), s.config.Rules.Changed(), s.config.Fleet.Presence.Changed.Next()
+		schedules, rules, linked := s.config.Schedules.Changed(), s.config.Rules.Changed(), s.config.Fleet.Presence.Linked.Next()
 		var again <-chan time.Time
 		busy, err := s.issue(ctx, ratings)
 		if err != nil && ctx.Err() == nil {
 			s.config.Log.Warn("the sites keep the grants that they have", "error", err)
 		}
 		if busy || err != nil {
-			again, moved = time.After(lookEvery), nil
+			again, linked = time.After(lookEvery), nil
 		}
 		select {
 		case <-schedules:
 		case <-rules:
-		case <-moved:
+		case <-linked:
 		case <-again:
 		case <-ctx.Done():
 		}
