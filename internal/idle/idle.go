@@ -23,7 +23,7 @@ type Pace struct {
 
 // The paces of Brine's daemons.
 var (
-	Server = Pace{Quiet: 4 << 20, Burst: 16 << 20, Room: 64 << 20}
+	Server = Pace{Quiet: 4 << 20, Burst: 16 << 20, Room: 24 << 20}
 	Agent  = Pace{Quiet: 64 << 10, Burst: 128 << 10}
 )
 
@@ -32,7 +32,9 @@ func (p Pace) Trim(ctx context.Context) {
 	p.makeRoom(ctx)
 	p.watch(ctx, func() uint64 { return read("/gc/heap/allocs:bytes") }, func() {
 		debug.FreeOSMemory()
-		releaseProgram() // last, since a collection reads much of it
+		// A collection reads much of the program, and so do the stacks that it shrank as they grow back.
+		wake.Sleep(ctx, interval)
+		releaseProgram()
 	})
 }
 

@@ -32,7 +32,7 @@ func TestOnlyASmallHeapInABurstGetsMoreRoom(t *testing.T) {
 		mebibytes uint64
 		gap       time.Duration
 		want      int
-	}{{16, time.Second, 400}, {1, time.Second, 1600}, {500, time.Second, 100}, {16, time.Minute, 100}} {
+	}{{8, time.Second, 300}, {1, time.Second, 600}, {500, time.Second, 100}, {8, time.Minute, 100}} {
 		if got := Server.percent(c.mebibytes<<20, c.gap); got != c.want {
 			t.Errorf("%d MiB after %v: GOGC is %d, want %d", c.mebibytes, c.gap, got, c.want)
 		}
