@@ -84,3 +84,17 @@ func refusalSince(w *sim.World, since time.Time) (refusal string) {
 	}
 	return refusal
 }
+
+func TestALogoutEndsThatSessionAlone(t *testing.T) {
+	sim.Run(t, 1, func(w *sim.World) {
+		w.Save("user", "ops", client.UserSpec{Roles: []string{"operator"}})
+		ended := logIn(w, "ops")
+		other, err := w.Leader().Client.Login(w.Context(), client.LoginRequest{User: "ops", Password: "a password"})
+		w.Must(err)
+		w.Must(ended.Logout(w.Context()))
+		if session, err := ended.Session(w.Context()); err == nil {
+			t.Errorf("the session goes on as %s", session.User)
+		}
+		w.Must(errOf(as(w, other.Token).Session(w.Context())))
+	})
+}
