@@ -16,6 +16,8 @@ import (
 const (
 	// maxGrowth is how much more a node may cost in a fleet of ten times the size.
 	maxGrowth = 1.5
+	// settleTime is enough for the servers to commit their state and give memory back.
+	settleTime = 6 * time.Second
 	// pausePerNode spreads the minions' attempts to reconnect: over 1.6 s for 8,000, where Salt takes up to 10 s.
 	pausePerNode = 200 * time.Microsecond
 )
@@ -25,7 +27,7 @@ var autoAccept = []any{"auto_accept", true}
 // measureFleet pings a fleet, and again at ten times the size, and then upsets it.
 func measureFleet(ctx context.Context, s *settings, r *report) error {
 	return withCluster(ctx, s, autoAccept, func(c *cluster) error {
-		var pings [2]cost
+		var pings [2]pingCost
 		for i, relays := range []int{max(1, s.relays/10), s.relays} {
 			r.heading("%d lean agents on %d relays", relays*s.perRelay, relays)
 			var err error
@@ -38,8 +40,9 @@ func measureFleet(ctx context.Context, s *settings, r *report) error {
 			ratio := float64(to) / float64(from)
 			r.judge(ratio <= maxGrowth, what, "%v, from %v: %.2f×; at most %g×", short(to), short(from), ratio, maxGrowth)
 		}
-		grown("Servers' CPU for a node's ping", pings[0].masters+pings[0].relays, pings[1].masters+pings[1].relays)
-		grown("Wall time for a node's ping", pings[0].wall, pings[1].wall)
+		grown("Servers' CPU that a node's ping adds to rest", pings[0].added.servers(), pings[1].added.servers())
+		grown("Servers' CPU during a node's ping", pings[0].during.servers(), pings[1].during.servers())
+		grown("Wall time for a node's ping", pings[0].during.wall, pings[1].during.wall)
 		if err := c.noteElections(ctx, r); err != nil {
 			return err
 		}
@@ -111,39 +114,45 @@ func (c *cluster) grow(ctx context.Context, l layout) (joined cost, err error) {
 	})
 }
 
+// pingCost is one node's share in a ping of all.
+type pingCost struct {
+	during cost
+	// added includes what the servers put off, and leaves out what they would have spent at rest.
+	added cost
+}
+
 // survey grows the cluster, reports what its nodes cost, and gives that of one node's ping.
-func (c *cluster) survey(ctx context.Context, r *report, l layout, pings int) (cost, error) {
+func (c *cluster) survey(ctx context.Context, r *report, l layout, pings int) (pingCost, error) {
 	added := l.relays*l.each - len(c.up)
 	joined, err := c.grow(ctx, l)
 	if err != nil {
-		return cost{}, err
+		return pingCost{}, err
 	}
 	r.note("Joining; a node", "%v; %v in all", joined.per(max(1, added)), short(joined.wall))
 	// A small fleet is not worth the wait for a whole heartbeat.
-	rest := min(5*time.Second, time.Duration(len(c.up))*5*time.Millisecond)
+	rest := min(settleTime, time.Duration(len(c.up))*5*time.Millisecond)
 	wake.Sleep(ctx, rest)
-	idle, _ := c.measure(func() error { wake.Sleep(ctx, rest); return nil })
+	idle := c.rest(ctx, 2*rest)
 	r.note("At rest, for a second; a node", "%v", idle.times(float64(time.Second)/float64(idle.wall)).per(len(c.up)))
 	r.note("Memory at rest", "a master %s; a relay %s", size(c.masters.memory()/masterCount), size(c.relays.memory()/int64(len(c.relays))))
-	pinged, err := c.measure(func() (err error) {
-		for i := 0; i < pings && err == nil; i++ {
-			_, err = c.run(ctx, ping())
+	var during, after cost
+	for range pings {
+		spent, err := c.measure(func() error { _, err := c.run(ctx, ping()); return err })
+		if err != nil {
+			return pingCost{}, err
 		}
-		return err
-	})
-	if err != nil {
-		return cost{}, err
+		during, after = during.plus(spent), after.plus(c.rest(ctx, rest))
 	}
-	pinged = pinged.per(pings)
-	r.note("A ping of all; a node", "%v; %v in all", pinged.per(len(c.up)), short(pinged.wall))
-	resting := idle.times(float64(pinged.wall) / float64(idle.wall))
-	r.note("Of that, what rest costs for as long", "%v", resting.per(len(c.up)))
+	whole, each := during.plus(after), pings*len(c.up)
+	pinged := pingCost{during.per(each), whole.plus(idle.times(-float64(whole.wall) / float64(idle.wall))).per(each)}
+	r.note("During a ping of all; a node", "%v; %v in all", pinged.during, short(during.per(pings).wall))
+	r.note("What it adds to rest, with its aftermath", "%v", pinged.added)
 	selecting, err := timed(func() error {
 		picked, err := c.api.Preview(ctx, client.Selector{Target: "os:Debian", TargetType: "grain"})
 		return expect(err, len(picked.Matched), len(c.up), "nodes with the grain")
 	})
 	r.note("Targeting all by a grain", "%v", short(selecting))
-	return pinged.per(len(c.up)), err
+	return pinged, err
 }
 
 // publishPillar edits the pillar, and waits until the relay holds each node's anew.

@@ -30,8 +30,9 @@ type server struct {
 
 // yielding has a program give way to the masters, which would have machines of their own.
 // Among sixty busy processes, a leader would otherwise get a twentieth of a core.
+// The program gets one thread and whole time slices, or they would mostly wake each other.
 func yielding(nice int, argv ...string) []string {
-	return append([]string{"nice", "-n", strconv.Itoa(nice)}, argv...)
+	return append([]string{"env", "GOMAXPROCS=1", "chrt", "--batch", "0", "nice", "-n", strconv.Itoa(nice)}, argv...)
 }
 
 func (s *server) start(flags ...string) error {
