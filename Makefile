@@ -8,7 +8,7 @@ PLATFORMS ?= linux-amd64 linux-arm64 linux-arm darwin-amd64 darwin-arm64 windows
 # The linter caches findings with their absolute paths, so clones must not share its cache.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build cross demo test lint docs fuzz limits bench scale soak chaos chaos-seeds chaos-planted chaos-real vendor-check formulas netbox migration fixtures release packages cloud clean
+.PHONY: build cross demo test lint docs fuzz race limits bench scale soak chaos chaos-seeds chaos-planted chaos-real vendor-check formulas netbox migration fixtures release packages cloud clean
 
 # Static programs in bin/.
 build:
@@ -52,6 +52,12 @@ fuzz:
 	git grep -oE '^func Fuzz\w+' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
 		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x ./$$(dirname $$file) || exit; \
 	done
+
+# The tests under the race detector, which needs a C compiler; with RACE= also the slow ones.
+race: RACE ?= -short
+race:
+	.ci/install tests
+	.ci/test -race -timeout 0 $(RACE)
 
 # Each limit at its value and beyond it, under a cap on memory and time; and a day without masters.
 limits:
