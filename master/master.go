@@ -87,7 +87,7 @@ func Open(ctx context.Context, config Config) (_ *Master, err error) {
 	}
 	if config.HTTPS != "" {
 		if m.network, err = net.Listen("tcp", config.HTTPS); err != nil {
-			return nil, fmt.Errorf("serve the API: %w; stop what uses that port, or choose another", err)
+			return nil, fmt.Errorf("serve the API: %w", err)
 		}
 		m.HTTPS = m.network.Addr()
 	}

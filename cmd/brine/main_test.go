@@ -1,6 +1,9 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/brinemesh/brine/testbed/fakemaster"
@@ -9,6 +12,10 @@ import (
 func TestCommandsAreFoundByLinkOrByWord(t *testing.T) {
 	type step = fakemaster.Step
 	fakemaster.Start(t, fakemaster.Node{ID: "web1"})
+	checksums := filepath.Join(t.TempDir(), "checksums.txt")
+	if err := os.WriteFile(checksums, []byte(strings.Repeat("a", 64)+"  brine-agent-linux-amd64\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	fakemaster.Tool(run).Check(t,
 		step{Args: "/usr/bin/salt web1 test.ping", Out: "web1:\n    True\n"},
 		step{Args: "brine salt-key -l acc", Out: "Accepted Keys:\nweb1\n"},
@@ -31,6 +38,11 @@ func TestCommandsAreFoundByLinkOrByWord(t *testing.T) {
 		step{Args: "brine device remove -y r1", Err: "asks no question", Code: 64},
 		step{Args: "brine apply -f /no/such.yaml", Err: "; check the path", Code: 1},
 		step{Args: "brine lock nobody --reason test", Err: "brine: ", Code: 2},
+		step{Args: "brine upgrade apply nobody --to v1.1.0 --checksums " + checksums, Err: "no node matches", Code: 2},
+		step{Args: "brine get group --json --yaml", Err: "--json and --yaml do not go together", Code: 64},
+		step{Args: "brine events --since 2h", Err: "--since takes a whole number, not '2h'. Start after this CURSOR", Code: 64},
+		step{Args: "brine relay --ret-port 70000", Err: "--ret-port takes a number from 0 to 65535", Code: 64},
+		step{Args: "brine relay --listen 127.0.0.1:1 --data " + t.TempDir(), Err: "--listen, --publish-port and --ret-port", Code: 1},
 		step{Args: "brine job show 1", Err: "brine: there is no job 1", Code: 1},
 	)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -43,8 +44,35 @@ func explainBadArguments(command *cobra.Command) {
 	}
 }
 
+// explainClash rewords cobra's "if any flags in the group [a b c] are set ...; [a b] were all set".
+func explainClash(err error) error {
+	if err == nil {
+		return nil
+	}
+	_, given, _ := strings.Cut(err.Error(), "; [")
+	given, found := strings.CutSuffix(given, "] were all set")
+	if !found {
+		return err
+	}
+	return fmt.Errorf("--%s do not go together: give one of them", strings.ReplaceAll(given, " ", " and --"))
+}
+
+// explainBadNumber says what a flag takes, in place of strconv's complaint.
+func explainBadNumber(bad *pflag.InvalidValueError) error {
+	flag := bad.GetFlag()
+	_, help := pflag.UnquoteUsage(flag)
+	takes := "a whole number"
+	if flag.Value.Type() == "uint16" {
+		takes = "a number from 0 to 65535"
+	}
+	return fmt.Errorf("--%s takes %s, not '%s'. %s", flag.Name, takes, bad.GetValue(), help)
+}
+
 // explainBadFlag suggests the flag that was meant, also to those who are used to Salt's.
 func explainBadFlag(c *cobra.Command, err error) error {
+	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok && errors.As(err, new(*strconv.NumError)) && strings.Contains(bad.GetFlag().Value.Type(), "int") {
+		return explainBadNumber(bad)
+	}
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
 	if !ok {
 		return err

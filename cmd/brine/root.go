@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,7 +26,7 @@ func runCommand(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 
 	root, started := rootCommand(), false
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
-		err := command.ValidateRequiredFlags()
+		err := cmp.Or(command.ValidateRequiredFlags(), explainClash(command.ValidateFlagGroups()))
 		started = err == nil
 		return err
 	}

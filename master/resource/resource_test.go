@@ -140,7 +140,7 @@ func TestReferencesStayWhole(t *testing.T) {
 	}
 	f.want("task t uses it")(f.Delete(f.admin, home))
 	f.want("home deleted, t deleted")(f.Delete(f.admin, home, job))
-	f.want("there is none of that name")(f.Delete(f.admin, home))
+	f.want("there is none of that name: list them with `brine get place`")(f.Delete(f.admin, home))
 }
 
 func TestSecretsAreKeptAndNeverShown(t *testing.T) {

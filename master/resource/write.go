@@ -36,7 +36,7 @@ func (s *Store) Apply(ctx context.Context, request client.ApplyRequest) ([]clien
 	return s.change(ctx, "apply", names, request.DryRun, func(i int, k *kind, old row) (row, error) {
 		wanted := request.Resources[i]
 		if request.Create && old.Hash != "" {
-			return old, apierr.Conflict("it exists already: choose another name, or import it")
+			return old, apierr.Conflict("it exists already: choose another name, or change that one (in Terraform, import it)")
 		}
 		if err := stillAt(old, wanted.Hash); err != nil {
 			return old, err
@@ -51,13 +51,13 @@ func (s *Store) Apply(ctx context.Context, request client.ApplyRequest) ([]clien
 
 // Delete removes resources: all of them, or none.
 func (s *Store) Delete(ctx context.Context, names ...client.Ref) ([]client.ResourceChange, error) {
-	return s.change(ctx, "delete", names, false, func(_ int, _ *kind, old row) (row, error) { return row{}, exists(old) })
+	return s.change(ctx, "delete", names, false, func(_ int, k *kind, old row) (row, error) { return row{}, k.exists(old) })
 }
 
 // Switch turns a resource on or off.
 func (s *Store) Switch(ctx context.Context, name client.Ref, request client.SwitchRequest) ([]client.ResourceChange, error) {
 	return s.change(ctx, "switch", []client.Ref{name}, false, func(_ int, k *kind, old row) (row, error) {
-		if err := exists(old); err != nil {
+		if err := k.exists(old); err != nil {
 			return old, err
 		}
 		if err := stillAt(old, request.Hash); err != nil {
@@ -71,9 +71,9 @@ func (s *Store) Switch(ctx context.Context, name client.Ref, request client.Swit
 	})
 }
 
-func exists(r row) error {
+func (k *kind) exists(r row) error {
 	if r.Hash == "" {
-		return apierr.NotFound("there is none of that name: list them with `brine get KIND`")
+		return apierr.NotFound("there is none of that name: list them with `brine get %s`", k.Name)
 	}
 	return nil
 }

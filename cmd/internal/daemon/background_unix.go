@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"syscall"
+
+	"github.com/brinemesh/brine/cmd/internal/optparse"
 )
 
 const (
@@ -55,7 +57,7 @@ func reportStart(err error) error {
 	if inBackground() {
 		said, parent := started, os.NewFile(3, "parent")
 		if err != nil {
-			said = err.Error()
+			said = optparse.Explain(err)
 		}
 		_, _ = io.WriteString(parent, said) // it may have given up
 		parent.Close()

@@ -16,6 +16,7 @@ import (
 	"github.com/brinemesh/brine/agentshim/bridge"
 	"github.com/brinemesh/brine/agentshim/modules"
 	"github.com/brinemesh/brine/agentshim/states"
+	"github.com/brinemesh/brine/cmd/internal/optparse"
 	"github.com/brinemesh/brine/cmd/internal/version"
 	"github.com/brinemesh/brine/consensus"
 	"github.com/brinemesh/brine/internal/datadir"
@@ -41,6 +42,8 @@ type dropIn struct {
 	master *master.Master
 	ports  *hosts.Ports
 	pair   endpoint.Secrets
+	// hasKeys is called once the site has its keys, which a first start must take over from Salt.
+	hasKeys func()
 }
 
 // openDropIn takes the folder and the ports. Call run next.
@@ -48,7 +51,7 @@ func openDropIn(ctx context.Context, conf *saltconf.Master, log *slog.Logger) (d
 	if err := checkDropIn(filepath.Join(conf.RootDir, dataDir)); err != nil {
 		return nil, err
 	}
-	d = &dropIn{conf: conf, log: log}
+	d = &dropIn{conf: conf, log: log, hasKeys: func() {}}
 	host := conf.Interface
 	if conf.IPv6 && host == "0.0.0.0" {
 		host = "::"
@@ -59,7 +62,7 @@ func openDropIn(ctx context.Context, conf *saltconf.Master, log *slog.Logger) (d
 		Monitor: conf.BrineHTTP, Commands: modules.All(), HostStates: states.Table, Release: version.Brine(),
 	})
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("%w (brine_mesh_port is %d, and brine_api_port is %d)", err, conf.BrineMeshPort, conf.BrineAPIPort)
+		return nil, fmt.Errorf("%s (brine_mesh_port is %d, and brine_api_port is %d)", optparse.Explain(err), conf.BrineMeshPort, conf.BrineAPIPort)
 	} else if errors.Is(err, fs.ErrPermission) && os.Geteuid() > 0 {
 		return nil, fmt.Errorf("%w; start it as root, and it becomes the config's user once it has made its folders", err)
 	} else if err != nil {
@@ -128,6 +131,7 @@ func (d *dropIn) runSite(ctx context.Context) error {
 			return err
 		}
 	}
+	d.hasKeys()
 	adopted := id == nil
 	if id, err = c.EnrolLocal(ctx, dir.Path, d.conf.BrineSite); err != nil {
 		return err

@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/url"
@@ -131,7 +132,7 @@ func (f *relayFlags) run(ctx context.Context, log *slog.Logger) error {
 		Interface: f.mesh.Listen, PublishPort: int(f.publishPort), ReturnPort: int(f.retPort), Dir: dir.Path, SignPublishes: true, Log: log,
 	})
 	if err != nil {
-		return err
+		return fmt.Errorf("%w (a relay has the flags --listen, --publish-port and --ret-port)", err)
 	}
 	defer ports.Close()
 	var scrapes net.Listener

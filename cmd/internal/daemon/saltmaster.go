@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 
 	"github.com/brinemesh/brine/cmd/internal/optparse"
 	"github.com/brinemesh/brine/cmd/internal/preflight"
@@ -116,8 +117,11 @@ func (f *saltMasterFlags) serve(ctx context.Context, dir string, stderr io.Write
 	} else {
 		defer removePID(pidFile)
 	}
-	_ = reportStart(nil)
-	if err = stopped(ctx, d.run(ctx)); err != nil && inBackground() {
+	var report sync.Once
+	d.hasKeys = func() { report.Do(func() { _ = reportStart(nil) }) }
+	err = stopped(ctx, d.run(ctx))
+	report.Do(func() { _ = reportStart(err) })
+	if err != nil && inBackground() {
 		log.Error("stopped", "error", err)
 	}
 	return err

@@ -85,7 +85,11 @@ func (s *session) steward(ctx context.Context, started client.Rollout, async boo
 	if async {
 		return s.show(started, func(p *page) { p.row(started.ID) })
 	}
-	fmt.Fprintf(s.stderr, "Rollout %s: %s on %d nodes\n", started.ID, remote.Word(started.Function), started.Size())
+	nodes := "nodes"
+	if started.Size() == 1 {
+		nodes = "node"
+	}
+	fmt.Fprintf(s.stderr, "Rollout %s: %s on %d %s\n", started.ID, remote.Word(started.Function), started.Size(), nodes)
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
 	return s.rolloutEnded(remote.Steward(ctx, s.master.Client, started, s.stderr, s.printProgress))

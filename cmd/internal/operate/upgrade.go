@@ -18,6 +18,7 @@ import (
 	"github.com/brinemesh/brine/internal/saltargs"
 	"github.com/brinemesh/brine/internal/textfile"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/master/apierr"
 	"github.com/brinemesh/brine/master/client"
 	"github.com/brinemesh/brine/master/releases"
 )
@@ -123,7 +124,7 @@ func (f *upgradeFlags) choose(ctx context.Context, s *session, target string) (i
 	if err != nil {
 		return nil, err
 	} else if len(picked.Matched) == 0 {
-		return nil, fmt.Errorf("no node matches: %s", picked.Reason)
+		return nil, apierr.NoMatch("%s", picked.Reason)
 	}
 	r, err := s.master.Releases(ctx)
 	if err != nil {

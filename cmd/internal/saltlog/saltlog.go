@@ -41,10 +41,10 @@ func Open(conf *saltconf.Config, paths saltconf.Paths, stderr io.Writer, toFile 
 	level, _ := ParseLevel(paths.LogLevel)
 	handlers, closeLog := []slog.Handler{lineHandler{out: stderr, level: level}}, func() {}
 	if toFile || conf.IsSet("log_file") || conf.IsSet("log_level_logfile") {
-		_ = os.MkdirAll(filepath.Dir(paths.LogFile), 0o755) // opening the file reports the trouble
+		noFolder := os.MkdirAll(filepath.Dir(paths.LogFile), 0o755)
 		file, err := os.OpenFile(paths.LogFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o640)
 		if err != nil {
-			return nil, nil, fmt.Errorf("open the log: %w; set log_file or root_dir to a place that this user can write", err)
+			return nil, nil, fmt.Errorf("open the log: %w; set log_file or root_dir to a place that this user can write", cmp.Or(noFolder, err))
 		}
 		level, _ := ParseLevel(cmp.Or(conf.Opts.Text("log_level_logfile"), paths.LogLevel))
 		handlers, closeLog = append(handlers, lineHandler{out: file, level: level, dated: true}), func() { _ = file.Close() }

@@ -29,3 +29,13 @@ func TestTheConsoleAndTheFileHaveTheirOwnLevels(t *testing.T) {
 		t.Errorf("the console has %q, and the file %q", &console, file)
 	}
 }
+
+func TestAFolderThatCannotBeMadeIsGivenAsTheCause(t *testing.T) {
+	conf, err := saltconf.ReadMinion("", saltconf.Setting{Key: "root_dir", Value: os.DevNull})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, _, err := Open(&conf.Config, conf.Paths, os.Stderr, true); err == nil || !strings.Contains(err.Error(), "mkdir") {
+		t.Errorf("got %v, want the failure of mkdir", err)
+	}
+}
