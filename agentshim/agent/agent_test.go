@@ -2,6 +2,7 @@ package agent
 
 import (
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -136,18 +137,20 @@ func TestJobsCanBeListedAndEndedOnABusyAgent(t *testing.T) {
 	r := newRig(t)
 	r.startRelay(false)
 	stop := r.startAgent("process_count_max: 1")
-	job, next := r.gated(), r.deliver(r.job("test.sleep", 300))
+	job, next := r.gated(), r.deliver(r.job("cmd.run", "touch "+r.path("next")+"; sleep 300"))
+	begun := func() bool { _, err := os.Stat(r.path("next")); return err == nil }
+	r.until("the waiting job to be announced", func() bool { return slices.Contains(r.site.Starts("web1"), next.JID) })
 	if got, _ := r.result(r.deliver(r.job("saltutil.find_job", job.JID))); !strings.Contains(got, "'fun': 'cmd.run'") {
 		t.Errorf("find_job gave %s", got)
 	}
-	if slices.Contains(r.site.Starts("web1"), next.JID) {
+	if begun() {
 		t.Error("two jobs run at once")
 	}
 	r.result(r.deliver(r.job("saltutil.kill_job", job.JID)))
 	if got, result := r.result(job); !strings.Contains(got, "it was ended by job") || result.Success {
 		t.Errorf("the killed job gave %q", got)
 	}
-	r.until("the next job", func() bool { return slices.Contains(r.site.Starts("web1"), next.JID) })
+	r.until("the next job", begun)
 	stop()
 	r.startAgent("")
 	if got, _ := r.result(next); !strings.Contains(got, "the agent was stopped") {
