@@ -151,7 +151,7 @@ func checkQuorum(members []Member) error {
 	voters, away := census(members)
 	switch reachable := voters - len(away); {
 	case voters == 0:
-		return errors.New("it is the last master")
+		return errors.New("it is the last master; join another first, or just stop it to end the cluster")
 	case !isQuorum(reachable, voters):
 		return fmt.Errorf("only %d of the other %d masters can be reached, which is no quorum; remove or start the absent ones first", reachable, voters)
 	}

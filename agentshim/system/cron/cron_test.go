@@ -36,6 +36,7 @@ func TestAJobStaysOnItsLine(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add("A=b\n# c " + idMark + "d\n" + disabledMark + "1 2 3 4 5 e\n@daily f\n")
+	f.Add("@\v x\n1 2 3 4 \u00a0 y\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		first := parse(managedMark + "\n" + text)
 		if second := parse(first.String()); len(second.entries) != len(first.entries) {

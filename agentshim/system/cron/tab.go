@@ -62,7 +62,7 @@ func parse(text string) (t tab) {
 	for _, line := range lines[mark+1:] {
 		switch found := job.FindStringSubmatch(line); {
 		case found != nil:
-			next.disabled, next.when, next.command = found[1] != "", strings.Fields(found[2]), found[3]
+			next.disabled, next.when, next.command = found[1] != "", strings.FieldsFunc(found[2], isBlank), found[3]
 			t.entries, next = append(t.entries, next), entry{}
 		case strings.HasPrefix(line, "#"):
 			comment, id, _ := strings.Cut(strings.TrimLeft(line, "# "), idMark)
@@ -75,6 +75,9 @@ func parse(text string) (t tab) {
 	}
 	return t
 }
+
+// isBlank reports whether cron parts fields at r. Other white space belongs to a field.
+func isBlank(r rune) bool { return r == ' ' || r == '\t' }
 
 func (t tab) String() string {
 	lines := slices.Concat(t.own, []string{managedMark}, t.env)
